@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     from discreet.spec.policy import draft_policy as draft_policy
     from discreet.synthesis.synthesise import synthesise as synthesise
     from discreet.tables.read import read as read
-    from discreet.tables.sample import split as split
+    from discreet.tables.split import split as split
 
 # Each name loads on first use, so that one command never pays for another's libraries.
 _HOMES = {
@@ -48,7 +48,7 @@ _HOMES = {
     "sign": "release.lifecycle.signing",
     "simulate_dp": "dp.simulate",
     "simulate_portfolio": "release.portfolio",
-    "split": "tables.sample",
+    "split": "tables.split",
     "synthesise": "synthesis.synthesise",
     "verify": "release.lifecycle.verification",
 }

@@ -216,7 +216,7 @@ def test_the_curve_over_k_is_computed_on_demand(towns):
         ({"sensitive": "s", "closeness": 2}, "from 0 to 1"),
         ({"sensitive": "s", "diversity": 2, "match": "wildcard"}, "Leave out --match wildcard"),
         ({"keys": "who", "microaggregate": "who", "match": "wildcard"}, "Leave out --match wildcard"),
-        ({"seed": "7"}, "A seed is a whole number"),
+        ({"seed": "7"}, "A seed must be a whole number"),
         ({"linked": ["s", "who"]}, "linked, but not to a key"),
         ({"linked": "a"}, "at least two"),
         ({"household_keys": "a"}, "need --household"),

@@ -9,8 +9,9 @@ from discreet.anonymity.job import Job
 from discreet.anonymity.links import ProxyFinder
 from discreet.anonymity.needs import check_people
 from discreet.anonymity.patterns import Importance
-from discreet.anonymity.request import Goal, Names, Roles, check_share
+from discreet.anonymity.request import Goal, Roles
 from discreet.anonymity.result import KAnonymity
+from discreet.model.arguments import Names, check_share
 from discreet.model.errors import InputError
 from discreet.model.files import PathLike
 from discreet.model.progress import announce
@@ -18,8 +19,8 @@ from discreet.model.seeds import choose_seed
 from discreet.model.wording import percent
 from discreet.risk.figures import Match
 from discreet.risk.keys import KeyOptions, open_keys
-from discreet.tables.classes import count_people
-from discreet.tables.members import check_households, check_weights
+from discreet.tables.households import check_households
+from discreet.tables.people import check_weights, count_people
 from discreet.tables.read import Data
 
 

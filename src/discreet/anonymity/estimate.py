@@ -5,12 +5,13 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from discreet.anonymity.patterns import Floats, Integers
 from discreet.anonymity.request import Goal
+from discreet.model.arrays import Floats, Integers
 from discreet.risk.diversity import Holdings, distinct_l, is_ordered, t_closeness
 from discreet.tables.classes import Keys
+from discreet.tables.people import person_codes
 from discreet.tables.rungs import codes_under
-from discreet.tables.sample import person_codes, sample_people
+from discreet.tables.sample import sample_people
 from discreet.tables.table import Table
 
 SAMPLE_ROWS = 250_000

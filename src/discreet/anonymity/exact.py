@@ -7,8 +7,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from discreet.anonymity.patterns import Integers, Rules, group_numbers, key_words, keys_of
+from discreet.anonymity.patterns import Rules, group_numbers, key_words, keys_of
 from discreet.anonymity.programme import Routes, Solver
+from discreet.model.arrays import Integers
 
 MOST_PARTS = 200
 MOST_ROUTES = 30_000

@@ -9,8 +9,8 @@ from typing import NamedTuple, cast
 import numpy as np
 from numba.extending import register_jitable
 
-from discreet.anonymity.patterns import Integers
 from discreet.anonymity.units import Needs, Units
+from discreet.model.arrays import Integers
 from discreet.model.kernels import Function, kernel
 
 LOOSE = -1

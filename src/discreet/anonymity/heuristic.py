@@ -7,8 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from discreet.anonymity.gather import AT_ANY_PRICE, LOOSE, Gatherer, Placing
-from discreet.anonymity.patterns import Floats, Integers, Rules, entropies, key_words, keys_of, signatures
+from discreet.anonymity.patterns import Rules, entropies, key_words, keys_of, signatures
 from discreet.anonymity.units import Needs, Units
+from discreet.model.arrays import Floats, Integers
 
 # Limits count units offered a pattern, and never time, so that every machine gives the same answer.
 _FIRST_PASS_OFFERS = 60_000_000

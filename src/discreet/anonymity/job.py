@@ -15,15 +15,16 @@ from discreet.anonymity.patterns import keys_of
 from discreet.anonymity.recount import Census, Promises, take_census
 from discreet.anonymity.request import Goal, Roles
 from discreet.anonymity.suppress import Problem, Suppression, suppress
+from discreet.model.arguments import as_names
 from discreet.model.errors import InputError
 from discreet.model.files import PathLike, check_destination
 from discreet.model.recodings import SUPPRESSED, hierarchy_files
-from discreet.risk.keys import as_names
 from discreet.risk.proxies import Proxy
 from discreet.tables.classes import Classes, Keys
+from discreet.tables.households import alike_within, renumber_households
 from discreet.tables.recode import recode
 from discreet.tables.shuffle import shuffle, shuffled_numbers
-from discreet.tables.suppression import GROUP, alike_within, first_suppressed_row, renumber_households, with_labels
+from discreet.tables.suppression import GROUP, first_suppressed_row, with_labels
 from discreet.tables.table import Table
 from discreet.tables.write import check_output
 

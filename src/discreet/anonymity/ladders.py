@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from discreet.anonymity.patterns import Integers
+from discreet.model.arrays import Integers
 from discreet.model.errors import InputError
 from discreet.model.recodings import FEWEST_PEOPLE_TO_NAME, POOLED, Bands, Groups, Period, Prefix, Recoding
 from discreet.risk.quantiles import quantile_bands

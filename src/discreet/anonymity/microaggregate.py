@@ -9,14 +9,15 @@ import polars as pl
 from numpy.typing import NDArray
 
 from discreet.anonymity.needs import sensitive_values
-from discreet.anonymity.patterns import Floats, Integers
 from discreet.anonymity.request import Goal
 from discreet.anonymity.suppress import Problem, Suppression
 from discreet.anonymity.units import Needs, Units
+from discreet.model.arrays import Floats, Integers
 from discreet.model.errors import InputError
 from discreet.model.recodings import SUPPRESSED, Bands
 from discreet.tables.averaging import distinct_points, with_replacement
 from discreet.tables.classes import CLASS
+from discreet.tables.people import person_codes
 from discreet.tables.recode import as_text
 from discreet.tables.suppression import GROUP, ROWS
 from discreet.tables.table import Table
@@ -73,9 +74,7 @@ def _units(records: pl.DataFrame, person: str | None, values: Integers) -> Units
     own, rows = np.arange(len(records)), records[ROWS].to_numpy().copy()
     if person is None:
         return Units(own, rows, rows, own, own, values)
-    return Units(
-        own, rows, np.ones_like(rows), records[person].rank("dense").to_numpy().astype(np.int64) - 1, own, values
-    )
+    return Units(own, rows, np.ones_like(rows), person_codes(records, person), own, values)
 
 
 def _means(clusters: Integers, numbers: Floats, rows: Integers) -> Floats:

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from discreet.anonymity.patterns import Integers
 from discreet.anonymity.request import Goal
 from discreet.anonymity.units import Needs
+from discreet.model.arrays import Integers
 from discreet.model.errors import InputError
 from discreet.model.recodings import SUPPRESSED
 from discreet.model.wording import counted, listed, number

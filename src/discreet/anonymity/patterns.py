@@ -7,8 +7,8 @@ from typing import Literal, Self
 import numpy as np
 from numpy.typing import NDArray
 
-Floats = NDArray[np.float64]
-Integers = NDArray[np.int64]
+from discreet.model.arrays import Floats, Integers
+
 Importance = Literal["ordered", "equal"]
 
 MOST_KEYS = 60

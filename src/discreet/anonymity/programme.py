@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from discreet.anonymity.patterns import Integers
+from discreet.model.arrays import Integers
 
 # Limits count work and never time, so that a slow machine gives the same answer.
 _ROUTES_TO_BRANCH_ON = 2_500

@@ -6,18 +6,17 @@ from typing import NamedTuple, NoReturn
 import numpy as np
 
 from discreet.anonymity.request import Goal, Roles
+from discreet.model.arguments import as_names
 from discreet.model.errors import GuaranteeError
 from discreet.model.recodings import SUPPRESSED, Groups
 from discreet.model.wording import counted, listed, number
-from discreet.risk.assessment import HouseholdRisk
 from discreet.risk.diversity import Diversity, count_holdings
 from discreet.risk.figures import Match, RiskFigures, crowd_figures, crowds_of
-from discreet.risk.keys import as_names
+from discreet.risk.household import HouseholdRisk, household_risk
 from discreet.tables.classes import Classes, Keys, count_classes
-from discreet.tables.members import household_totals
-from discreet.tables.suppression import DRAW, SHARE, partly_suppressed, with_hash, with_shares
+from discreet.tables.households import partly_suppressed
+from discreet.tables.people import SHARE, people_alone, with_shares
 from discreet.tables.table import Table
-from discreet.tables.uniques import people_alone
 
 
 class Promises(NamedTuple):
@@ -54,13 +53,8 @@ def take_census(table: Table, keys: Keys, roles: Roles, k: int, match: Match) ->
     totals = [*as_names(roles.weight), *([SHARE] if shared else [])]
     classes = count_classes(with_shares(table, shared) if shared else table, keys, person=roles.person, totals=totals)
     crowds = crowds_of(classes, weight=roles.weight, match=match, shares=classes.totals.get(SHARE))
-    if roles.household is None:
-        return Census(classes, crowd_figures(crowds, k), None)
-    homes, total, highest = household_totals(
-        table, classes, crowds.risk, household=roles.household, person=roles.person
-    )
     return Census(
-        classes, crowd_figures(crowds, k), HouseholdRisk(total, total / int(classes.rows.sum()), highest, homes)
+        classes, crowd_figures(crowds, k), household_risk(table, classes, crowds, roles.household, roles.person)
     )
 
 
@@ -88,7 +82,7 @@ def recount(written: Table, owned: Table | None, promises: Promises) -> Recount:
     def alone(beside: list[str]) -> int:
         if not beside and census.classes.people.min() > 1:
             return 0
-        return people_alone(with_hash(owned or written, [*keys, *beside]), [DRAW], roles.person)
+        return people_alone(owned or written, [*keys, *beside], roles.person)
 
     return Recount(
         unique_on_all_columns=alone([name for name in roles.written if name not in (*keys, roles.household)]),

@@ -2,15 +2,12 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from numbers import Real
 from typing import Self
 
 from discreet.anonymity.patterns import MOST_KEYS, Importance
+from discreet.model.arguments import Names, as_names, check_share, whole_number
 from discreet.model.errors import InputError
 from discreet.risk.figures import Match, check_match
-from discreet.risk.keys import as_names, whole_number
-
-Names = str | Iterable[str] | None
 
 
 @dataclass(frozen=True)
@@ -104,11 +101,6 @@ class Roles:
     @property
     def averaged_keys(self) -> list[str]:
         return [key for key in self.keys if key in self.microaggregate]
-
-
-def check_share(value: float | None, what: str) -> None:
-    if value is not None and (isinstance(value, bool) or not isinstance(value, Real) or not 0 <= value <= 1):
-        raise InputError(f"{what} must be a number from 0 to 1, such as 0.2.")
 
 
 def _links(linked: Iterable[str] | Iterable[Iterable[str]] | None) -> list[list[str]]:

@@ -1,6 +1,5 @@
 """The result of `k_anonymise`."""
 
-import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -12,15 +11,16 @@ from discreet.anonymity.ladders import ONE_LABEL
 from discreet.anonymity.patterns import Importance
 from discreet.anonymity.recount import Recount, recount
 from discreet.anonymity.tradeoff import CurvePoint, KeyTable, curve_over_k, key_tables
+from discreet.model.arguments import as_names
 from discreet.model.files import PathLike
 from discreet.model.progress import announce
 from discreet.model.recodings import Recoding, as_spec, in_words
+from discreet.model.toml import toml_value
 from discreet.report.blocks import Page
 from discreet.report.result import Result
-from discreet.risk.assessment import HouseholdRisk
 from discreet.risk.diversity import Diversity
 from discreet.risk.figures import Match, RiskFigures
-from discreet.risk.keys import as_names
+from discreet.risk.household import HouseholdRisk
 from discreet.risk.proxies import Proxy
 from discreet.tables.write import write_table
 
@@ -177,4 +177,4 @@ def _publish(job: Job, path: Path | None) -> Recount:
 
 def _spec_line(name: str, recoding: Recoding | None, job: Job) -> str:
     role = "quasi" if name in job.keys else "sensitive"
-    return f'{json.dumps(name, ensure_ascii=False)} = {{ role = "{role}", {as_spec(recoding)} }}'
+    return f'{toml_value(name)} = {{ role = "{role}", {as_spec(recoding)} }}'

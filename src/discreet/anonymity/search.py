@@ -12,7 +12,7 @@ import numpy as np
 
 from discreet.anonymity.estimate import Estimator
 from discreet.anonymity.ladders import Rung
-from discreet.anonymity.patterns import Floats, Integers
+from discreet.model.arrays import Floats, Integers
 from discreet.model.recodings import Recoding
 
 _MOST_CELLS_TRIED = 300_000_000

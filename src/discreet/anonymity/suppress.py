@@ -11,14 +11,16 @@ from numpy.typing import NDArray
 
 from discreet.anonymity.exact import Answer, Flows, least_suppression
 from discreet.anonymity.needs import sensitive_values
-from discreet.anonymity.patterns import Integers, Rules, cells_by_key, key_words
+from discreet.anonymity.patterns import Rules, cells_by_key, key_words
 from discreet.anonymity.request import Goal
 from discreet.anonymity.units import MOST_UNITS, Needs, Units, lendable, single_rows
 from discreet.anonymity.wildcard import wildcard_patterns
+from discreet.model.arrays import Integers
 from discreet.model.errors import InputError
 from discreet.model.recodings import SUPPRESSED
 from discreet.tables.classes import CLASS, Classes, with_class
-from discreet.tables.suppression import DRAW, GROUP, HOME, ROWS, SHARE, drawn_members, with_draws, with_groups
+from discreet.tables.people import SHARE, person_codes
+from discreet.tables.suppression import DRAW, GROUP, HOME, ROWS, drawn_members, with_draws, with_groups
 from discreet.tables.table import Table
 
 
@@ -165,8 +167,7 @@ def _member_units(members: pl.DataFrame, rows: Integers, values: Integers) -> Un
     bulky = np.flatnonzero(rest)
 
     def numbered(column: str) -> Integers:
-        ranks = members[column].rank("dense").to_numpy().astype(np.int64) - 1
-        return np.concatenate([ranks, len(members) + np.arange(len(bulky))])
+        return np.concatenate([person_codes(members, column), len(members) + np.arange(len(bulky))])
 
     source = np.r_[source, bulky]
     sizes, people = np.r_[members[ROWS].to_numpy(), rest[bulky]], np.arange(len(source)) < len(members)

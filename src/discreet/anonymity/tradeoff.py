@@ -7,9 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from discreet.anonymity.job import Job
-from discreet.anonymity.patterns import Floats
 from discreet.anonymity.recount import take_census
 from discreet.anonymity.suppress import Suppression
+from discreet.model.arrays import Floats
 from discreet.model.errors import InputError
 from discreet.model.progress import announce
 from discreet.model.recodings import FEWEST_PEOPLE_TO_NAME, SUPPRESSED

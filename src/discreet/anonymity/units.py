@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from discreet.anonymity.patterns import Floats, Integers
+from discreet.model.arrays import Floats, Integers
 
 MOST_UNITS = 10_000_000
 _COMFORTABLE_UNITS = 2_000_000

@@ -3,17 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from discreet.anonymity.patterns import (
-    MOST_KEYS,
-    Floats,
-    Integers,
-    Rules,
-    entropies,
-    group_numbers,
-    key_words,
-    keys_of,
-    pattern_of,
-)
+from discreet.anonymity.patterns import MOST_KEYS, Rules, entropies, group_numbers, key_words, keys_of, pattern_of
+from discreet.model.arrays import Floats, Integers
 from discreet.risk.figures import blank_cells, crowds_of
 from discreet.risk.wildcard import wildcard_totals
 from discreet.tables.classes import Classes

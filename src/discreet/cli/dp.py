@@ -12,13 +12,11 @@ examples:
 """
 
 import argparse
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from discreet.cli.parsing import Parser, by_column, names, numbers
 from discreet.cli.reading import add_reading
-
-if TYPE_CHECKING:
-    from discreet.report.result import Result
+from discreet.report.result import Result
 
 
 class _By(argparse.Action):
@@ -84,7 +82,7 @@ def configure(parser: Parser) -> None:
     add_reading(parser)
 
 
-def execute(options: dict[str, Any]) -> "Result":
+def execute(options: dict[str, Any]) -> Result:
     from discreet.dp.statistics import private_statistics
 
     result: Result = private_statistics(**options)

@@ -8,13 +8,11 @@ examples:
   discreet evaluate train.csv synthetic.csv --holdout holdout.csv --exposure Exppdays --claims Numtppd --cost Indtppd
 """
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from discreet.cli.parsing import Parser, names
 from discreet.cli.reading import add_reading
-
-if TYPE_CHECKING:
-    from discreet.report.result import Result
+from discreet.report.result import Result
 
 
 def configure(parser: Parser) -> None:
@@ -42,7 +40,7 @@ def configure(parser: Parser) -> None:
     add_reading(parser)
 
 
-def execute(options: dict[str, Any]) -> "Result":
+def execute(options: dict[str, Any]) -> Result:
     from discreet.evaluation.evaluate import evaluate_synthetic
 
     return evaluate_synthetic(**options)

@@ -6,13 +6,11 @@ examples:
   discreet init extract.xlsx --sheet Policies -o motor.toml
 """
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from discreet.cli.parsing import Parser
 from discreet.cli.reading import add_reading
-
-if TYPE_CHECKING:
-    from discreet.report.result import Result
+from discreet.report.result import Result
 
 
 def configure(parser: Parser) -> None:
@@ -21,7 +19,7 @@ def configure(parser: Parser) -> None:
     add_reading(parser)
 
 
-def execute(options: dict[str, Any]) -> "Result":
+def execute(options: dict[str, Any]) -> Result:
     from discreet.release.drafting.draft import draft_spec
 
     return draft_spec(**options)

@@ -9,14 +9,12 @@ examples:
 """
 
 import argparse
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from discreet.cli.keys import add_keys
 from discreet.cli.parsing import Parser, names
 from discreet.cli.reading import add_reading
-
-if TYPE_CHECKING:
-    from discreet.report.result import Result
+from discreet.report.result import Result
 
 
 def configure(parser: Parser) -> None:
@@ -52,7 +50,7 @@ def configure(parser: Parser) -> None:
     add_reading(parser)
 
 
-def execute(options: dict[str, Any]) -> "Result":
+def execute(options: dict[str, Any]) -> Result:
     from discreet.anonymity.anonymise import k_anonymise
 
     return k_anonymise(**options)

@@ -8,6 +8,7 @@ from typing import Any, NoReturn
 from discreet.model.conditions import split_list
 from discreet.model.errors import InputError, did_you_mean
 from discreet.model.files import check_destination
+from discreet.model.wording import capitalised
 
 
 class Parser(argparse.ArgumentParser):
@@ -34,7 +35,7 @@ class Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
         unknown = message.removeprefix("unrecognized arguments: ")
         hint = did_you_mean(unknown.partition(" ")[0], self._option_string_actions) if unknown != message else ""
-        raise InputError(f"{message[0].upper()}{message[1:]}.{hint} See {self.prog} --help.")
+        raise InputError(f"{capitalised(message)}.{hint} See {self.prog} --help.")
 
 
 def _report_path(text: str) -> Path:

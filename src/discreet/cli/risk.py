@@ -6,14 +6,12 @@ examples:
   discreet risk survey.csv --keys region,sex,age --weight weight --household home --suda -o scores.csv
 """
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from discreet.cli.keys import add_keys
 from discreet.cli.parsing import Parser
 from discreet.cli.reading import add_reading
-
-if TYPE_CHECKING:
-    from discreet.report.result import Result
+from discreet.report.result import Result
 
 
 def configure(parser: Parser) -> None:
@@ -30,7 +28,7 @@ def configure(parser: Parser) -> None:
     add_reading(parser)
 
 
-def execute(options: dict[str, Any]) -> "Result":
+def execute(options: dict[str, Any]) -> Result:
     from discreet.risk.assess import assess_risk
 
     return assess_risk(**options)

@@ -8,13 +8,11 @@ examples:
   discreet synth policies.csv --rule "Indtppd = 0 if Numtppd = 0" --copies 3 -o synthetic.csv
 """
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from discreet.cli.parsing import Parser, by_column, names
 from discreet.cli.reading import add_reading
-
-if TYPE_CHECKING:
-    from discreet.report.result import Result
+from discreet.report.result import Result
 
 
 def configure(parser: Parser) -> None:
@@ -37,7 +35,7 @@ def configure(parser: Parser) -> None:
     add_reading(parser)
 
 
-def execute(options: dict[str, Any]) -> "Result":
+def execute(options: dict[str, Any]) -> Result:
     from discreet.synthesis.synthesise import synthesise
 
     return synthesise(**options)

@@ -14,8 +14,9 @@ from discreet.dp.intervals import Estimates, estimate
 from discreet.dp.noise import REACH, Sampler
 from discreet.dp.plan import Family, Plan, axes_of
 from discreet.dp.quantiles import estimate_quantile
-from discreet.dp.queries import Floats, Query
+from discreet.dp.queries import Query
 from discreet.dp.search import Marginal
+from discreet.model.arrays import Floats
 from discreet.tables.table import Table
 from discreet.tables.tallies import take_tallies
 

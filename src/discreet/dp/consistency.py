@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from discreet.dp.queries import Floats
 from discreet.dp.search import Marginal, subsets, variance_share
+from discreet.model.arrays import Floats
 
 
 class Observation(NamedTuple):

@@ -2,8 +2,8 @@
 
 from collections import defaultdict
 
-from discreet.dp.errors import TrueErrors
 from discreet.dp.simulate import Simulated, Simulation
+from discreet.dp.true_errors import TrueErrors
 from discreet.dp.view import MOST_PANELS, MOST_ROWS_ON_A_PAGE, NOISE_CHART, noise_chart, shown
 from discreet.model.recodings import FEWEST_PEOPLE_TO_NAME
 from discreet.model.wording import exact, number, percent

@@ -7,7 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from discreet.dp.features import Combination, Feature
-from discreet.dp.queries import Floats, Query
+from discreet.dp.queries import Query
+from discreet.model.arrays import Floats
 
 Estimator = Callable[[Feature], tuple[Floats, float]]
 """A feature's cells in one table, and their variance."""

@@ -8,7 +8,7 @@ import math
 import numpy as np
 
 from discreet.dp.intervals import Estimates
-from discreet.dp.queries import Floats
+from discreet.model.arrays import Floats
 from discreet.model.tallies import Ladder
 
 

@@ -9,13 +9,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from discreet.dp.features import ROWS, Combination, mix, position, present, total
+from discreet.model.arrays import Floats
 from discreet.model.conditions import Condition
 from discreet.model.plain import to_plain
 from discreet.model.tallies import Digit, Ladder, Tally
 from discreet.model.wording import exact
 
 Kind = Literal["count", "people", "sum", "mean", "public mean", "proportion", "ratio", "quantile"]
-Floats = NDArray[np.float64]
 
 
 @dataclass(frozen=True)

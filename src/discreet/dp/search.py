@@ -14,7 +14,7 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 
 from discreet.dp.features import ROWS, Feature, features_of
-from discreet.dp.queries import Floats
+from discreet.model.arrays import Floats
 from discreet.model.tallies import Amount
 
 Marginal = tuple[int, ...]

@@ -8,14 +8,15 @@ from typing import Any, cast
 import numpy as np
 
 from discreet.dp.answers import add_all_noise, answer, exact_numbers
-from discreet.dp.errors import root_mean_square
 from discreet.dp.keywords import KEYWORDS, read_request
 from discreet.dp.noise import imitation
 from discreet.dp.plan import Cost, make_plan, read_cost
 from discreet.dp.preview import EPSILONS
-from discreet.dp.queries import Floats, Query
+from discreet.dp.queries import Query
 from discreet.dp.request import Request
+from discreet.dp.true_errors import root_mean_square
 from discreet.dp.truth import Truth, large_groups, true_figures
+from discreet.model.arrays import Floats
 from discreet.model.errors import InputError
 from discreet.model.progress import announce
 from discreet.model.seeds import choose_seed

@@ -16,6 +16,7 @@ from discreet.dp.plan import Cost, read_cost
 from discreet.dp.preview import Preview, make_preview
 from discreet.dp.request import Request
 from discreet.dp.result import NoisyTable, PrivateStatistics, frames_of, joined
+from discreet.model.arguments import Names
 from discreet.model.errors import InputError
 from discreet.model.files import PathLike
 from discreet.model.progress import announce
@@ -26,8 +27,6 @@ from discreet.tables.read import Data, ReadOptions
 from discreet.tables.table import Table
 from discreet.tables.tallies import check_tallies
 from discreet.tables.write import check_output, write_table
-
-Names = str | Sequence[str]
 
 
 @overload
@@ -47,21 +46,21 @@ def private_statistics(  # type: ignore[misc]
     one_row_per_person: bool = False,
     count: bool = False,
     count_people: bool = False,
-    sum: Names | None = None,
-    mean: Names | None = None,
-    median: Names | None = None,
+    sum: Names = None,
+    mean: Names = None,
+    median: Names = None,
     quantile: Mapping[str, float | Sequence[float]] | None = None,
     histogram: str | None = None,
-    proportion: Names | None = None,
-    ratio: Names | None = None,
+    proportion: Names = None,
+    ratio: Names = None,
     per: float | None = None,
     guess: float | None = None,
     step: float | None = None,
     public_n: int | None = None,
     bounds: Mapping[str, Sequence[float]] | None = None,
-    by: Names | Mapping[str, Sequence[Any] | None] | None = None,
+    by: Names | Mapping[str, Sequence[Any] | None] = None,
     band: Mapping[str, Sequence[float]] | None = None,
-    where: Names | None = None,
+    where: Names = None,
     plan: PathLike | None = None,
     tables: Sequence[TableRequest | Mapping[str, Any]] | None = None,
     values: Mapping[str, Sequence[Any]] | None = None,

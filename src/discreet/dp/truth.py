@@ -7,7 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from discreet.dp.quantiles import rung_value
-from discreet.dp.queries import Floats, Query
+from discreet.dp.queries import Query
+from discreet.model.arrays import Floats
 from discreet.model.recodings import FEWEST_PEOPLE_TO_NAME
 from discreet.model.tallies import Ladder, Unit
 from discreet.tables.table import Table

@@ -8,7 +8,7 @@ from typing import Any, Literal
 from discreet.dp.method import Explained
 from discreet.dp.preview import NoiseCurves, Preview
 from discreet.dp.result import NoisyTable, PrivateStatistics
-from discreet.model.wording import counted, exact, number, percent
+from discreet.model.wording import capitalised, counted, exact, number, percent
 from discreet.report.blocks import Block, Bullets, Chart, Figure, Figures, Grid, Page, Panel, Section, Series, Text
 
 MOST_ROWS_ON_A_SCREEN = 24
@@ -78,7 +78,7 @@ def noise_chart(curves: Sequence[NoiseCurves]) -> Chart:
             "lines",
             each.epsilons,
             [Series(f"{size:,} rows", _scaled(each, margins)) for size, margins in each.margins.items()],
-            title=_capital(each.statistic),
+            title=capitalised(each.statistic),
             position_label="Epsilon",
             value_label=_margin_label(each),
             position_scale="log",
@@ -104,7 +104,7 @@ def _method_sections(result: Explained) -> list[Section]:
     intervals = "Each interval (in brackets) holds the noiseless figure 95% of the time. It allows for noise alone."
     factor = number(math.exp(result.epsilon)) if result.epsilon < 20 else f"e to the power {exact(result.epsilon)}"
     delta = f", except with probability {result.delta:g}" if result.delta else ""
-    shares = [[_capital(each.what), percent(each.share, 2)] for each in result.measured[:MOST_ROWS_ON_A_PAGE]]
+    shares = [[capitalised(each.what), percent(each.share, 2)] for each in result.measured[:MOST_ROWS_ON_A_PAGE]]
     return [
         Section("Method", [Bullets([result.method, *result.rules, intervals])]),
         Section("The promise", [Text(_PROMISE.format(factor=factor, delta=delta))], detail=True),
@@ -129,7 +129,7 @@ def _table_blocks(table: NoisyTable, *, charted: bool) -> list[Block]:
 
 def _grid(by: Sequence[str], statistics: Sequence[Sequence[dict[str, Any]]]) -> Grid:
     """A row for each group, and a column for each statistic."""
-    header = [*by, *(_capital(figures[0]["statistic"]) for figures in statistics)]
+    header = [*by, *(capitalised(figures[0]["statistic"]) for figures in statistics)]
     groups = list(zip(*statistics, strict=True))[:MOST_ROWS_ON_A_PAGE]
     rows = [[*(figures[0][column] for column in by), *map(_cell, figures)] for figures in groups]
     return Grid(header, rows, text_columns=len(by))
@@ -149,12 +149,12 @@ def _panel(table: NoisyTable, figures: Sequence[dict[str, Any]]) -> Panel:
     values = ([figure[key] if figure["usable"] else None for figure in figures] for key in ("estimate", "low", "high"))
     statistic = figures[0]["statistic"]
     style: Literal["bars", "points"] = "bars" if statistic in _COUNTS else "points"
-    return Panel(style, groups, [Series("Noised estimate", *values)], title=_capital(statistic))
+    return Panel(style, groups, [Series("Noised estimate", *values)], title=capitalised(statistic))
 
 
 def _curve_grid(curves: NoiseCurves) -> Grid:
     rows = [[number(size), *map(number, _scaled(curves, margins))] for size, margins in curves.margins.items()]
-    title = f"{_capital(curves.statistic)}: {_margin_label(curves)}"
+    title = f"{capitalised(curves.statistic)}: {_margin_label(curves)}"
     return Grid(["Rows in the group", *(f"Epsilon {exact(each)}" for each in curves.epsilons)], rows, title)
 
 
@@ -168,8 +168,4 @@ def _margin_label(curves: NoiseCurves) -> str:
 
 def _title(table: NoisyTable) -> str:
     """A name of one word may be a file's, and stays as it is spelt."""
-    return _capital(table.name) if " " in table.name else table.name
-
-
-def _capital(text: str) -> str:
-    return text[:1].upper() + text[1:]
+    return capitalised(table.name) if " " in table.name else table.name

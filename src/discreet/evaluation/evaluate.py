@@ -1,6 +1,6 @@
 """Judge a synthetic table, from any generator, on fidelity, utility and privacy."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Unpack, get_args
 
 from discreet.evaluation.comparison import MOST_ROWS, Comparison, first, size
@@ -16,17 +16,15 @@ from discreet.evaluation.released import check_untested, open_copy
 from discreet.evaluation.request import Request
 from discreet.evaluation.result import Evaluation
 from discreet.evaluation.utility.measure import measure_utility
+from discreet.model.arguments import Names, as_names
 from discreet.model.checks import Check, Status, verdict
 from discreet.model.errors import InputError
 from discreet.model.files import PathLike
 from discreet.model.progress import announce
 from discreet.model.seeds import choose_seed
-from discreet.risk.keys import as_names
 from discreet.spec.limits import EvaluationLimits
 from discreet.spec.policy import load_policy
 from discreet.tables.read import Data, ReadOptions, open_table
-
-Names = str | Iterable[str] | None
 
 
 def evaluate_synthetic(

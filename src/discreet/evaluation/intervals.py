@@ -7,6 +7,7 @@ import numpy as np
 from scipy.special import betaincinv, gammaln
 
 from discreet.evaluation.columns import Array
+from discreet.model.arrays import mid_ranks
 from discreet.model.interval import Interval
 
 Bounds = Callable[[float], Interval]
@@ -30,15 +31,15 @@ def error_by_person(influence: Array, people: Array) -> float:
     return float(np.sqrt((np.bincount(people - people.min(), influence) ** 2).sum()))
 
 
-def midranks(scores: Array) -> Array:
+def ranks_of(scores: Array) -> Array:
     """From 0 to 1, with ties sharing the middle of their places."""
     _, inverse, counts = np.unique(scores, return_inverse=True, return_counts=True)
-    return np.asarray((np.cumsum(counts) - counts / 2)[inverse] / len(scores))
+    return mid_ranks(counts)[inverse]
 
 
 def auc_gap(members: Array, others: Array) -> Bounds:
     """The AUC less 0.5, with the variance that it has over all reassignments of the people."""
-    ranks = midranks(np.concatenate([members, others]))
+    ranks = ranks_of(np.concatenate([members, others]))
     gap = ranks[: len(members)].mean() - ranks[len(members) :].mean()
     unclipped = normal_bounds(gap, np.sqrt(ranks.var(ddof=1) * (1 / len(members) + 1 / len(others))))
     return lambda alpha: Interval(*np.clip(unclipped(alpha), -0.5, 0.5).tolist())

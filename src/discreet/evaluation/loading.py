@@ -15,7 +15,8 @@ from discreet.evaluation.request import Request
 from discreet.model.errors import InputError
 from discreet.model.wording import counted
 from discreet.tables.identifiers import find_identifiers
-from discreet.tables.sample import person_codes, sample_people
+from discreet.tables.people import person_codes
+from discreet.tables.sample import sample_people
 from discreet.tables.table import Table
 
 MOST_REAL_CELLS = 20_000_000

@@ -1,1 +1,1 @@
-"""What every layer shares: errors, recodings, intervals and checks."""
+"""What every layer shares: errors, checks, recodings, conditions and wording."""

@@ -1,6 +1,5 @@
 """Ways to make a column coarser. These are plain values; `tables.recode` applies them."""
 
-import json
 import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -9,6 +8,7 @@ from pathlib import Path
 from typing import Literal, Self
 
 from discreet.model.errors import InputError
+from discreet.model.toml import toml_value
 from discreet.model.wording import counted, exact, listed
 
 SUPPRESSED = "*"
@@ -126,15 +126,4 @@ def as_spec(recoding: Recoding | None) -> str:
             settings = {"prefix": length}
         case Period(unit):
             settings = {"date": unit}
-    return ", ".join(f"{name} = {_toml(value)}" for name, value in settings.items() if value is not None)
-
-
-def _toml(value: object) -> str:
-    match value:
-        case dict():
-            return f"{{ {', '.join(f'{_toml(name)} = {_toml(item)}' for name, item in value.items())} }}"
-        case list() | tuple():
-            return f"[{', '.join(map(_toml, value))}]"
-        case float():
-            return exact(value)
-    return json.dumps(value, ensure_ascii=False)
+    return ", ".join(f"{name} = {toml_value(value)}" for name, value in settings.items() if value is not None)

@@ -33,3 +33,8 @@ def counted(count: int, one: str, many: str = "") -> str:
 def listed(words: Iterable[str], last: str = "and") -> str:
     *others, final = list(words) or ["none"]
     return f"{', '.join(others)} {last} {final}" if others else final
+
+
+def capitalised(text: str) -> str:
+    """Unlike `str.capitalize`, it leaves the other letters as they are."""
+    return text[:1].upper() + text[1:]

@@ -13,7 +13,7 @@ from discreet.release.techniques.trials import Trials
 from discreet.report.blocks import Section
 from discreet.risk.assess import assess_risk
 from discreet.risk.assessment import RiskAssessment
-from discreet.tables.uniques import people_alone
+from discreet.tables.people import people_alone
 
 
 @dataclass(frozen=True, repr=False)

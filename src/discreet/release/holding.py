@@ -17,8 +17,8 @@ from discreet.spec.generalisation import generalisation_keywords
 from discreet.spec.policy import Policy, load_policy, policy_text
 from discreet.spec.references import reference_faults
 from discreet.spec.release import Source, Spec
-from discreet.tables.classes import count_people
 from discreet.tables.fingerprint import fingerprint
+from discreet.tables.people import count_people
 from discreet.tables.read import Data, open_table
 from discreet.tables.roll_up import roll_up
 from discreet.tables.table import Table

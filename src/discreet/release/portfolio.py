@@ -11,6 +11,7 @@ import polars as pl
 from numpy.random import Generator
 from numpy.typing import NDArray
 
+from discreet.model.arrays import logistic
 from discreet.model.errors import InputError
 from discreet.model.seeds import choose_seed
 
@@ -67,7 +68,7 @@ def _drivers(random: Generator, rows: int) -> dict[str, pl.Series]:
     male = random.random(rows) < 0.58 + 0.002 * (age - 18)
     working = np.searchsorted([0.42, 0.62, 0.84], random.random(rows) * np.where(age < 28, 1, 0.94))
     working = np.where((working == 2) & male & (random.random(rows) < 0.8), 0, working)
-    retired = random.random(rows) < _logistic((age - 61) / 2.5)
+    retired = random.random(rows) < logistic((age - 61) / 2.5)
 
     # Everyone starts at zero. A clean year takes ten off and a claim adds to it, so it falls with experience.
     years_driving = age - 18
@@ -79,7 +80,7 @@ def _drivers(random: Generator, rows: int) -> dict[str, pl.Series]:
         "Age": pl.Series(age),
         "Bonus": pl.Series(10 * np.clip(steps, -5, 15).astype(np.int64)),
         "Poldur": pl.Series((random.beta(0.9, 1.4, rows) * (np.minimum(years_driving, 15) + 1)).astype(np.int64)),
-        "Adind": pl.Series(random.random(rows) < _logistic((age - 41) / 25)).cast(pl.Int64),
+        "Adind": pl.Series(random.random(rows) < logistic((age - 41) / 25)).cast(pl.Int64),
     }
 
 
@@ -87,7 +88,7 @@ def _cars(random: Generator, rows: int) -> dict[str, pl.Series]:
     kind = random.choice(len(TYPES), rows, p=TYPE_SHARES)
     size = np.searchsorted([-0.2, 0.8], 0.2 * kind + random.normal(0, 1, rows))
     group = np.clip(np.rint(7 + 2 * size + 0.7 * kind + random.normal(0, 3.8, rows)), 1, 20).astype(np.int64)
-    share_of_range = _logistic(-2.2 + 0.5 * size + 0.06 * kind + 0.05 * group + random.normal(0, 0.85, rows))
+    share_of_range = logistic(-2.2 + 0.5 * size + 0.06 * kind + 0.05 * group + random.normal(0, 0.85, rows))
     return {
         "Type": _labelled(TYPES, kind),
         "Category": _labelled(CATEGORIES, size),
@@ -102,7 +103,7 @@ def _places(random: Generator, rows: int) -> pl.DataFrame:
     subregions = []
     for region, (share, count, density) in REGIONS.items():
         shares = share * surveyor.dirichlet(np.full(count, 8.0))
-        densities = 12 + 288 * _logistic(np.log(density / (300 - density)) + surveyor.normal(-0.1, 0.5, count))
+        densities = 12 + 288 * logistic(np.log(density / (300 - density)) + surveyor.normal(-0.1, 0.5, count))
         subregions += [(f"{region}{n + 1}", region, round(densities[n], 6), shares[n]) for n in range(count)]
     places = pl.DataFrame(subregions, schema=["SubGroup2", "Group2", "Density", "share"], orient="row")
     return places.drop("share")[random.choice(places.height, rows, p=places["share"].to_numpy())]
@@ -140,7 +141,3 @@ def _costs(random: Generator, claims: NDArray[np.int64], mean: NDArray[np.float6
 
 def _labelled(labels: Sequence[str], codes: NDArray[np.int64]) -> pl.Series:
     return pl.Series(labels).gather(codes)
-
-
-def _logistic(x: NDArray[np.float64]) -> NDArray[np.float64]:
-    return np.asarray(1 / (1 + np.exp(-x)))

@@ -7,20 +7,24 @@ from typing import Any, Unpack
 
 from numpy.typing import NDArray
 
+from discreet.model.arguments import Names, as_names, whole_number
 from discreet.model.conditions import Condition
 from discreet.model.files import PathLike, check_destination
 from discreet.model.progress import announce
 from discreet.model.recodings import hierarchy_files, in_words
-from discreet.risk.assessment import HouseholdRisk, RiskAssessment
+from discreet.risk.assessment import RiskAssessment
 from discreet.risk.diversity import Diversity, count_holdings
 from discreet.risk.figures import Crowds, Exposure, Match, check_match, crowd_figures, crowds_of
 from discreet.risk.funnel import driving_key, key_funnel, profile_funnel
-from discreet.risk.keys import Keyed, KeyOptions, as_names, open_keys, whole_number
+from discreet.risk.household import household_risk
+from discreet.risk.keys import Keyed, KeyOptions, open_keys
 from discreet.risk.proxies import Proxy, find_proxies
 from discreet.risk.suda import SpecialUniques, special_uniques
-from discreet.tables import members
-from discreet.tables.classes import Classes, Keys, coarsened, count_classes, count_people
+from discreet.tables.classes import Classes, Keys, coarsened, count_classes
+from discreet.tables.households import check_households
+from discreet.tables.people import check_weights, class_owners, count_people, person_shares
 from discreet.tables.read import Data
+from discreet.tables.scores import row_scores
 from discreet.tables.table import Table
 from discreet.tables.write import check_output, write_table
 
@@ -34,10 +38,10 @@ def assess_risk(
     weight: str | None = None,
     population_size: int | None = None,
     household: str | None = None,
-    sensitive: str | Iterable[str] | None = None,
+    sensitive: Names = None,
     match: Match = "exact",
     suda: bool = False,
-    profile: str | Iterable[str] | None = None,
+    profile: Names = None,
     proxies: bool = True,
     output: PathLike | None = None,
     **options: Unpack[KeyOptions],
@@ -72,14 +76,14 @@ def assess_risk(
         funnel=(funnel := key_funnel(list(keyed.keys), k, census.crowds_on)),
         driving_key=driving_key(funnel),
         profile=profile_funnel(table, conditions, several),
-        household=census.household_risk(household) if household else None,
+        household=household_risk(table, classes, crowds, household, several),
         diversity=[
             Diversity.of(name, count_holdings(table, keyed.keys, name, keyed.others.get(name), person=several), classes)
             for name in sensitive
         ],
         suda=uniques,
         proxies=_proxies(keyed._replace(table=table), household or several, person) if proxies else None,
-        scores=members.row_scores(table, classes, _scores(crowds, uniques), household=household, person=several),
+        scores=row_scores(table, classes, _scores(crowds, uniques), household=household, person=several),
     )
     if path:
         write_table(result.scores, path)
@@ -116,21 +120,15 @@ class _Census:
         return self._crowds(merged if some else replace(merged, people=merged.people.clip(max=self.people)))
 
     def special_uniques(self) -> SpecialUniques:
-        owners = members.class_owners(self.table, self.classes, self.person) if self.person else None
+        owners = class_owners(self.table, self.classes, self.person) if self.person else None
         return special_uniques(self.classes, owners)
-
-    def household_risk(self, household: str) -> HouseholdRisk:
-        count, total, highest = members.household_totals(
-            self.table, self.classes, self.crowds.risk, household=household, person=self.person
-        )
-        return HouseholdRisk(total, total / self.table.row_count, highest, count)
 
     def _counted(self, keys: Keys) -> Classes:
         return count_classes(self.table, keys, person=self.person, totals=as_names(self.weight))
 
     def _crowds(self, classes: Classes) -> Crowds:
         match = self.match if classes.keys else "exact"
-        shares = members.person_shares(self.table, classes, self.person) if self.person and match != "exact" else None
+        shares = person_shares(self.table, classes, self.person) if self.person and match != "exact" else None
         crowds = crowds_of(classes, weight=self.weight, match=match, shares=shares)
         if self.population_size is None:
             return crowds
@@ -143,9 +141,9 @@ class _Census:
 
 def _checked_people(table: Table, person: str | None, weight: str | None, household: str | None) -> int:
     if weight:
-        members.check_weights(table, weight)
+        check_weights(table, weight)
     if household:
-        members.check_households(table, household)
+        check_households(table, household)
     return count_people(table, person)
 
 

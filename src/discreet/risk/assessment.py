@@ -10,16 +10,10 @@ from discreet.report.result import Result
 from discreet.risk.diversity import Diversity
 from discreet.risk.figures import Exposure, Match, RiskFigures
 from discreet.risk.funnel import FunnelStep, ProfileStep
+from discreet.risk.household import HouseholdRisk
 from discreet.risk.proxies import Proxy
 from discreet.risk.suda import SpecialUniques
 from discreet.tables.table import Table
-
-
-@dataclass(frozen=True)
-class HouseholdRisk(Exposure):
-    """Each row takes the chance that anyone in its household is re-identified."""
-
-    households: int
 
 
 @dataclass(frozen=True, repr=False)

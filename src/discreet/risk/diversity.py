@@ -6,13 +6,11 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
+from discreet.model.arrays import Floats, Integers
 from discreet.model.errors import InputError
 from discreet.model.recodings import SUPPRESSED, Bands, Groups, Period, Prefix, Recoding, Tails
 from discreet.tables.classes import Classes, Keys, count_classes
 from discreet.tables.table import Table
-
-Floats = NDArray[np.float64]
-Integers = NDArray[np.int64]
 
 
 @dataclass(frozen=True, repr=False)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from discreet.model.conditions import Condition
 from discreet.risk.figures import Crowds, Exposure
-from discreet.tables.members import count_narrowing
+from discreet.tables.people import count_narrowing
 from discreet.tables.table import Table
 
 

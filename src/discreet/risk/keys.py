@@ -2,9 +2,10 @@
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
-from numbers import Integral, Real
+from numbers import Real
 from typing import Any, Literal, NamedTuple, TypedDict, Unpack, cast
 
+from discreet.model.arguments import as_names, whole_number
 from discreet.model.errors import InputError, did_you_mean
 from discreet.model.progress import notify
 from discreet.model.recodings import SUPPRESSED, Bands, Groups, Period, Prefix, Recoding, Tails
@@ -45,11 +46,6 @@ class Keyed(NamedTuple):
     """The other columns that were named, each with its recoding, if it has one."""
 
 
-def as_names(columns: str | Iterable[str] | None) -> list[str]:
-    """A list of columns, where the caller may give just one."""
-    return [columns] if isinstance(columns, str) else list(() if columns is None else columns)
-
-
 def open_keys(
     data: Data,
     keys: str | Iterable[str],
@@ -68,12 +64,6 @@ def open_keys(
         column: _fitted(table, column, _recoding(table, column, settings[column], person)) for column in settings
     }
     return Keyed(table, {name: recodings.get(name) for name in names}, {name: recodings.get(name) for name in rest})
-
-
-def whole_number(value: object, what: str, least: int) -> int:
-    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
-        raise InputError(f"{what} must be a whole number, {least:,} or more.")
-    return int(value)
 
 
 def _key_names(keys: str | Iterable[str], person: str | None) -> list[str]:

@@ -9,11 +9,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from discreet.model.arrays import Floats, Integers
 from discreet.model.kernels import kernel
 
 Indices = NDArray[np.int32]
-Integers = NDArray[np.int64]
-Floats = NDArray[np.float64]
 
 _NOBODY_ALONE, _UNPLACED = -2, -1
 

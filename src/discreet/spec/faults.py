@@ -1,6 +1,5 @@
 """Read a TOML file into a model, and report all of its faults at once, each with its place."""
 
-import json
 import re
 import tomllib
 from collections.abc import Iterator, Mapping, Sequence
@@ -10,6 +9,7 @@ from typing import Any, NamedTuple, NoReturn, TypeVar, get_args
 from pydantic import BaseModel, ValidationError
 
 from discreet.model.errors import InputError, did_you_mean
+from discreet.model.toml import toml_key
 from discreet.model.wording import counted
 
 Model = TypeVar("Model", bound=BaseModel)
@@ -23,10 +23,6 @@ class Fault(NamedTuple):
     def __str__(self) -> str:
         steps = (f"[{step + 1}]" if isinstance(step, int) else f".{toml_key(step)}" for step in self.place)
         return f"{''.join(steps).removeprefix('.') or 'the file'}: {self.message}"
-
-
-def toml_key(name: str) -> str:
-    return name if re.fullmatch(r"[A-Za-z0-9_-]+", name) else json.dumps(name, ensure_ascii=False)
 
 
 def read_toml(path: Path) -> dict[str, Any]:

@@ -5,8 +5,8 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
+from discreet.model.arrays import Flags, Floats, Integers
 from discreet.model.errors import InputError
-from discreet.synthesis.arrays import Flags, Floats, Integers
 from discreet.synthesis.columns.column import Column, Rows
 from discreet.synthesis.columns.numbers import Numbers
 from discreet.synthesis.learning.decisions import Options

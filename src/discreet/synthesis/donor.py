@@ -9,8 +9,9 @@ from typing import NamedTuple, Self
 import numpy as np
 import polars as pl
 
+from discreet.model.arrays import Floats, Integers, mid_ranks
 from discreet.model.kernels import in_threads
-from discreet.synthesis.arrays import Bins, Floats, Integers, equal_groups, mid_ranks, size_ranks
+from discreet.synthesis.bins import Bins, equal_groups, size_ranks
 from discreet.synthesis.columns.raw import RawColumn
 from discreet.synthesis.learning.features import Features, side_by_side
 from discreet.synthesis.learning.splits import Scratch

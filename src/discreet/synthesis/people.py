@@ -7,7 +7,7 @@ from typing import Self
 
 import numpy as np
 
-from discreet.synthesis.arrays import Flags, Floats, Integers
+from discreet.model.arrays import Flags, Floats, Integers
 
 _SMALL_TABLE = 5_000
 

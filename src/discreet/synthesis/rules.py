@@ -6,7 +6,7 @@ from typing import Literal, Self
 
 import numpy as np
 
-from discreet.synthesis.arrays import Flags
+from discreet.model.arrays import Flags
 from discreet.synthesis.columns.column import Rows
 
 Operator = Literal["in", "not in", "<", "<=", ">", ">=", "=", "!="]

@@ -6,7 +6,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from discreet.synthesis.arrays import Flags, Floats, Integers
+from discreet.model.arrays import Flags, Floats, Integers
 from discreet.synthesis.columns.column import Rows
 from discreet.synthesis.columns.numbers import Numbers
 from discreet.synthesis.constraints import (

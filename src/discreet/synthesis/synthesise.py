@@ -1,16 +1,16 @@
 """Make synthetic records: check the request, learn from the table, draw and write."""
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Unpack, get_args
 
+from discreet.model.arguments import Names, as_names, whole_number
 from discreet.model.errors import InputError
 from discreet.model.files import PathLike
 from discreet.model.progress import announce
 from discreet.model.recodings import FEWEST_PEOPLE_TO_NAME
 from discreet.model.seeds import choose_seed
 from discreet.model.wording import counted
-from discreet.risk.keys import as_names, whole_number
 from discreet.synthesis.declared import DeclaredRule, require_column
 from discreet.synthesis.donor import Donor
 from discreet.synthesis.plan import Wishes
@@ -20,8 +20,6 @@ from discreet.synthesis.structure.order import most_predictors
 from discreet.synthesis.training import Roles, prepare_training
 from discreet.tables.read import Data, ReadOptions, open_table
 from discreet.tables.write import check_output, write_table
-
-Names = str | Iterable[str]
 
 _MIN_LEAF = {"protected": FEWEST_PEOPLE_TO_NAME, "donor": 5}
 _LEAST_MIN_LEAF = {"protected": 10, "donor": 1}
@@ -33,11 +31,11 @@ def synthesise(
     rows: int | None = None,
     seed: int | None = None,
     person: str | None = None,
-    drop: Names = (),
+    drop: Names = None,
     method: Method = "protected",
     weight: str | None = None,
-    rules: Names = (),
-    order: Names = (),
+    rules: Names = None,
+    order: Names = None,
     predictors: Mapping[str, Names] | None = None,
     copies: int = 1,
     min_leaf: int | None = None,

@@ -6,13 +6,14 @@ from dataclasses import dataclass, replace
 import numpy as np
 import polars as pl
 
+from discreet.model.arrays import Floats
 from discreet.model.errors import InputError
 from discreet.model.progress import notify
 from discreet.model.wording import counted
-from discreet.synthesis.arrays import Floats
 from discreet.synthesis.people import People
 from discreet.tables.identifiers import find_identifiers
-from discreet.tables.sample import person_codes, sample_people
+from discreet.tables.people import check_weights, person_codes
+from discreet.tables.sample import sample_people
 from discreet.tables.table import Table
 
 MOST_ROWS = 1_000_000
@@ -48,6 +49,7 @@ def prepare_training(table: Table, roles: Roles, min_leaf: int, seed: int) -> Tr
     if is_sample := table.row_count > most_rows:
         notify(f"Learning from a sample of people: {len(rows):,} of the {table.row_count:,} rows.")
     if roles.weight:
+        check_weights(table, roles.weight)
         left_out[roles.weight] = "it is the weight, and synthetic rows need none"
     left_out |= {
         name: found.reason
@@ -83,11 +85,4 @@ def _without_rare_labels(table: Table, rows: pl.DataFrame, people: People) -> Ta
 
 
 def _weights(rows: pl.DataFrame, column: str | None) -> Floats:
-    if column is None:
-        return np.ones(len(rows))
-    if not rows[column].dtype.is_numeric():
-        raise InputError(f'The weight "{column}" does not hold numbers.')
-    weights = rows[column].cast(pl.Float64).to_numpy()
-    if bad := int(np.count_nonzero(~np.isfinite(weights) | (weights < 0))):
-        raise InputError(f'The weight "{column}" is missing, infinite or negative in {counted(bad, "row")}.')
-    return weights
+    return np.ones(len(rows)) if column is None else rows[column].cast(pl.Float64).to_numpy()

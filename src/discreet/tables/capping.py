@@ -22,7 +22,7 @@ def in_portions(table: Table, unit: Unit, columns: int) -> list[Table]:
     count = math.ceil(table.row_count * (_BYTES_A_PERSON + _BYTES_A_COLUMN * columns) / _BYTES_AT_ONCE)
     if unit.person is None or count <= 1 or not isinstance(table.engine, LocalEngine):
         return [table]
-    drawn = table.engine.with_uniform(table.frame, [unit.person], 0, _DRAW)
+    drawn = table.engine.with_uniform(table.frame, unit.person, 0, _DRAW)
     return [table.with_frame(drawn.filter((nw.col(_DRAW) * count).floor() == index)) for index in range(count)]
 
 

@@ -9,7 +9,6 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from discreet.model.errors import InputError
 from discreet.model.recodings import Recoding
 from discreet.tables.recode import coded
 from discreet.tables.table import Table
@@ -43,7 +42,7 @@ class Classes:
 
 
 def count_classes(table: Table, keys: Keys, *, person: str | None = None, totals: Sequence[str] = ()) -> Classes:
-    values = _key_values(table, keys)
+    values = key_values(table, keys)
     sums = {f"__sum{i}": nw.col(column).cast(nw.Float64) for i, column in enumerate(totals)}
     measures = [nw.len().alias("__rows"), *(nw.col(name).sum() for name in sums)]
     if person:
@@ -128,20 +127,11 @@ def _combinations(ranks: NDArray[np.int32], levels: Sequence[Sized]) -> tuple[ND
 
 def with_class(table: Table, classes: Classes) -> Table:
     """Add the column `CLASS`: each row's index into `classes`."""
-    values = _key_values(table, classes.keys)
+    values = key_values(table, classes.keys)
     numbered = classes.lookup.with_columns(pl.int_range(pl.len(), dtype=pl.Int32).alias(CLASS))
     joined = table.engine.join_small(table.frame.with_columns(**values), numbered, list(values))
     return table.with_frame(joined.drop(*values))
 
 
-def count_people(table: Table, person: str | None) -> int:
-    """Distinct people. A row with no person is an error: it could be anyone's, so no count of people would hold."""
-    if person is None:
-        return table.row_count
-    if (row := table.first_row_where(coded(table, person, None).value.is_null())) is not None:
-        raise InputError(f'"{person}" is empty in row {row:,}. Every row must say whose it is.')
-    return int(table.reduce(table.frame.select(nw.col(person).n_unique())).item())
-
-
-def _key_values(table: Table, keys: Keys) -> dict[str, nw.Expr]:
+def key_values(table: Table, keys: Keys) -> dict[str, nw.Expr]:
     return {f"__key{i}": coded(table, column, recoding).value for i, (column, recoding) in enumerate(keys.items())}

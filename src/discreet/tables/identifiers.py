@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from discreet.model.recodings import FEWEST_PEOPLE_TO_NAME
-from discreet.tables.sample import person_codes
+from discreet.tables.people import person_codes
 
 
 class Identifier(NamedTuple):

@@ -1,11 +1,11 @@
 """What settles a file that could be read in two ways."""
 
 import codecs
-import json
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Literal, TypedDict
 
 from discreet.model.errors import InputError, did_you_mean
+from discreet.model.toml import toml_value
 
 DecimalMark = Literal[".", ","]
 DateOrder = Literal["dmy", "mdy", "ymd"]
@@ -70,4 +70,4 @@ def how_to_give(option: str, example: str | int | list[str]) -> str:
     """An option as a flag, and as the line of a spec, which is also the Python keyword."""
     typed = str(example[0] if isinstance(example, list) else example)
     typed = typed if typed.replace("-", "").replace("_", "").isalnum() else f'"{typed}"'
-    return f"--{option.replace('_', '-')} {typed} (in a spec: {option} = {json.dumps(example, ensure_ascii=False)})"
+    return f"--{option.replace('_', '-')} {typed} (in a spec: {option} = {toml_value(example)})"

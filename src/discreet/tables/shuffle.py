@@ -22,7 +22,7 @@ def shuffle(table: Table, seed: int, rows: int) -> Table:
     A cluster sorts on a random draw. One machine would need several times the table's size for that, so it deals the
     rows into piles that fit in memory, one scan for each, and permutes each pile. No row is put on disk.
     """
-    drawn = table.engine.with_uniform(table.engine.with_row_number(table.frame, _ROW), [_ROW], seed, _DRAW)
+    drawn = table.engine.with_uniform(table.engine.with_row_number(table.frame, _ROW), _ROW, seed, _DRAW)
     if table.on_cluster:
         # Unless it is pinned, Spark drops a sort that a join follows.
         return table.with_frame(drawn.sort(_DRAW, _ROW).drop(_DRAW, _ROW)).pinned()

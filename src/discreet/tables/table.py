@@ -10,6 +10,7 @@ from typing import Any, Literal, Self
 import narwhals.stable.v2 as nw
 import polars as pl
 
+from discreet.model.arguments import as_name
 from discreet.model.errors import InputError, did_you_mean
 from discreet.model.progress import notify
 from discreet.tables.engines.base import Cluster, Engine, Frame
@@ -90,7 +91,7 @@ class Table:
 
     def requiring(self, names: Iterable[str | None]) -> Self:
         """The table with these columns spelt as the user spelt them, whatever their letter case in the file."""
-        wanted = list(dict.fromkeys(name for name in names if name is not None))
+        wanted = list(dict.fromkeys(as_name(name) for name in names if name is not None))
         renames: dict[str, str] = {}
         for name in wanted:
             if name in self.types:

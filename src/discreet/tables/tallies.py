@@ -23,7 +23,7 @@ from discreet.tables.conditions import (
     numeric,
     position_among,
 )
-from discreet.tables.recode import as_text
+from discreet.tables.recode import as_text, band_of
 from discreet.tables.table import Table
 
 Sums = NDArray[Any]
@@ -121,9 +121,8 @@ def _group(table: Table, axis: Axis | Digit) -> nw.Expr:
         rung = _nearest((value - ladder.start) / ladder.step).clip(0, axis.size**2 - 1)
         return (rung // axis.size if axis.place == "coarse" else rung % axis.size).fill_null(axis.size)
     if axis.edges:
-        value = numeric(table, axis.column)
-        first, *others = ((value > as_stored(table, axis.column, edge)).cast(nw.Int32) for edge in axis.edges)
-        return sum(others, first).fill_null(axis.size)
+        edges = [as_stored(table, axis.column, edge) for edge in axis.edges]
+        return band_of(numeric(table, axis.column), edges).cast(nw.Int32).fill_null(axis.size)
     return position_among(table, axis.column, axis.labels)
 
 

@@ -11,7 +11,8 @@ import rdata
 
 from discreet import InputError, read
 from discreet.model.recodings import Bands
-from discreet.tables.classes import count_classes, count_people
+from discreet.tables.classes import count_classes
+from discreet.tables.people import count_people
 from discreet.tables.read import open_table
 from discreet.tables.write import write_table
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from discreet.evaluation.columns import Array, Column
 from discreet.evaluation.comparison import indices
-from discreet.evaluation.intervals import midranks
+from discreet.evaluation.intervals import ranks_of
 from discreet.evaluation.judging import Measurement
 from discreet.evaluation.privacy.outcomes import FEW, Outcomes, Scene
 from discreet.model.wording import listed
@@ -84,5 +84,5 @@ def _is_right(column: Column, rows: Array, guesses: Array) -> Array:
     level = column.levels.of_row
     if column.kind == "category":
         return np.asarray(level[rows] == level[guesses])
-    ranks = midranks(level[np.concatenate([rows, guesses])])
+    ranks = ranks_of(level[np.concatenate([rows, guesses])])
     return np.asarray(np.abs(ranks[: len(rows)] - ranks[len(rows) :]) <= _CLOSE_IN_RANK)

@@ -1,7 +1,7 @@
 """Suggested values, bands and bounds. None gives away a rare value, or the least or greatest of a measurement."""
 
 import math
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 from typing import Any, NamedTuple
 
 import polars as pl
@@ -86,8 +86,8 @@ def _for_numbers(table: Table, held: pl.DataFrame) -> Coarsening:
     fifths = quantile_bands(table, "value", _BANDS, person="who").edges
     edges = [edge for edge in fifths if low <= edge < high and edge not in extremes]
     bounds = [0 if low >= 0 else _round_beyond(low, extremes), 0 if high <= 0 else _round_beyond(high, extremes)]
-    settings = {"bands": _tidy(edges)} if edges else {}
-    return Coarsening(settings | {"bounds": _tidy(bounds)}, len(edges) + 1 if edges else None)
+    settings = {"bands": edges} if edges else {}
+    return Coarsening(settings | {"bounds": bounds}, len(edges) + 1 if edges else None)
 
 
 def _round_beyond(value: float, avoiding: Collection[Any]) -> float:
@@ -95,9 +95,3 @@ def _round_beyond(value: float, avoiding: Collection[Any]) -> float:
     power = math.floor(math.log10(abs(value)))
     rounds = (math.copysign(float(f"{multiple}e{power}"), value) for multiple in (2, 3, 5, 10, 20, 30))
     return next(number for number in rounds if abs(number) > abs(value) and number not in avoiding)
-
-
-def _tidy(numbers: Sequence[float]) -> list[float]:
-    return [
-        int(number) if number == int(number) and abs(number) < 2**53 else number for number in dict.fromkeys(numbers)
-    ]

@@ -6,8 +6,8 @@ import polars as pl
 
 from discreet.model.errors import InputError
 from discreet.release.drafting.hints import HOUSEHOLD_KEY, OTHER_KEY, PERSON_KEY, POLICY_KEY, WEIGHT, Hint, hints_for
-from discreet.tables.classes import count_people
 from discreet.tables.identifiers import find_identifiers
+from discreet.tables.people import count_people
 from discreet.tables.table import Table
 
 _MOST_ROWS_EACH = 200

@@ -8,9 +8,9 @@ from typing import Any
 
 import polars as pl
 
-from discreet.dp.errors import true_errors
 from discreet.dp.result import NoisyTable, PrivateStatistics
 from discreet.dp.statistics import private_statistics
+from discreet.dp.true_errors import true_errors
 from discreet.model.checks import Check
 from discreet.model.errors import BudgetError, InputError
 from discreet.model.progress import announce

@@ -6,7 +6,7 @@ from discreet.anonymity.result import KAnonymity
 from discreet.model.checks import Check
 from discreet.model.progress import announce
 from discreet.model.recodings import POOLED, Groups
-from discreet.model.wording import counted, listed, number, percent
+from discreet.model.wording import capitalised, counted, listed, number, percent
 from discreet.release.baseline import Baseline
 from discreet.release.record.content import Exposure
 from discreet.release.request import Request
@@ -73,7 +73,7 @@ def _treatment(result: KAnonymity, name: str) -> str:
     words, recoding = result.generalisation.get(name, "unchanged"), result.recodings.get(name)
     if isinstance(recoding, Groups) and recoding.other == POOLED and all(a == b for a, b in recoding.label_of.items()):
         words = f"with its rarer values pooled as {POOLED}"
-    return f"A key, {words}; * where blanked." if name in result.suppressed else f"{words[0].upper()}{words[1:]}."
+    return f"A key, {words}; * where blanked." if name in result.suppressed else f"{capitalised(words)}."
 
 
 def _size_check(result: KAnonymity, request: Request) -> Check:

@@ -15,7 +15,9 @@ from discreet.release.request import Request
 from discreet.release.techniques.treatment import Treatment, as_evidence
 from discreet.report.blocks import Fact
 from discreet.synthesis.synthesise import synthesise
-from discreet.tables.sample import person_codes, sample_people, split_people
+from discreet.tables.people import person_codes
+from discreet.tables.sample import sample_people
+from discreet.tables.split import split_people
 from discreet.tables.table import Table
 from discreet.tables.write import write_table
 

@@ -6,10 +6,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from discreet.model.arrays import Floats
 from discreet.model.wording import number, percent
 from discreet.report.blocks import Chart, Panel, Series
 from discreet.report.plotting.labels import LINE, fitted, height_of, width_of
-from discreet.report.plotting.scales import TRANSFORMS, Floats, Scale, forward, labelled, placeable, scale_for
+from discreet.report.plotting.scales import TRANSFORMS, Scale, forward, labelled, placeable, scale_for
 
 WIDTHS = {1: 470, 2: 350, 3: 228}
 """A panel's width, by the number of panels in a row."""

@@ -11,11 +11,12 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import NullLocator
 
+from discreet.model.arrays import Floats
 from discreet.report.blocks import Series
 from discreet.report.plotting.key import FAINT, INK, Key, Look
 from discreet.report.plotting.labels import FONT, LINE
 from discreet.report.plotting.layout import Frame, narrowest_gap, worded
-from discreet.report.plotting.scales import TRANSFORMS, Floats, Scale, placeable
+from discreet.report.plotting.scales import TRANSFORMS, Scale, placeable
 
 POINTS_PER_INCH = 72
 

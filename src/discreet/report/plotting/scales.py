@@ -7,12 +7,11 @@ from typing import Any, Self
 
 import numpy as np
 from matplotlib.ticker import MaxNLocator
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
+from discreet.model.arrays import Floats
 from discreet.model.wording import exact
 from discreet.report.plotting.labels import width_of
-
-Floats = NDArray[np.float64]
 
 TRANSFORMS: dict[str, tuple[Any, Any]] = {"log": (np.log, np.exp), "log1p": (np.log1p, np.expm1)}
 _FLOORS = {"log": 0.0, "log1p": -1.0}

@@ -7,8 +7,8 @@ from typing import Self
 import numpy as np
 import polars as pl
 
+from discreet.model.arrays import Floats, Integers
 from discreet.model.recodings import POOLED
-from discreet.synthesis.arrays import Floats, Integers
 from discreet.synthesis.columns.raw import GROUPS, RawColumn
 from discreet.synthesis.people import People
 

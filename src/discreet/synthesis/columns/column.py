@@ -5,7 +5,8 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from discreet.synthesis.arrays import Bins, Floats, Integers, equal_groups, size_ranks
+from discreet.model.arrays import Floats, Integers
+from discreet.synthesis.bins import Bins, equal_groups, size_ranks
 from discreet.synthesis.columns.categories import Categories
 from discreet.synthesis.columns.numbers import Numbers
 from discreet.synthesis.columns.raw import RawColumn

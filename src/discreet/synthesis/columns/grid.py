@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from discreet.synthesis.arrays import Flags, Floats, Integers
+from discreet.model.arrays import Flags, Floats, Integers
 from discreet.synthesis.columns.raw import DAY, Kind
 
 _VALUES_READ = 2_000

@@ -7,7 +7,8 @@ from typing import Self
 import numpy as np
 import polars as pl
 
-from discreet.synthesis.arrays import Flags, Floats, Integers, size_ranks
+from discreet.model.arrays import Flags, Floats, Integers
+from discreet.synthesis.bins import size_ranks
 from discreet.synthesis.columns.grid import Grid, find_grid
 from discreet.synthesis.columns.raw import DAY, RawColumn, from_numbers
 from discreet.synthesis.columns.spans import Span, cut_spans, draw_places

@@ -7,8 +7,9 @@ from typing import Literal, Self
 import numpy as np
 import polars as pl
 
+from discreet.model.arrays import Floats, Integers
 from discreet.model.progress import notify
-from discreet.synthesis.arrays import Floats, Integers, equal_groups, size_ranks
+from discreet.synthesis.bins import equal_groups, size_ranks
 from discreet.synthesis.people import People
 
 Kind = Literal["number", "date", "time", "category"]

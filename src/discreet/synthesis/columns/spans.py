@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from discreet.synthesis.arrays import Floats, Integers
+from discreet.model.arrays import Floats, Integers
 
 _MOST_SPANS = 250
 _FENCE = 8

@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from discreet.synthesis.arrays import Bins, Floats, Integers, mid_ranks
+from discreet.model.arrays import Floats, Integers, mid_ranks
+from discreet.synthesis.bins import Bins
 from discreet.synthesis.learning.crosses import Contrast, Cross, find_crosses
 from discreet.synthesis.learning.decisions import Decisions, Options, fit_decisions, halve
 from discreet.synthesis.learning.features import Features, side_by_side

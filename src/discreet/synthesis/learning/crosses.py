@@ -5,7 +5,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from discreet.synthesis.arrays import Bins, Floats, Integers, equal_groups, mid_ranks, size_ranks
+from discreet.model.arrays import Floats, Integers, mid_ranks
+from discreet.synthesis.bins import Bins, equal_groups, size_ranks
 from discreet.synthesis.columns.column import Column, Rows
 
 _GROUPS = 5

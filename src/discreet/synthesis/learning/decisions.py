@@ -9,8 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from discreet.model.arrays import Floats, Integers
 from discreet.model.kernels import kernel
-from discreet.synthesis.arrays import Bins, Floats, Integers
+from discreet.synthesis.bins import Bins
 from discreet.synthesis.learning.splits import Examples, Scratch
 from discreet.synthesis.learning.tilts import Lean, Tilt, measure_tilt, tilted
 from discreet.synthesis.learning.trees import FEATURE, Forest, grow_tree, leaf_of

@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from discreet.synthesis.arrays import Bins, Floats, Integers
+from discreet.model.arrays import Floats, Integers
+from discreet.synthesis.bins import Bins
 from discreet.synthesis.columns.column import Column, Rows
 from discreet.synthesis.learning.crosses import CROSS_BINS, Cross
 from discreet.synthesis.learning.scores import SCORE_BINS, Problem, Score

@@ -9,8 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from discreet.model.arrays import Flags, Floats, Integers, logistic
 from discreet.model.kernels import kernel
-from discreet.synthesis.arrays import Bins, Flags, Floats, Integers, equal_groups
+from discreet.synthesis.bins import Bins, equal_groups
 
 SCORE_BINS = 128
 _STEPS = 2_048
@@ -61,7 +62,7 @@ def fit_score(problem: Problem) -> tuple[Score | None, Floats]:
     work = np.zeros((int(np.diff(problem.starts).max()), 6))
     for sweep in range(_SWEEPS):
         if problem.is_binary:
-            chance = _logistic(fitted).clip(1e-3 * mean, 1 - 1e-3 * (1 - mean))
+            chance = logistic(fitted).clip(1e-3 * mean, 1 - 1e-3 * (1 - mean))
             variance = chance * (1 - chance)
             residual, precision = (problem.outcome - chance) / variance, problem.share * variance
         else:
@@ -73,7 +74,7 @@ def fit_score(problem: Problem) -> tuple[Score | None, Floats]:
         fitted -= residual
         if not active.any():
             break
-    residual = problem.outcome - (_logistic(fitted) if problem.is_binary else fitted)
+    residual = problem.outcome - (logistic(fitted) if problem.is_binary else fitted)
     if active.sum() <= problem.is_binary and not problem.is_category[active].any():
         return None, residual
     kept = {int(index): effects[problem.starts[index] : problem.starts[index + 1]] for index in np.flatnonzero(active)}
@@ -88,10 +89,6 @@ def _total(effects: dict[int, Floats], features: list[Bins]) -> Floats:
     for index, effect in effects.items():
         total += effect.take(features[index])
     return total
-
-
-def _logistic(log_odds: Floats) -> Floats:
-    return np.asarray(1 / (1 + np.exp(-log_odds.clip(-30, 30))))
 
 
 @kernel

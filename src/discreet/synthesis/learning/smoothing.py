@@ -6,7 +6,7 @@ If 61 people are 43 and 48 are 44, that says nothing about the population, and a
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from discreet.synthesis.arrays import Floats
+from discreet.model.arrays import Floats
 
 _FEWEST_CELLS = 8
 _MOST_WAVES = 40

@@ -5,8 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from discreet.model.arrays import Flags, Floats, Integers
 from discreet.model.kernels import kernel
-from discreet.synthesis.arrays import Bins, Flags, Floats, Integers
+from discreet.synthesis.bins import Bins
 
 ROWS, WEIGHT, TOTAL = 0, 1, 2
 

@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from discreet.model.arrays import Floats, Integers
 from discreet.model.kernels import kernel
-from discreet.synthesis.arrays import Floats, Integers
 from discreet.synthesis.learning.splits import Examples
 from discreet.synthesis.learning.trees import Forest, leaf_of
 

@@ -5,8 +5,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from discreet.model.arrays import Floats, Integers
 from discreet.model.kernels import kernel
-from discreet.synthesis.arrays import Bins, Floats, Integers
+from discreet.synthesis.bins import Bins
 from discreet.synthesis.learning.splits import ROWS, TOTAL, WEIGHT, Examples, Scratch, best_split, weigh_people
 
 FEATURE, CUT, LEFT = 0, 1, 2

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from discreet.model.arrays import Flags, Floats, Integers
 from discreet.model.wording import listed
-from discreet.synthesis.arrays import Flags, Floats, Integers
 from discreet.synthesis.columns.column import Rows
 from discreet.synthesis.columns.grid import Grid, Steps, find_grid
 from discreet.synthesis.columns.raw import RawColumn

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from discreet.model.arrays import Flags
 from discreet.model.recodings import FEWEST_PEOPLE_TO_NAME
-from discreet.synthesis.arrays import Flags
 from discreet.synthesis.columns.column import Column, Rows
 from discreet.synthesis.people import People
 from discreet.synthesis.rules import Clause, Rule, is_missing

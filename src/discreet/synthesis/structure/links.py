@@ -5,7 +5,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from discreet.synthesis.arrays import Flags, Integers
+from discreet.model.arrays import Flags, Integers
 from discreet.synthesis.columns.column import Column, Rows
 from discreet.synthesis.columns.raw import RawColumn
 from discreet.synthesis.people import People

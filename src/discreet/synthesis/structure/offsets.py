@@ -6,7 +6,7 @@ from typing import NamedTuple, Self
 import numpy as np
 import polars as pl
 
-from discreet.synthesis.arrays import Floats
+from discreet.model.arrays import Floats
 from discreet.synthesis.columns.column import Encoding, Rows
 from discreet.synthesis.columns.numbers import Numbers
 from discreet.synthesis.columns.raw import RawColumn

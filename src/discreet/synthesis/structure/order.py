@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from discreet.synthesis.arrays import Floats
+from discreet.model.arrays import Floats
 from discreet.synthesis.columns.raw import GROUPS, RawColumn
 
 MOST_PREDICTORS = 24

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from discreet.synthesis.arrays import Flags, Floats
+from discreet.model.arrays import Flags, Floats
 
 _MOST_TERMS = 8
 _FEWEST_ROWS = 20

@@ -27,8 +27,11 @@ class Engine(Protocol):
         On one machine it rises in the table's order. A cluster's rows have no order, so there it follows their content.
         """
 
-    def with_uniform(self, frame: Frame, columns: Sequence[str], seed: int, name: str) -> Frame:
-        """A number in [0, 1) that looks random, but depends only on the seed and those columns."""
+    def with_uniform(self, frame: Frame, column: str, seed: int, name: str) -> Frame:
+        """A number in [0, 1) that looks random, but depends only on the seed and that column."""
+
+    def with_hash(self, frame: Frame, columns: Sequence[str], name: str) -> Frame:
+        """64 bits that stand for those columns. Grouping on them is quicker, and keeps a wide table small."""
 
     def with_digests(self, frame: Frame, columns: Sequence[str], prefix: str) -> Frame:
         """Replace the text in each column by the SHA-256, in hexadecimal, of `prefix` and that text."""

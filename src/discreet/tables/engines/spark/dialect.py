@@ -19,7 +19,7 @@ from pyspark.sql import Column, DataFrame, functions
 from discreet.tables.engines.base import Frame
 
 
-def column(name: str) -> Column:
+def col(name: str) -> Column:
     return functions.col(_quoted(name))
 
 
@@ -37,7 +37,7 @@ def _quoted(name: str) -> str:
     return "`" + name.replace("`", "``") + "`"
 
 
-_FUNCTIONS = SimpleNamespace(**{**vars(functions), "col": column})
+_FUNCTIONS = SimpleNamespace(**{**vars(functions), "col": col})
 
 
 def _array(values: Sequence[Any]) -> Column:

@@ -17,7 +17,7 @@ from pyspark.sql.pandas.types import from_arrow_schema
 from discreet.model.errors import InputError
 from discreet.tables.engines.base import Frame
 from discreet.tables.engines.spark import files
-from discreet.tables.engines.spark.dialect import as_frame, as_native, column
+from discreet.tables.engines.spark.dialect import as_frame, as_native, col
 from discreet.tables.engines.spark.failures import explained
 
 MOST_ROWS, MOST_CELLS = 5_000_000, 50_000_000
@@ -39,7 +39,7 @@ def adopt(rows: DataFrame) -> tuple[Frame, "SparkEngine"]:
     # A collation would put "a" and "A" in one class, though a reader of the output can tell them apart. Metadata can
     # list every level of a column, and would reach a Parquet file. A cast drops both.
     plain = (
-        column(field.name).cast("string" if isinstance(field.dataType, _TEXT) else field.dataType).alias(field.name)
+        col(field.name).cast("string" if isinstance(field.dataType, _TEXT) else field.dataType).alias(field.name)
         for field in rows.schema
     )
     return as_frame(rows.select(*plain)), SparkEngine(rows.sparkSession)
@@ -81,7 +81,7 @@ class SparkEngine:
             (sql.monotonically_increasing_id() % 2**_POSITION_BITS).alias("place"),
             "__met",
         )
-        first = sql.min(sql.when(column("__met"), column("place"))).alias("first")
+        first = sql.min(sql.when(col("__met"), col("place"))).alias("first")
         parts = self.collect(as_frame(rows.groupBy("part").agg(sql.count("*").alias("rows"), first))).sort("part")
         row: int | None = parts.select((pl.col("rows").cum_sum() - pl.col("rows") + pl.col("first")).min()).item()
         return row
@@ -89,7 +89,7 @@ class SparkEngine:
     def join_small(self, frame: Frame, small: pl.DataFrame, on: Sequence[str]) -> Frame:
         theirs = {name: f"__on{index}" for index, name in enumerate(on)}
         lookup = sql.broadcast(as_native(self.send(small.rename(theirs))))
-        equal = [column(name).eqNullSafe(column(other)) for name, other in theirs.items()]
+        equal = [col(name).eqNullSafe(col(other)) for name, other in theirs.items()]
         return as_frame(as_native(frame).join(lookup, equal, "left").drop(*theirs.values()))
 
     def with_row_number(self, frame: Frame, name: str) -> Frame:
@@ -99,14 +99,17 @@ class SparkEngine:
         copy = sql.row_number().over(Window.partitionBy(*cells).orderBy(sql.lit(0)))
         return as_frame(rows.withColumn(name, _hashed(copy, *cells)))
 
-    def with_uniform(self, frame: Frame, columns: Sequence[str], seed: int, name: str) -> Frame:
-        bits = _hashed(sql.lit(hashlib.sha256(b"%d" % seed).hexdigest()[:16]), *map(column, columns))
+    def with_uniform(self, frame: Frame, column: str, seed: int, name: str) -> Frame:
+        bits = _hashed(sql.lit(hashlib.sha256(b"%d" % seed).hexdigest()[:16]), col(column))
         return as_frame(as_native(frame).withColumn(name, sql.shiftrightunsigned(bits, 11) / float(2**53)))
+
+    def with_hash(self, frame: Frame, columns: Sequence[str], name: str) -> Frame:
+        return as_frame(as_native(frame).withColumn(name, _hashed(sql.lit(0), *map(col, columns))))
 
     def with_digests(self, frame: Frame, columns: Sequence[str], prefix: str) -> Frame:
         """The prefix travels as data. As a literal it would stand in the query's plan, which Spark shows and logs."""
         secret = sql.broadcast(as_native(self.send(pl.DataFrame({"__prefix": [prefix]}))))
-        digests = {name: sql.sha2(sql.concat("__prefix", column(name)), 256) for name in columns}
+        digests = {name: sql.sha2(sql.concat("__prefix", col(name)), 256) for name in columns}
         return as_frame(as_native(frame).crossJoin(secret).withColumns(digests).drop("__prefix"))
 
     def pin(self, frame: Frame) -> Frame:
@@ -134,9 +137,9 @@ class SparkEngine:
 def _comparable(field: types.StructField) -> Column:
     """An instant as a number, since its text depends on the session's time zone; a map as text, having no order."""
     if isinstance(field.dataType, types.TimestampType):
-        return sql.unix_micros(column(field.name))
+        return sql.unix_micros(col(field.name))
     plain = isinstance(field.dataType, types.NumericType | types.StringType | types.BooleanType | types.DateType)
-    return column(field.name) if plain else column(field.name).cast("string")
+    return col(field.name) if plain else col(field.name).cast("string")
 
 
 def _hashed(first: Column, *cells: Column) -> Column:

@@ -12,7 +12,7 @@ from pyspark.sql import functions as sql
 from discreet.model.errors import InputError
 from discreet.tables.cells.fields import as_fields, csv_header, from_fields
 from discreet.tables.engines.base import Frame
-from discreet.tables.engines.spark.dialect import as_frame, as_native, column
+from discreet.tables.engines.spark.dialect import as_frame, as_native, col
 from discreet.tables.engines.spark.failures import explained
 
 
@@ -65,8 +65,8 @@ def _write_csv(rows: DataFrame, folder: Path) -> Frame:
 
 def _spelt(field: types.StructField) -> Column:
     if isinstance(field.dataType, types.TimestampType):
-        return sql.date_format(column(field.name), "yyyy-MM-dd'T'HH:mm:ss.SSSSSSxxx")
-    return column(field.name).cast("string")
+        return sql.date_format(col(field.name), "yyyy-MM-dd'T'HH:mm:ss.SSSSSSxxx")
+    return col(field.name).cast("string")
 
 
 def _address(path: Path) -> str:

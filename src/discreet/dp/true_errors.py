@@ -11,10 +11,11 @@ from discreet.dp.drawing import Prepared
 from discreet.dp.frames import as_frame
 from discreet.dp.plan import read_cost
 from discreet.dp.preview import NoiseCurves, noise_curves
-from discreet.dp.queries import Floats, Query
+from discreet.dp.queries import Query
 from discreet.dp.request import OUTPUT_COLUMNS
 from discreet.dp.result import PrivateStatistics
 from discreet.dp.truth import large_groups, true_figures
+from discreet.model.arrays import Floats
 from discreet.model.tallies import Unit
 from discreet.report.blocks import Page
 from discreet.report.result import Result

@@ -1,7 +1,6 @@
-"""What risk needs to know about the members of classes: their people, weights and households."""
+"""Carry each class's risk to its rows, and from them to their households."""
 
-import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any
 
 import narwhals.stable.v2 as nw
@@ -9,60 +8,14 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from discreet.model.conditions import Condition
-from discreet.model.errors import InputError
 from discreet.tables.classes import CLASS, Classes, with_class
-from discreet.tables.conditions import meets
 from discreet.tables.engines.base import Frame
 from discreet.tables.options import alike
-from discreet.tables.recode import coded
 from discreet.tables.table import Table
 
 _ROW, _PERSON, _HOUSEHOLD, _SAFE = "__row", "__person", "__household", "__log_safe"
 _LOG_OF_ZERO = -750.0
 """Its exponential is zero. Engines disagree about infinity."""
-
-
-def check_weights(table: Table, weight: str) -> None:
-    if not table.is_numeric(weight):
-        raise InputError(f'The weight "{weight}" does not hold numbers.')
-    value = nw.col(weight).cast(nw.Float64)
-    if (row := table.first_row_where(value.is_null() | (value < 0) | (value == math.inf))) is not None:
-        raise InputError(f'The weight "{weight}" in row {row:,} is empty, negative or infinite. Correct it.')
-
-
-def check_households(table: Table, household: str) -> None:
-    if (row := table.first_row_where(coded(table, household, None).value.is_null())) is not None:
-        raise InputError(f'"{household}" is empty in row {row:,}. Give each row a household, if only its own.')
-
-
-def count_narrowing(table: Table, conditions: Sequence[Condition], person: str | None) -> list[tuple[int, int]]:
-    """The rows and the people in all, and then after each further condition."""
-    met = [meets(table, condition).fill_null(False) for condition in conditions]
-    first, *others = (nw.all_horizontal(met[: step + 1], ignore_nulls=False).cast(nw.Int32) for step in range(len(met)))
-    depths = table.frame.with_columns(sum(others, first).alias("__depth"))
-
-    def reaching(frame: Frame) -> list[int]:
-        found = table.reduce(frame.group_by("__depth").agg(nw.len().alias("count")))
-        return [int(found["count"].filter(found["__depth"] >= step).sum()) for step in range(len(met) + 1)]
-
-    rows = reaching(depths)
-    people = reaching(depths.group_by(person).agg(nw.col("__depth").max())) if person else rows
-    return list(zip(rows, people, strict=True))
-
-
-def person_shares(table: Table, classes: Classes, person: str) -> NDArray[np.float64]:
-    """Each class's people, of whom one who is in n classes counts as 1/n."""
-    pairs = with_class(table, classes).frame.select(CLASS, nw.col(person).alias(_PERSON)).unique()
-    shared = pairs.with_columns((1 / nw.len().over(_PERSON)).alias("__share"))
-    return table.reduce(shared.group_by(CLASS).agg(nw.col("__share").sum())).sort(CLASS)["__share"].to_numpy()
-
-
-def class_owners(table: Table, classes: Classes, person: str) -> NDArray[np.int64]:
-    """A number for the one person in each class, or -1 where there are several."""
-    named = with_class(table, classes).frame.select(CLASS, coded(table, person, None).value.alias(_PERSON))
-    first = table.reduce(named.group_by(CLASS).agg(nw.col(_PERSON).min())).sort(CLASS)[_PERSON]
-    return np.where(classes.people == 1, first.rank("dense").to_numpy().astype(np.int64), -1)
 
 
 def household_totals(

@@ -2,7 +2,7 @@ import polars as pl
 import pytest
 
 from discreet import private_statistics
-from discreet.dp.errors import true_errors
+from discreet.dp.true_errors import true_errors
 
 
 def test_a_figure_is_its_truth_plus_clamping_capping_and_noise():

@@ -1,0 +1,98 @@
+"""Whose each row is, and counts of people where counts of rows would not do."""
+
+import math
+from collections.abc import Sequence
+
+import narwhals.stable.v2 as nw
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from discreet.model.arrays import Integers
+from discreet.model.conditions import Condition
+from discreet.model.errors import InputError
+from discreet.tables.classes import CLASS, Classes, key_values, with_class
+from discreet.tables.conditions import meets
+from discreet.tables.engines.base import Frame
+from discreet.tables.recode import coded
+from discreet.tables.table import Table
+
+SHARE = "__share"
+_PERSON, _HASH, _FIRST, _LAST = "__person", "__hash", "__first", "__last"
+
+
+def count_people(table: Table, person: str | None) -> int:
+    """Distinct people. A row with no person is an error: it could be anyone's, so no count of people would hold."""
+    if person is None:
+        return table.row_count
+    if (row := table.first_row_where(coded(table, person, None).value.is_null())) is not None:
+        raise _ownerless(person, row)
+    return int(table.reduce(table.frame.select(nw.col(person).n_unique())).item())
+
+
+def person_codes(rows: pl.DataFrame, person: str | None) -> Integers:
+    """Each row's person, numbered from 0 with no gaps."""
+    if person is None:
+        return np.arange(len(rows))
+    if rows[person].null_count():
+        raise _ownerless(person, rows[person].is_null().arg_true()[0] + 1)
+    return rows[person].rank("dense").to_numpy().astype(np.int64) - 1
+
+
+def _ownerless(person: str, row: int) -> InputError:
+    return InputError(f'"{person}" is empty in row {row:,}. Every row must say whose it is.')
+
+
+def check_weights(table: Table, weight: str) -> None:
+    if not table.is_numeric(weight):
+        raise InputError(f'The weight "{weight}" does not hold numbers.')
+    value = nw.col(weight).cast(nw.Float64)
+    if (row := table.first_row_where(value.is_null() | (value < 0) | (value == math.inf))) is not None:
+        raise InputError(f'The weight "{weight}" in row {row:,} is empty, negative or infinite. Correct it.')
+
+
+def people_alone(table: Table, columns: Sequence[str], person: str | None) -> int:
+    """How many people have a row that nobody else matches on these columns. There may be as many classes as rows."""
+    values = key_values(table, dict.fromkeys(columns))
+    classes = table.engine.with_hash(table.frame.with_columns(**values), list(values), _HASH).group_by(_HASH)
+    if person is None:
+        alone = classes.agg(nw.len()).filter(nw.col("len") == 1).select(nw.len())
+    else:
+        ends = classes.agg(nw.col(person).min().alias(_FIRST), nw.col(person).max().alias(_LAST))
+        alone = ends.filter(nw.col(_FIRST) == nw.col(_LAST)).select(nw.col(_FIRST).n_unique())
+    return int(table.reduce(alone).item())
+
+
+def count_narrowing(table: Table, conditions: Sequence[Condition], person: str | None) -> list[tuple[int, int]]:
+    """The rows and the people in all, and then after each further condition."""
+    met = [meets(table, condition).fill_null(False) for condition in conditions]
+    first, *others = (nw.all_horizontal(met[: step + 1], ignore_nulls=False).cast(nw.Int32) for step in range(len(met)))
+    depths = table.frame.with_columns(sum(others, first).alias("__depth"))
+
+    def reaching(frame: Frame) -> list[int]:
+        found = table.reduce(frame.group_by("__depth").agg(nw.len().alias("count")))
+        return [int(found["count"].filter(found["__depth"] >= step).sum()) for step in range(len(met) + 1)]
+
+    rows = reaching(depths)
+    people = reaching(depths.group_by(person).agg(nw.col("__depth").max())) if person else rows
+    return list(zip(rows, people, strict=True))
+
+
+def person_shares(table: Table, classes: Classes, person: str) -> NDArray[np.float64]:
+    """Each class's people, of whom one who is in n classes counts as 1/n."""
+    pairs = with_class(table, classes).frame.select(CLASS, nw.col(person).alias(_PERSON)).unique()
+    shared = pairs.with_columns((1 / nw.len().over(_PERSON)).alias(SHARE))
+    return table.reduce(shared.group_by(CLASS).agg(nw.col(SHARE).sum())).sort(CLASS)[SHARE].to_numpy()
+
+
+def class_owners(table: Table, classes: Classes, person: str) -> NDArray[np.int64]:
+    """A number for the one person in each class, or -1 where there are several."""
+    named = with_class(table, classes).frame.select(CLASS, coded(table, person, None).value.alias(_PERSON))
+    first = table.reduce(named.group_by(CLASS).agg(nw.col(_PERSON).min())).sort(CLASS)[_PERSON]
+    return np.where(classes.people == 1, first.rank("dense").to_numpy().astype(np.int64), -1)
+
+
+def with_shares(table: Table, person: str) -> Table:
+    """Add `SHARE`, the part of its person that each row is. Summed over any rows, it never passes their people."""
+    owned = table.frame.with_columns(nw.col(person).alias(SHARE))
+    return table.with_frame(owned.with_columns((1 / nw.len().over(SHARE)).alias(SHARE)))

@@ -1,0 +1,61 @@
+"""Set a holdout aside, with nobody on both sides."""
+
+import math
+from typing import Any, Unpack
+
+import narwhals.stable.v2 as nw
+import numpy as np
+import polars as pl
+
+from discreet.model.errors import InputError
+from discreet.model.seeds import choose_seed
+from discreet.tables.options import ReadOptions
+from discreet.tables.people import count_people, person_codes
+from discreet.tables.read import Data, open_table
+from discreet.tables.table import Table
+
+_ROW, _DRAW = "__row", "__draw"
+
+
+def split(
+    data: Data,
+    *,
+    holdout: float = 0.2,
+    person: str | None = None,
+    seed: int | None = None,
+    **reading: Unpack[ReadOptions],
+) -> tuple[Any, Any]:
+    """Split a table at random into training and holdout rows, with nobody on both sides."""
+    table = open_table(data, [person], **reading)
+    people = count_people(table, person)
+    rows = table.frame if person else table.engine.with_row_number(table.frame, _ROW)
+    # Not the seed itself, or a sample that is later drawn with the same seed would miss one side.
+    own_seed = int(np.random.default_rng(choose_seed(seed)).integers(2**63))
+    drawn = table.engine.with_uniform(rows, person or _ROW, own_seed, _DRAW)
+    held = nw.col(_DRAW) <= _nth_draw(table.with_frame(drawn), _held_out(holdout, people), people, person or _ROW)
+    train, rest = (table.with_frame(drawn.filter(side).select(table.columns)).hand_back() for side in (~held, held))
+    return train, rest
+
+
+def split_people(
+    rows: pl.DataFrame, holdout: float, *, person: str | None, seed: int
+) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """`split` for rows that are in memory, where a permutation does without the engine."""
+    people = person_codes(rows, person)
+    count = int(people.max()) + 1
+    held = (np.random.default_rng(seed).permutation(count) < _held_out(holdout, count))[people]
+    return rows.filter(~held), rows.filter(held)
+
+
+def _held_out(holdout: float, people: int) -> int:
+    if not (0 < holdout < 1 and 0 < round(holdout * people) < people):
+        raise InputError(f"A holdout share of {holdout} of {people:,} people leaves one side empty.")
+    return round(holdout * people)
+
+
+def _nth_draw(drawn: Table, nth: int, people: int, unit: str) -> float:
+    """Only the draws near it are fetched. That it lies further off is a chance in 10^13 (Hoeffding's bound)."""
+    low, high = ((nth + side * 4 * math.sqrt(people)) / people for side in (-1, 1))
+    draws = drawn.frame.select(unit, _DRAW).unique().filter(nw.col(_DRAW) <= high)
+    near = drawn.reduce(draws.select(nw.col(_DRAW).clip(low)).group_by(_DRAW).agg(nw.len())).sort(_DRAW)
+    return float(near.filter(pl.col("len").cum_sum() >= nth)[_DRAW][0])
