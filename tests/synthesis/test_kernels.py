@@ -3,8 +3,11 @@
 from itertools import combinations
 
 import numpy as np
+import polars as pl
 import pytest
+from scipy.stats import chi2_contingency, contingency
 
+from discreet.synthesis.columns.raw import RawColumn
 from discreet.synthesis.learning import scores
 from discreet.synthesis.learning.decisions import Options, fit_decisions
 from discreet.synthesis.learning.features import Features
@@ -12,6 +15,7 @@ from discreet.synthesis.learning.splits import Scratch, weigh_people
 from discreet.synthesis.learning.tilts import Lean, tilted
 from discreet.synthesis.learning.trees import FEATURE, Forest, find_leaves, grow_tree
 from discreet.synthesis.people import People
+from discreet.synthesis.structure import order
 
 SIZES, IS_CATEGORY = [12, 6, 2], [False, True, False]
 
@@ -151,3 +155,13 @@ def test_a_score_agrees_with_least_squares_and_ignores_noise():
     assert list(effects) == [0, 1]
     fitted = effects[0][bins[0]] + effects[1][bins[1]]
     assert (fitted - design @ np.linalg.lstsq(design, outcome)[0]).std() < 0.02
+
+
+def test_associations_are_standardised_chi_squared():
+    random, people = np.random.default_rng(0), People(np.arange(333), np.ones(333), 20)
+    base = random.integers(4, size=333)
+    values = [base, (base + (random.random(333) < 0.3)) % 3, random.integers(6, size=333)]
+    found = order._associations([RawColumn.of(pl.Series(each), people) for each in values])
+    for earlier, later in combinations(range(3), 2):
+        test = chi2_contingency(contingency.crosstab(values[earlier], values[later]).count)
+        assert found[later, earlier] == pytest.approx((test.statistic - test.dof) / np.sqrt(2 * test.dof))

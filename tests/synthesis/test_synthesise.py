@@ -100,7 +100,7 @@ def test_the_smallest_tables_work(rows):
         (REAL, {"drop": "amont"}, 'Did you mean "amount"'),
         (REAL, {"order": "id"}, "not among the columns"),
         (REAL, {"weight": "group"}, "does not hold numbers"),
-        (REAL.with_columns(-pl.col("weight")), {"weight": "weight"}, "negative in 2,000 rows"),
+        (REAL.with_columns(-pl.col("weight")), {"weight": "weight"}, "in row 1 is empty, negative"),
         (REAL["id", "note"], {}, "No column is left"),
         (REAL, {"drop": REAL.columns}, "No column is left"),
     ],

@@ -15,7 +15,7 @@ from discreet.anonymity.patterns import Rules, cells_by_key, key_words
 from discreet.anonymity.request import Goal
 from discreet.anonymity.units import MOST_UNITS, Needs, Units, lendable, single_rows
 from discreet.anonymity.wildcard import wildcard_patterns
-from discreet.model.arrays import Integers
+from discreet.model.arrays import Integers, turns
 from discreet.model.errors import InputError
 from discreet.model.recodings import SUPPRESSED
 from discreet.tables.classes import CLASS, Classes, with_class
@@ -135,7 +135,7 @@ def _deal(problem: Problem, flows: Flows) -> _Plan:
         # So many more than are wanted that too few is a chance in 10^14.
         members = drawn_members(problem.drawn, (wanted > 0) * (wanted + 8 * np.sqrt(wanted) + 40) / rows)
         drawn_from = members[CLASS].to_numpy()
-        members = members.filter(np.arange(len(members)) - np.searchsorted(drawn_from, drawn_from) < wanted[drawn_from])
+        members = members.filter(turns(drawn_from) < wanted[drawn_from])
     return _Plan(pattern[largest], members, np.repeat(pattern[~largest], sent[~largest]))
 
 

@@ -17,3 +17,15 @@ def mid_ranks(counts: Integers) -> Floats:
 
 def logistic(log_odds: Floats) -> Floats:
     return np.asarray(1 / (1 + np.exp(-log_odds.clip(-30, 30))))
+
+
+def stable_order(codes: Integers) -> Integers:
+    """NumPy sorts numbers of 16 bits by radix, which is several times faster."""
+    is_small = codes.min(initial=0) >= -(2**15) and codes.max(initial=0) < 2**15
+    return np.argsort(codes.astype(np.int16) if is_small else codes, kind="stable")
+
+
+def turns(in_order: Integers) -> Integers:
+    """Each value's place within its run of equal values."""
+    places = np.arange(len(in_order))
+    return places - np.maximum.accumulate(places * (in_order != np.roll(in_order, 1)))

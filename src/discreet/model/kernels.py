@@ -2,11 +2,13 @@
 
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager
 from functools import cache
 from typing import Any, TypeVar, cast
 
 import numba
 from numba.core import event
+from threadpoolctl import ThreadpoolController
 
 from discreet.model.progress import notify
 
@@ -27,8 +29,18 @@ def thread_count() -> int:
 
 def in_threads(work: Callable[[Job], Outcome], jobs: Iterable[Job]) -> list[Outcome]:
     """Outcomes in the order of the jobs. Plain threads compile far sooner than numba's `parallel`."""
-    with ThreadPoolExecutor(thread_count()) as pool:
+    with serial_algebra(), ThreadPoolExecutor(thread_count()) as pool:
         return list(pool.map(work, jobs))
+
+
+def serial_algebra() -> AbstractContextManager[object]:
+    """After each product of matrices, NumPy's own threads would spin for a while on the cores that ours need."""
+    return cast(AbstractContextManager[object], _thread_pools().limit(limits=1, user_api="blas"))
+
+
+@cache
+def _thread_pools() -> Any:
+    return ThreadpoolController()
 
 
 @cache

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from numbers import Real
 from typing import Any, Literal, NamedTuple, TypedDict, Unpack, cast
 
-from discreet.model.arguments import as_names, whole_number
+from discreet.model.arguments import as_name, as_names, whole_number
 from discreet.model.errors import InputError, did_you_mean
 from discreet.model.progress import notify
 from discreet.model.recodings import SUPPRESSED, Bands, Groups, Period, Prefix, Recoding, Tails
@@ -88,7 +88,7 @@ def _settings_by_column(options: Mapping[str, Any], columns: Sequence[str]) -> d
         if not isinstance(by_column, Mapping):
             raise InputError(f'{option} must give each column its setting, as in {option}={{"Age": ...}}.')
         for name, setting in by_column.items():
-            if (column := spelt.get(name) or spelt.get(name.casefold())) is None:
+            if (column := spelt.get(name) or spelt.get(as_name(name).casefold())) is None:
                 hint = did_you_mean(name, columns) or " Add it to the keys."
                 raise InputError(f'{option} is given for "{name}", which is not among the keys.{hint}')
             settings.setdefault(column, {})[option] = setting

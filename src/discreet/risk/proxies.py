@@ -13,6 +13,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from discreet.model.arrays import Integers, stable_order
 from discreet.model.recodings import SUPPRESSED, Recoding
 from discreet.risk.diversity import is_ordered
 from discreet.tables.classes import CLASS, Keys, count_classes, ranked, with_class
@@ -65,7 +66,7 @@ def find_proxies(
     found = []
     for column, recoding in recodings.items():
         candidate = _ranks(table, rows, column, recoding)
-        order = np.argsort(candidate.of_rows.astype(np.int16 if len(rows) < 2**15 else np.int32), kind="stable")
+        order = stable_order(candidate.of_rows)
         order = order[np.count_nonzero(candidate.of_rows < 0) :]
         for key, ranks in key_ranks.items():
             if key != column and (strength := _strength(candidate, ranks, order)) >= least_strength:
@@ -94,7 +95,7 @@ def _ranks(table: Table, rows: pl.DataFrame, column: str, recoding: Recoding | N
     return _Ranks(np.where(values.is_null().to_numpy(), -1, ranked(values)[0]), ordered)
 
 
-def _strength(candidate: _Ranks, key: _Ranks, order: NDArray[np.intp]) -> float:
+def _strength(candidate: _Ranks, key: _Ranks, order: Integers) -> float:
     order = order[key.of_rows[order] >= 0]
     values, labels = candidate.of_rows[order], key.of_rows[order]
     if len(order) < 2 or values[0] == values[-1] or labels.min() == labels.max():

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from discreet.model.errors import GuaranteeError
-from discreet.model.kernels import in_threads
+from discreet.model.kernels import in_threads, serial_algebra
 from discreet.model.progress import notify
 from discreet.model.wording import counted
 from discreet.synthesis.columns.column import Rows
@@ -33,7 +33,8 @@ class Protected:
     @classmethod
     def fit(cls, rows: pl.DataFrame, people: People, wishes: Wishes) -> Self:
         raw = {column.name: column for column in in_threads(lambda column: RawColumn.of(column, people), rows)}
-        plan, table = make_plan(raw, people, wishes)
+        with serial_algebra():
+            plan, table = make_plan(raw, people, wishes)
         for rule in plan.declared:
             if broken := int(np.count_nonzero(~rule.holds(table))):
                 notify(

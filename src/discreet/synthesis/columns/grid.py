@@ -55,7 +55,8 @@ def find_grid(distinct: Floats, kind: Kind) -> Grid:
     values = distinct[:: 1 + len(distinct) // _VALUES_READ]
     if not values.any():
         return Steps(0, DAY if kind == "date" else 1)
-    magnitude = float(np.quantile(np.abs(values[values != 0]), 0.99, method="lower"))
+    sizes = np.sort(np.abs(values[values != 0]))
+    magnitude = float(sizes[int((len(sizes) - 1) * 0.99)])
     most = max(min(_DIGITS - 1 - math.floor(math.log10(magnitude)), 300), 0)
     decimals = next((d for d in range(most) if _is_whole(values * 10.0**d).mean() >= 0.99), most)
     whole = np.rint(distinct * 10.0**decimals).clip(-(2**62), 2**62).astype(np.int64)
@@ -67,11 +68,12 @@ def find_grid(distinct: Floats, kind: Kind) -> Grid:
 
 
 def _calendar(days: Integers) -> Grid:
-    # The Gregorian calendar repeats every 400 years, or 146,097 days.
-    firsts = np.arange(4800).astype("datetime64[M]").astype("datetime64[D]").astype(np.int64)
-    for monthly in (firsts, np.append(firsts[1:], 146_097) - 1):
-        if len(days) > 2 and np.isin(days % 146_097, monthly).all():
-            return Days(tuple(monthly.tolist()), 146_097)
+    for before_the_first in (0, 1):
+        dates = (days + before_the_first).astype("datetime64[D]")
+        if len(days) > 2 and (dates == dates.astype("datetime64[M]")).all():
+            # The Gregorian calendar repeats every 400 years, or 146,097 days.
+            firsts = (np.arange(4800) + before_the_first).astype("datetime64[M]").astype("datetime64[D]")
+            return Days(tuple((firsts.astype(np.int64) - before_the_first).tolist()), 146_097)
     weekdays = np.unique(days % 7)
     return Days(tuple(weekdays.tolist()), 7) if len(weekdays) < 7 and len(days) >= _BLOCK else Steps(0, DAY)
 

@@ -11,6 +11,7 @@ from discreet.model.arrays import Floats, Integers
 from discreet.model.progress import notify
 from discreet.synthesis.bins import equal_groups, size_ranks
 from discreet.synthesis.people import People
+from discreet.tables.classes import ranked
 
 Kind = Literal["number", "date", "time", "category"]
 
@@ -37,18 +38,19 @@ class RawColumn:
     @classmethod
     def of(cls, column: pl.Series, people: People) -> Self:
         kind, labels = _kind(column), column.clear()
+        codes: Integers
         if kind == "category":
-            plain = column.cast(pl.String) if column.dtype in (pl.Categorical, pl.Enum) else column
-            labels = plain.drop_nulls().unique().sort()
-            values = plain.replace_strict(labels, np.arange(len(labels)), default=None, return_dtype=pl.Float64)
+            codes, labels = ranked(column.cast(pl.String) if column.dtype in (pl.Categorical, pl.Enum) else column)
+            codes, labels = codes.astype(np.int64), labels.head(len(labels) - labels.null_count())
+            distinct = np.arange(len(labels), dtype=np.float64)
+            numbers = np.append(distinct, np.nan)[codes]
         else:
-            values = to_numbers(column)
-        numbers = values.to_numpy()
-        if infinite := int(np.isinf(numbers).sum()):
-            notify(f'"{column.name}" is infinite in {infinite:,} rows, which count as missing.')
-            numbers = np.where(np.isinf(numbers), np.nan, numbers)
-        distinct, codes = np.unique(numbers, return_inverse=True)
-        distinct = distinct[~np.isnan(distinct)]
+            numbers = to_numbers(column).to_numpy()
+            if infinite := int(np.isinf(numbers).sum()):
+                notify(f'"{column.name}" is infinite in {infinite:,} rows, which count as missing.')
+                numbers = np.where(np.isinf(numbers), np.nan, numbers)
+            distinct, codes = np.unique(numbers, return_inverse=True)
+            distinct = distinct[~np.isnan(distinct)]
         return cls(
             column.name, column.dtype, kind, numbers, distinct, codes, people.holding(codes, len(distinct)), labels
         )
@@ -90,7 +92,7 @@ def from_numbers(name: str, values: Floats, dtype: pl.DataType) -> pl.Series:
 
 
 def _kind(column: pl.Series) -> Kind:
-    if column.dtype.is_integer() and (column.cast(pl.Float64).abs() > 2**53).sum() > column.count() / 2:
+    if column.dtype.is_integer() and (np.abs(column.cast(pl.Float64).to_numpy()) > 2**53).sum() > column.count() / 2:
         return "category"  # codes too long for a float to hold
     if column.dtype.is_numeric():
         return "number"

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from discreet.model.arrays import Floats, Integers, mid_ranks
+from discreet.model.arrays import Floats, Integers, mid_ranks, stable_order
 from discreet.synthesis.bins import Bins
 from discreet.synthesis.learning.crosses import Contrast, Cross, find_crosses
 from discreet.synthesis.learning.decisions import Decisions, Options, fit_decisions, halve
@@ -58,7 +58,7 @@ def fit_chooser(choice: Choice, features: Features, contrasts: list[Contrast], p
         prices[lean.feature] = _BEYOND_TILT
     features = features.with_crosses(crosses).with_scores(scores)
     cells = choice.cells[choice.rows]
-    rows = choice.rows[np.argsort(cells.astype(np.uint16), kind="stable")]
+    rows = choice.rows[stable_order(cells)]
     examples = features.examples(rows, people, np.array(prices) + people.caution)
     examples.weight[:] *= _without_luck(choice, people)[choice.cells[rows]]
     decisions = fit_decisions(examples, np.bincount(cells, minlength=choice.size), choice.options.of(rows), lean)
@@ -82,11 +82,13 @@ def _fit_scores(
     free = choice.rows[(choice.options.last - choice.options.first)[choice.rows] > 1]
     crosses: dict[tuple[int, int], Cross] = {}
     scores, lean = [], None
-    for answers, is_binary in _questions(np.bincount(choice.cells[free], minlength=choice.size), choice.is_ordered):
-        rows = free[~np.isnan(answers)[choice.cells[free]]]
-        outcome = answers[choice.cells[rows]]
-        if min(np.count_nonzero(outcome > 0), np.count_nonzero(outcome <= 0)) < people.fewest:
+    cells = choice.cells[free]
+    sizes = np.bincount(cells, minlength=choice.size)
+    for answers, is_binary in _questions(sizes, choice.is_ordered):
+        if min(sizes[answers > 0].sum(), sizes[answers <= 0].sum()) < people.fewest:
             continue
+        asked = np.flatnonzero(~np.isnan(answers).take(cells))
+        rows, outcome = free.take(asked), answers.take(cells.take(asked))
         score, residual = fit_score(features.problem(rows, outcome, is_binary, people))
         found = find_crosses(contrasts, rows, residual * people.share[rows]) if len(crosses) < _MOST_CROSSES else []
         if found:
@@ -108,10 +110,11 @@ def _questions(sizes: Integers, is_ordered: bool) -> Iterator[tuple[Floats, bool
     """
     cells = np.arange(len(sizes))
     if not is_ordered or len(sizes) == 2:
-        for low, middle, high, *_ in halve(sizes)[:_SCORED_HALVINGS]:
+        for low, middle, high, *_ in halve(sizes)[:_SCORED_HALVINGS].tolist():
             yield np.where((cells >= low) & (cells < high), cells >= middle, np.nan), True
         return
-    is_spike = (cells == sizes.argmax()) & (sizes > _HEAVY * sizes.sum()) & np.isin(cells, (0, len(sizes) - 1))
+    is_end = (cells == 0) | (cells == len(sizes) - 1)
+    is_spike = is_end & (cells == sizes.argmax()) & (sizes > _HEAVY * sizes.sum())
     if is_spike.any():
         yield is_spike.astype(np.float64), True
     if np.count_nonzero(sizes := sizes * ~is_spike) > 1:

@@ -68,20 +68,17 @@ def _group_bins(histogram: Floats, groups: Floats, order: Integers, is_category:
 
     Levels with under `fewest` rows share the last group, so that no small group's outcome picks its side.
     """
-    rest, count = len(histogram), 0
-    groups[rest, ROWS] = groups[rest, WEIGHT] = groups[rest, TOTAL] = 0.0
-    for index in range(rest):
-        if histogram[index, ROWS] == 0:
-            continue
-        is_small = is_category and histogram[index, ROWS] < fewest
-        for part in range(3):
-            if is_small:
-                groups[rest, part] += histogram[index, part]
-            else:
-                groups[index, part] = histogram[index, part]
-        if not is_small:
-            order[count] = index
-            count += 1
+    rest, count, least = len(histogram), 0, max(fewest, 1) if is_category else 1
+    rest_rows = rest_weight = rest_total = 0.0
+    for index in range(rest):  # with no branch, since which bins are filled cannot be foreseen
+        rows, weight, total = histogram[index, ROWS], histogram[index, WEIGHT], histogram[index, TOTAL]
+        groups[index, ROWS], groups[index, WEIGHT], groups[index, TOTAL], order[count] = rows, weight, total, index
+        is_small = rows < least
+        rest_rows += rows * is_small
+        rest_weight += weight * is_small
+        rest_total += total * is_small
+        count += not is_small
+    groups[rest, ROWS], groups[rest, WEIGHT], groups[rest, TOTAL] = rest_rows, rest_weight, rest_total
     if groups[rest, ROWS] > 0:
         order[count] = rest
         count += 1

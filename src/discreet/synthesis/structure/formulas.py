@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from discreet.model.arrays import Flags, Floats, Integers
+from discreet.model.arrays import Flags, Floats, Integers, stable_order, turns
 from discreet.model.wording import listed
 from discreet.synthesis.columns.column import Rows
 from discreet.synthesis.columns.grid import Grid, Steps, find_grid
@@ -105,14 +105,13 @@ def _explain(column: RawColumn, values: Values, people: People) -> Formula | Non
 def _spread_over_values(column: RawColumn) -> Integers:
     """As few rows of each value as will do, so that a spike at zero proves nothing."""
     rows = np.flatnonzero(~np.isnan(column.values[:_ROWS_READ]))
-    rows = rows[np.argsort(column.codes[rows], kind="stable")]
-    turn = np.arange(len(rows)) - np.searchsorted(column.codes[rows], column.codes[rows])
-    return np.sort(rows[turn <= _ROWS_SEARCHED // len(column.distinct)])[:_ROWS_SEARCHED]
+    rows = rows[stable_order(column.codes[rows])]
+    return np.sort(rows[turns(column.codes[rows]) <= _ROWS_SEARCHED // len(column.distinct)])[:_ROWS_SEARCHED]
 
 
 def _search(column: RawColumn, values: Values, rows: Integers) -> Formula | None:
     names = [name for name in values if name != column.name]
-    some = {name: each[rows] for name, each in values.items()}
+    some = {name: each.take(rows) for name, each in values.items()}
     for is_product in (False, True) if column.kind == "number" else (False,):
         terms = [names[index] for index in choose_terms(*_equation(some, names, column.name, is_product))]
         if not terms:
@@ -132,11 +131,15 @@ def _search(column: RawColumn, values: Values, rows: Integers) -> Formula | None
 
 def _equation(values: Values, terms: list[str], column: str, is_product: bool) -> tuple[Floats, Floats, Floats]:
     """Terms, target and each row's weight. A product is a sum of logarithms, in which small values are the roughest."""
-    table, target = np.array([values[name] for name in terms]).T, values[column]
+    table, target = np.array([values[name] for name in terms]), values[column]
     if not is_product:
         return table, target, np.ones(len(target))
-    with np.errstate(all="ignore"):
-        return np.log(table), np.log(target), np.minimum(target / np.nanmedian(np.abs(target[target != 0])), 1)
+    usual = np.median(np.abs(target[np.abs(target) > 0]))
+    return _logarithm(table), _logarithm(target), np.minimum(target / usual, 1)
+
+
+def _logarithm(values: Floats) -> Floats:
+    return np.log(np.where(values > 0, values, np.nan))
 
 
 def _with_constant(formula: Formula, values: Values) -> Formula:

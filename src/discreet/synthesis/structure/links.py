@@ -5,7 +5,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from discreet.model.arrays import Flags, Integers
+from discreet.model.arrays import Flags, Integers, stable_order, turns
 from discreet.synthesis.columns.column import Column, Rows
 from discreet.synthesis.columns.raw import RawColumn
 from discreet.synthesis.people import People
@@ -85,17 +85,22 @@ def find_links(columns: list[RawColumn], people: People) -> list[Link]:
 
 def _settled_by(own: Integers, by_row: Integers, person: Integers) -> Flags:
     """Take pairs of people who share a value, spread over the values, and see on which columns they always agree."""
-    order = np.argsort(own, kind="stable")
-    value = own[order]
-    is_pair = (value[1:] == value[:-1]) & (value[1:] >= 0) & (person[order[1:]] != person[order[:-1]])
-    places = np.flatnonzero(is_pair)
-    shared = value[places]
-    turn = np.arange(len(places)) - np.searchsorted(shared, shared)
+    order, settled = stable_order(own), np.zeros(by_row.shape[1], np.bool_)
+    value, whose = own.take(order), person.take(order)
+    places = np.flatnonzero((value[1:] == value[:-1]) & (value[1:] >= 0) & (whose[1:] != whose[:-1]))
+    turn = turns(value.take(places))
     if (values := int(np.count_nonzero(turn == 0))) < 3:
-        return np.zeros(by_row.shape[1], np.bool_)
+        return settled
     places = places[turn < max(_PAIRS // values, 1)]
     places = places[:: 1 + len(places) // (_PAIRS + 1)]
-    twins = order[places + 1]
-    one, other, stranger = by_row[order[places]], by_row[twins], by_row[np.roll(twins, len(places) // 2)]
-    differ, by_chance = (((one != them) & (one >= 0) & (them >= 0)).sum(axis=0) for them in (other, stranger))
-    return np.asarray((by_chance >= 2 * FEWEST_EXPECTED) & (differ <= _SLACK * by_chance))
+    ones, twins = order[places], order[places + 1]
+    # A tenth of the pairs rules out nearly every column.
+    left = np.flatnonzero(_differences(by_row[ones[::10]], by_row[twins[::10]]) <= _SLACK * len(places))
+    one, other = (by_row[rows[:, None], left] for rows in (ones, twins))
+    differ, by_chance = _differences(one, other), _differences(one, np.roll(other, len(places) // 2, axis=0))
+    settled[left] = (by_chance >= 2 * FEWEST_EXPECTED) & (differ <= _SLACK * by_chance)
+    return settled
+
+
+def _differences(one: Integers, other: Integers) -> Integers:
+    return np.asarray(((one != other) & ((one | other) >= 0)).sum(axis=0, dtype=np.int16))

@@ -43,13 +43,12 @@ def find_base(column: RawColumn, encoding: Encoding, earlier: list[RawColumn]) -
     if not isinstance(encoding, Numbers) or not _is_smooth(column, encoding):
         return None
     rows = np.flatnonzero(~np.isnan(column.values))[:_ROWS_READ]
-    own = _spread(column.values[rows])
-    spreads = {
-        other.name: _spread(column.values[rows] - other.values[rows]) for other in earlier if other.kind == column.kind
-    }
-    for other in sorted((other for other in earlier if other.name in spreads), key=lambda other: spreads[other.name]):
-        if spreads[other.name] * _TIGHTER[column.kind] < own < 2 * _spread(other.values[rows]):
-            return Formula(column.name, encoding.axis.grid, {other.name: 1.0})
+    alike = [other for other in earlier if other.kind == column.kind]
+    values = np.array([each.values.take(rows) for each in (column, *alike)])
+    own, gaps = _spreads(values[:1])[0], _spreads(values[0] - values[1:])
+    for index in np.argsort(gaps, kind="stable"):
+        if gaps[index] * _TIGHTER[column.kind] < own < 2 * _spreads(values[[index + 1]])[0]:
+            return Formula(column.name, encoding.axis.grid, {alike[index].name: 1.0})
     return None
 
 
@@ -66,6 +65,8 @@ def _is_smooth(column: RawColumn, encoding: Numbers) -> bool:
     return column.kind == "date" or bool(column.holders @ is_common < column.holders.sum() / 2)
 
 
-def _spread(values: Floats) -> float:
-    known = np.sort(values[~np.isnan(values)])
-    return float(known[len(known) * 9 // 10] - known[len(known) // 10]) if len(known) > len(values) / 2 else np.inf
+def _spreads(values: Floats) -> Floats:
+    """For each row of `values`, from the first decile to the last; infinite if half are missing."""
+    in_order, known = np.sort(values), np.count_nonzero(~np.isnan(values), axis=1)
+    low, high = (in_order[np.arange(len(values)), known * tenths // 10] for tenths in (1, 9))
+    return np.where(known > values.shape[1] / 2, high - low, np.inf)

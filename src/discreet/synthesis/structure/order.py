@@ -3,8 +3,10 @@
 from collections.abc import Mapping, Sequence
 
 import numpy as np
+from numpy.typing import NDArray
 
-from discreet.model.arrays import Floats
+from discreet.model.arrays import Floats, Integers
+from discreet.model.kernels import kernel
 from discreet.synthesis.columns.raw import GROUPS, RawColumn
 
 MOST_PREDICTORS = 24
@@ -63,11 +65,38 @@ def choose_predictors(columns: list[RawColumn], most: int | None) -> dict[str, l
 
 
 def _associations(columns: list[RawColumn]) -> Floats:
-    """Chi-squared between each two columns, in standard deviations above what chance gives."""
-    member = np.concatenate([column.groups[:_ROWS_READ] == np.arange(GROUPS)[:, None] for column in columns])
-    ones, sizes = member.astype(np.float32), member.sum(axis=1)
-    expected = np.outer(sizes, sizes) / member.shape[1]
-    chi_squared = ((ones @ ones.T - expected) ** 2 / (expected + 1e-9)).reshape((len(columns), GROUPS) * 2)
-    freedom = np.maximum(np.count_nonzero(sizes.reshape(-1, GROUPS), axis=1) - 1, 1)
+    """Chi-squared between each column and those before it, in standard deviations above what chance gives."""
+    rows = min(len(columns[0].groups), _ROWS_READ)
+    member = np.zeros((len(columns), GROUPS, -(-rows // 64) * 64), np.bool_)
+    for marks, column in zip(member, columns, strict=True):
+        marks[column.groups[:rows], np.arange(rows)] = True
+    bits, chi_squared = np.packbits(member, axis=2).view(np.uint64), np.zeros((len(columns), len(columns)))
+    sizes = np.bitwise_count(bits).sum(axis=2, dtype=np.int64)
+    _add_chi_squared(bits, sizes, rows, chi_squared)
+    freedom = np.maximum(np.count_nonzero(sizes, axis=1) - 1, 1)
     by_chance = np.outer(freedom, freedom)
-    return np.asarray((chi_squared.sum(axis=(1, 3)) - by_chance) / np.sqrt(2 * by_chance))
+    return np.asarray((chi_squared - by_chance) / np.sqrt(2 * by_chance))
+
+
+@kernel
+def _add_chi_squared(bits: NDArray[np.uint64], sizes: Integers, rows: int, chi_squared: Floats) -> None:
+    """`bits` marks the rows of each group of each column."""
+    for later in range(len(bits)):
+        for earlier in range(later):
+            for down in range(GROUPS):
+                for across in range(GROUPS):
+                    expected, both = sizes[later, down] * sizes[earlier, across] / rows, 0
+                    if expected > 0:
+                        for word in range(bits.shape[2]):
+                            both += _count_bits(bits[later, down, word] & bits[earlier, across, word])
+                        chi_squared[later, earlier] += (both - expected) ** 2 / (expected + 1e-9)
+
+
+@kernel
+def _count_bits(word: np.uint64) -> int:
+    """The compiler knows this loop, and gives it one instruction."""
+    count = 0
+    while word:
+        word &= word - np.uint64(1)
+        count += 1
+    return count

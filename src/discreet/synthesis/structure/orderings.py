@@ -6,6 +6,8 @@ from itertools import pairwise
 
 import numpy as np
 
+from discreet.model.arrays import Integers
+from discreet.synthesis.bins import Bins
 from discreet.synthesis.columns.column import Column, Rows
 from discreet.synthesis.columns.raw import RawColumn
 from discreet.synthesis.people import People
@@ -13,6 +15,8 @@ from discreet.synthesis.rules import Clause, Rule
 from discreet.synthesis.structure.finding import MOST_EXCEPTIONS, Finding, is_rule
 
 _ROWS_READ = 2_000
+_GLANCE = 128
+"""So few rows already rule out nearly every pair."""
 _MOST_BANDS = 30
 
 
@@ -20,11 +24,13 @@ def find_orderings(columns: list[RawColumn], people: People) -> Iterator[tuple[R
     columns = [column for column in columns if column.kind != "category" and len(column.distinct) > 2]
     values = np.array([column.values[:_ROWS_READ] for column in columns])
     strangers = np.roll(values, values.shape[-1] // 2, axis=-1)
-    for index, low in enumerate(columns):
-        broken, by_chance = ((values[index] > others).sum(axis=1) for others in (values, strangers))
-        for other in np.flatnonzero((broken <= MOST_EXCEPTIONS) & (by_chance > 10 * broken)):
-            high = columns[other]
-            if high is low or high.kind != low.kind:
+    kinds = np.array([column.kind for column in columns])
+    for low, own in zip(columns, values, strict=True):
+        glance = (own[:_GLANCE] > values[:, :_GLANCE]).sum(axis=1)
+        left = np.flatnonzero((glance <= MOST_EXCEPTIONS) & (kinds == low.kind))
+        broken, by_chance = ((own > others[left]).sum(axis=1, dtype=np.int16) for others in (values, strangers))
+        for other in left[(broken <= MOST_EXCEPTIONS) & (by_chance > 10 * broken.astype(np.int64))]:
+            if (high := columns[other]) is low:
                 continue
             # Rows in which both are equal, such as two zeros, would make any small number look bounded by a large one.
             apart = (low.values < high.values) | (low.values > high.values)
@@ -49,12 +55,18 @@ def find_bands(columns: list[Column], table: Mapping[str, Rows]) -> Iterator[tup
         if number.is_category or not bands:
             continue
         values = table[number.name].values[:_ROWS_READ]
-        in_order = labels.take(np.argsort(values)[: np.count_nonzero(~np.isnan(values))], axis=1)
-        before, after = in_order[:, :-1], in_order[:, 1:]
-        changes = np.count_nonzero((before != after) & (np.maximum(before, after) < sizes[:, None]), axis=1)
-        for band in (bands[index] for index in np.flatnonzero((changes > 0) & (changes < sizes))):
+        order = np.argsort(values)[: np.count_nonzero(~np.isnan(values))]
+        left = np.flatnonzero(_changes(labels.take(order[:_GLANCE], axis=1), sizes) < sizes)
+        changes = _changes(labels[left].take(order, axis=1), sizes[left])
+        for band in (bands[index] for index in left[(changes > 0) & (changes < sizes[left])]):
             if band is not number and (rules := _band_rules(band, number.name, table)):
                 yield rules, Finding("banded", (band.name, number.name), f"{band.name} is a band of {number.name}.")
+
+
+def _changes(labels: Bins, sizes: Integers) -> Integers:
+    """How often each row of `labels` goes from one value to another. Missing is no value."""
+    before, after = labels[:, :-1], labels[:, 1:]
+    return np.asarray(np.count_nonzero((before != after) & (np.maximum(before, after) < sizes[:, None]), axis=1))
 
 
 def _band_rules(band: Column, number: str, table: Mapping[str, Rows]) -> list[Rule]:
