@@ -94,7 +94,7 @@ def test_the_real_files_dialect_is_not_forced_on_the_synthetic_file(tables, tmp_
 )
 def test_equal_values_stay_equal_when_their_type_changes(real, changed):
     real = pl.Series("x", real)
-    train, _, made = np.split(align(real, real, [pl.Series("x", changed)]).values, 3)
+    train, _, made = np.split(align([real, real, pl.Series("x", changed)], slice(None)).values, 3)
     assert train.tolist() == made.tolist()
 
 
@@ -148,7 +148,7 @@ def test_a_holdout_taken_from_the_training_rows_is_refused(tables):
         (lambda rows: rows.with_columns(joined=1), {}, '"joined" holds dates in the training table'),
         (lambda rows: rows, {"claims": "region"}, '"region" must hold numbers'),
         (lambda rows: rows, {"exposure": "years"}, "Name the claim count or the cost"),
-        (lambda rows: rows, {"seed": -1}, "zero or more"),
+        (lambda rows: rows, {"seed": -1}, "0 or more"),
     ],
 )
 def test_bad_input_gets_one_clear_error(tables, evaluate, change, options, message):

@@ -5,16 +5,16 @@ from collections.abc import Sequence
 import numpy as np
 import polars as pl
 
-from discreet.evaluation.columns import MISSING, Column, Kind
+from discreet.evaluation.columns import MISSING, Array, Column, Kind
 from discreet.model.errors import InputError
 
 _MICROSECONDS_IN_A_YEAR = 365.2425 * 86_400e6
 _TRUTH = {"true": "1", "false": "0"}
 
 
-def align(train: pl.Series, holdout: pl.Series, copies: Sequence[pl.Series], *, as_labels: bool = False) -> Column:
-    """The training table's type decides how the others are read."""
-    parts = [train, holdout, *copies]
+def align(parts: Sequence[pl.Series], order: Array | slice, *, as_labels: bool = False) -> Column:
+    """`parts` are the training column, whose type decides how the others are read, the holdout's and each copy's."""
+    train, holdout, *copies = parts
     real_rows = len(train) + len(holdout)
     kind = "category" if as_labels else _kind(train.dtype)
     if kind == "category":
@@ -23,12 +23,12 @@ def align(train: pl.Series, holdout: pl.Series, copies: Sequence[pl.Series], *, 
         known = labels.drop_nulls().unique().sort()
         invented = made.filter(~made.is_in(known.implode())).unique().sort()
         numbers = pl.concat([labels, made]).cast(pl.Enum(pl.concat([known, invented]))).to_physical()
-        return Column(train.name, kind, _array(numbers), real_rows, tuple(known))
+        return Column(train.name, kind, _array(numbers)[order], real_rows, tuple(known))
     tables = ["training table", "holdout", *["synthetic table"] * len(copies)]
     numbers = pl.concat([_numbers(part, train.dtype, table) for part, table in zip(parts, tables, strict=True)])
     if any(part.dtype == pl.Float32 for part in parts):
         numbers = numbers.cast(pl.Float32)
-    return Column(train.name, kind, _array(numbers), real_rows)
+    return Column(train.name, kind, _array(numbers)[order], real_rows)
 
 
 def _kind(dtype: pl.DataType) -> Kind:
@@ -37,7 +37,7 @@ def _kind(dtype: pl.DataType) -> Kind:
     return "number" if dtype.is_numeric() or dtype.is_temporal() else "category"
 
 
-def _array(numbers: pl.Series) -> "np.typing.NDArray[np.float64]":
+def _array(numbers: pl.Series) -> Array:
     values = numbers.cast(pl.Float64).to_numpy()
     return np.where(np.isfinite(values), values + 0.0, MISSING)
 
@@ -49,7 +49,7 @@ def _text(column: pl.Series) -> pl.Series:
 
 def _as_labels_of(real: pl.Series, column: pl.Series) -> pl.Series:
     """Codes such as "01" come back from CSV as numbers: each is given its real label again."""
-    labels, text = _text(real).drop_nulls().unique().sort(), _text(column)
+    labels, text = _text(real).unique().drop_nulls().sort(), _text(column)
     if not (column.dtype.is_numeric() or column.dtype == pl.Boolean):
         return text.str.to_lowercase() if len(labels) <= 2 and set(labels) <= _TRUTH.keys() else text
     meanings = pl.DataFrame({"label": labels, "number": _parse_numbers(labels)}).drop_nulls()

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from discreet.evaluation.columns import Array, Column
+from discreet.evaluation.columns import EVERY_ROW, Array, Column
 from discreet.evaluation.links import Link, mean_and_slope, score_of
-from discreet.model.kernels import kernel
+from discreet.model.kernels import in_threads, kernel
 
 _BINS = 120
 _LARGEST_STEP = 2.0
@@ -31,10 +31,10 @@ class Binned(NamedTuple):
     is_category: Array
 
     @classmethod
-    def of(cls, columns: Sequence[Column]) -> "Binned":
-        bins = [column.bins(_BINS) for column in columns]
+    def of(cls, columns: Sequence[Column], rows: slice = EVERY_ROW) -> "Binned":
+        bins = in_threads(lambda column: column.bins(_BINS, rows), columns)
         starts = np.cumsum([0, *(int(column.max()) + 1 for column in bins)])
-        return cls(np.stack(bins, axis=1), starts, np.array([column.kind == "category" for column in columns]))
+        return cls(np.array(bins).T.copy(), starts, np.array([column.kind == "category" for column in columns]))
 
     def take(self, *rows: Array) -> "Binned":
         return self._replace(bins=self.bins[np.concatenate(rows)])

@@ -12,6 +12,7 @@ Kind = Literal["number", "date", "category"]
 
 MISSING = np.inf
 """Unlike NaN it equals itself and sorts last, so a missing value needs no special case in a match."""
+EVERY_ROW = slice(None)
 
 
 class Levels(NamedTuple):
@@ -32,13 +33,15 @@ class Column:
     real_rows: int
     labels: tuple[str, ...] = field(default=(), repr=False)
     """The real labels, sorted. Labels that only the synthetic table has are numbered after them."""
+    levels: Levels = field(init=False, repr=False)
 
-    @cached_property
-    def levels(self) -> Levels:
+    def __post_init__(self) -> None:
         real = self.values[: self.real_rows]
         values, counts = np.unique(real[real != MISSING], return_counts=True)
         edges = np.append(_edges_around(values), np.finfo(float).max)
-        return Levels(values, counts, np.searchsorted(edges, self.values).astype(np.int32))
+        of_row = np.searchsorted(edges, self.values).astype(np.int16 if len(edges) < 2**15 else np.int32)
+        # Not a cached property: in Python 3.11 those share one lock, which would make threads take turns.
+        object.__setattr__(self, "levels", Levels(values, counts, of_row))
 
     @cached_property
     def is_skewed(self) -> bool:
@@ -49,22 +52,22 @@ class Column:
         centred = values / values[-1] - np.average(values / values[-1], weights=counts)
         return bool(np.average(centred**3, weights=counts) > 1.5 * np.average(centred**2, weights=counts) ** 1.5)
 
-    def bins(self, about: int) -> Array:
+    def bins(self, about: int, rows: Array | slice = EVERY_ROW) -> Array:
         """Each row's bin. Bins hold similar numbers of real rows; a very common value, and missing, stand alone."""
         inner = _group_levels(self.levels.counts, about) + 1
         last = int(inner.max(initial=0))
-        return np.concatenate([[0], inner, [last + 1, last + 2]]).astype(np.uint8)[self.levels.of_row]
+        return np.concatenate([[0], inner, [last + 1, last + 2]]).astype(np.uint8).take(self.levels.of_row[rows])
 
     def positions(self, span: int) -> Array:
         """Each row's place from 0 to `span`, and `-span` if missing. A category keeps its number."""
         values, counts, of_row = self.levels
         if self.kind == "category":
-            return (of_row % 2**15).astype(np.int16)
+            return (of_row & (2**15 - 1)).astype(np.int16)
         if len(values) < 2:
             return np.where(self.values == MISSING, -span, 0).astype(np.int16)
         # Ranks alone would squeeze the tail, and the range alone would squeeze everything else.
         place = _from_0_to_1(np.cumsum(counts) - counts / 2) + _from_0_to_1(values)
-        return np.concatenate([[0], np.rint(place * span / 2), [span, -span]]).astype(np.int16)[of_row]
+        return np.concatenate([[0], np.rint(place * span / 2), [span, -span]]).astype(np.int16).take(of_row)
 
 
 def _from_0_to_1(rising: Array) -> Array:

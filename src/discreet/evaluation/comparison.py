@@ -1,6 +1,6 @@
 """The training, holdout and synthetic rows, stacked in that order."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Self
@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 
 from discreet.evaluation.columns import Array, Column
+from discreet.model.kernels import Outcome, in_threads
 
 MOST_ROWS = 100_000
 """Models are fitted to at most this many rows of each table."""
@@ -56,6 +57,15 @@ class Comparison:
         pairs = np.sort(people * width + groups)
         return np.bincount(pairs[np.diff(pairs, prepend=-1) != 0] % width)[groups]
 
+    def each(self, work: Callable[[Column], Outcome]) -> dict[str, Outcome]:
+        """What `work` makes of each column, on every core."""
+        return dict(zip(self.columns, in_threads(work, self.columns.values()), strict=True))
+
+    @cached_property
+    def keys(self) -> Array:
+        """Equal for rows that agree on every column."""
+        return self.row_keys(self.columns)
+
     def row_keys(self, names: Iterable[str]) -> Array:
         """Equal for rows that agree on these columns."""
         return combined_keys(self.columns[name].values for name in names)
@@ -67,7 +77,7 @@ class Comparison:
         starts = np.concatenate([np.diff(self.people[part], prepend=-1) != 0 for part in parts])
 
         def taken(columns: dict[str, Column]) -> dict[str, Column]:
-            return {name: replace(c, values=c.values[rows], real_rows=real_rows) for name, c in columns.items()}
+            return {name: replace(c, values=c.values.take(rows), real_rows=real_rows) for name, c in columns.items()}
 
         return type(self)(
             taken(self.columns), taken(self.identifiers), np.cumsum(starts) - 1, *stacked(*map(len, parts))
@@ -105,4 +115,8 @@ def combined_keys(arrays: Iterable[Array]) -> Array:
 
 
 def is_among(keys: Array, others: Array) -> Array:
-    return pl.Series(keys).is_in(pl.Series(others).implode()).to_numpy()
+    """Of `others`, which may be a large release, no set is built."""
+    asked, given = pl.Series(keys), pl.Series(others)
+    if len(given) > 2 * len(asked):
+        given = given.filter(given.is_in(asked.implode()))
+    return asked.is_in(given.implode()).to_numpy()

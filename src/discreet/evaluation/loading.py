@@ -8,11 +8,12 @@ import numpy as np
 import polars as pl
 
 from discreet.evaluation.alignment import align
-from discreet.evaluation.columns import MISSING, Array, Column
+from discreet.evaluation.columns import EVERY_ROW, MISSING, Array, Column
 from discreet.evaluation.comparison import Comparison, is_among, size, stacked
 from discreet.evaluation.released import read_copies, says_nothing
 from discreet.evaluation.request import Request
 from discreet.model.errors import InputError
+from discreet.model.kernels import in_threads
 from discreet.model.wording import counted
 from discreet.tables.identifiers import find_identifiers
 from discreet.tables.people import person_codes
@@ -50,20 +51,23 @@ def load(train: Table, holdout: Table, copies: Sequence[Table], request: Request
 
     order, people = _shuffle_people([[members], [others], made], request)
 
-    def column(name: str) -> Column:
-        aligned = align(members[name], others[name], [copy[name] for copy in made], as_labels=name in hidden)
-        return replace(aligned, values=aligned.values[order])
+    untested = [name for name in extra if not says_nothing(name, made)]
+    traceable = [name for name in hidden if not says_nothing(name, made)]
+    tables = stacked(len(members), len(others), sum(map(len, made)))
+    # Each column is let go once it is aligned, so that a large release is never held twice.
+    waiting = {name: [rows[name] for rows in (members, others, *made)] for name in shared}
+    del members, others, made
+
+    def aligned(names: list[str]) -> dict[str, Column]:
+        columns = in_threads(lambda name: align(waiting.pop(name), order, as_labels=name in hidden), names)
+        return dict(zip(names, columns, strict=True))
 
     comparison = Comparison(
-        {name: column(name) for name in shared if name not in hidden},
-        {name: column(name) for name in hidden if not says_nothing(name, made)},
-        people,
-        *stacked(len(members), len(others), sum(map(len, made))),
+        aligned([name for name in shared if name not in hidden]), aligned(traceable), people, *tables
     )
     _refuse_shared_rows(comparison)
     left_out = {name: "the synthetic table lacks it" for name in train.columns if name not in shared}
     left_out |= dict.fromkeys(extra, "the training table lacks it") | hidden
-    untested = [name for name in extra if not says_nothing(name, made)]
     return Loaded(comparison, _keeping(request, comparison.columns), left_out, untested)
 
 
@@ -107,7 +111,7 @@ def _refuse_shared_people(train: pl.Series, holdout: pl.Series) -> None:
     if train.dtype == holdout.dtype:
         both = holdout.filter(holdout.is_in(train.implode())).n_unique()
     else:
-        ids = align(train, holdout, [holdout], as_labels=True).values
+        ids = align([train, holdout, holdout], EVERY_ROW, as_labels=True).values
         both = len(np.setdiff1d(np.intersect1d(ids[: len(train)], ids[len(train) :]), [MISSING]))
     if both:
         raise InputError(
@@ -118,7 +122,7 @@ def _refuse_shared_people(train: pl.Series, holdout: pl.Series) -> None:
 
 def _refuse_shared_rows(comparison: Comparison) -> None:
     """A holdout taken from the training rows would hide every leak, and no person column need show it."""
-    keys = comparison.row_keys(comparison.columns)
+    keys = comparison.keys
     train, holdout = comparison.train, comparison.holdout
     across = is_among(keys[holdout], keys[train]).mean()
     within = (comparison.holders(keys, train) > 1).mean()

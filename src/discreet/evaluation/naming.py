@@ -26,7 +26,7 @@ class Groups(NamedTuple):
 
 def pool_rare_labels(comparison: Comparison) -> Comparison:
     """A careful generator pools rare categories, so for fidelity and utility they are all one, under whatever label."""
-    columns = {name: _pooled(c, comparison) if c.kind == "category" else c for name, c in comparison.columns.items()}
+    columns = comparison.each(lambda column: _pooled(column, comparison) if column.kind == "category" else column)
     return replace(comparison, columns=columns)
 
 

@@ -13,6 +13,8 @@ _FURTHEST = 2**15 - 1
 _FINEST_SPAN = 4096
 _BLOCK = 1024
 _COLUMNS_A_PASS = 4
+_QUERIES_A_PASS = 8
+"""A pass, over one block, fits in the processor's first cache."""
 _QUERIES_A_JOB = 512
 
 
@@ -28,24 +30,28 @@ class Space:
 
     def __init__(self, columns: Sequence[Column]) -> None:
         self.span = min(_FINEST_SPAN, (_FURTHEST - 1) // len(columns))
-        self.positions = np.stack([column.positions(self.span) for column in columns])
+        self.positions = np.empty((len(columns), len(columns[0].values)), np.int16)
+        in_threads(
+            lambda place: np.copyto(self.positions[place], columns[place].positions(self.span)), range(len(columns))
+        )
         self.is_category = np.array([column.kind == "category" for column in columns])
 
     def nearest(self, queries: Array, among: Array, count: int = 1) -> Neighbours:
         """`queries` and `among` are row numbers. With fewer than `count` rows to search, all are given."""
         count = min(count, len(among))
-        spare = -len(self.positions) % _COLUMNS_A_PASS
-        caps = np.pad(np.where(self.is_category, 1, self.span), (0, spare)).astype(np.int16)
-        weights = np.pad(np.where(self.is_category, self.span, 1), (0, spare)).astype(np.int16)
-        points = np.ascontiguousarray(np.pad(self.positions[:, queries], [(0, spare), (0, 0)]).T)
-        searched = np.pad(self.positions[:, among], [(0, spare), (0, -len(among) % _BLOCK)])
-        blocks = np.ascontiguousarray(searched.reshape(len(caps), -1, _BLOCK).swapaxes(0, 1))
+        numbers, categories = (_in_passes(np.flatnonzero(self.is_category == kind)) for kind in (False, True))
+        searched = np.pad(among, (0, -len(among) % _BLOCK), mode="edge").reshape(-1, _BLOCK)
+        points = np.zeros((len(queries), len(numbers) + len(categories)), np.int16)
+        blocks = np.zeros((len(searched), points.shape[1], _BLOCK), np.int16)
+        for place, column in enumerate([*numbers, *categories]):
+            if column is not None:
+                points[:, place], blocks[:, place] = map(self.positions[column].take, (queries, searched))
         found = np.zeros((len(queries), count), np.int64)
         distances = np.full((len(queries), count), _FURTHEST, np.int16)
 
         def work(start: int) -> None:
             part = slice(start, start + _QUERIES_A_JOB)
-            _search(points[part], blocks, len(among), (caps, weights), (found[part], distances[part]))
+            _search(points[part], blocks, (len(among), len(numbers), self.span), (found[part], distances[part]))
 
         in_threads(work, range(0, len(queries), _QUERIES_A_JOB))
         return Neighbours(among[found], distances / (self.span * len(self.positions)))
@@ -56,47 +62,60 @@ class Space:
         return np.asarray(np.where(self.is_category[:, None], apart > 0, np.minimum(apart / self.span, 1)))
 
 
-@kernel
-def _apart(a: np.int16, b: np.int16, cap: np.int16, weight: np.int16) -> np.int16:
-    return np.int16(min(np.int16(max(a, b) - min(a, b)), cap) * weight)
+def _in_passes(columns: Array) -> list[int | None]:
+    """Filled up to whole passes, with columns that stay zero."""
+    return [*columns, *[None] * (-len(columns) % _COLUMNS_A_PASS)]
 
 
 @kernel
-def _add_four_columns(totals: Array, block: Array, point: Array, scale: tuple[Array, Array], c: int) -> None:
-    caps, weights = scale
-    p0, p1, p2, p3 = point[c], point[c + 1], point[c + 2], point[c + 3]
-    c0, c1, c2, c3 = caps[c], caps[c + 1], caps[c + 2], caps[c + 3]
-    w0, w1, w2, w3 = weights[c], weights[c + 1], weights[c + 2], weights[c + 3]
+def _apart(a: np.int16, b: np.int16, span: np.int16) -> np.int16:
+    return np.int16(min(np.int16(max(a, b) - min(a, b)), span))
+
+
+@kernel
+def _add_pass(totals: Array, block: Array, points: Array, c: int, are_numbers: bool, span: np.int16) -> None:
+    """Add what four columns, from `c` on, put between each point and each row."""
+    b0, b1, b2, b3 = block[c], block[c + 1], block[c + 2], block[c + 3]
+    for q in range(len(points)):
+        total, p0, p1, p2, p3 = totals[q], points[q, c], points[q, c + 1], points[q, c + 2], points[q, c + 3]
+        if are_numbers:
+            for r in range(_BLOCK):
+                half = _apart(b0[r], p0, span) + _apart(b1[r], p1, span)
+                total[r] += half + _apart(b2[r], p2, span) + _apart(b3[r], p3, span)
+        else:
+            for r in range(_BLOCK):
+                total[r] += span * ((b0[r] != p0) + (b1[r] != p1) + (b2[r] != p2) + (b3[r] != p3))
+
+
+@kernel
+def _keep_nearest(totals: Array, first_row: int, rows: int, found: Array, distances: Array) -> None:
+    least = totals[0]
     for row in range(_BLOCK):
-        totals[row] += (
-            _apart(block[c, row], p0, c0, w0)
-            + _apart(block[c + 1, row], p1, c1, w1)
-            + _apart(block[c + 2, row], p2, c2, w2)
-            + _apart(block[c + 3, row], p3, c3, w3)
-        )
+        least = min(least, totals[row])
+    for row in range(rows if least < distances[-1] else 0):
+        place = len(found) - 1
+        if totals[row] >= distances[place]:
+            continue
+        while place > 0 and totals[row] < distances[place - 1]:
+            distances[place], found[place] = distances[place - 1], found[place - 1]
+            place -= 1
+        distances[place], found[place] = totals[row], first_row + row
 
 
 @kernel
-def _search(points: Array, blocks: Array, rows: int, scale: tuple[Array, Array], best: tuple[Array, Array]) -> None:
+def _search(points: Array, blocks: Array, shape: tuple[int, int, int], best: tuple[Array, Array]) -> None:
+    """`shape` is the rows in the blocks, the leading columns that hold numbers, and the span."""
+    rows, numbers, span = shape
     found, distances = best
-    last = found.shape[1] - 1
-    totals = np.empty(_BLOCK, np.int16)
+    totals = np.empty((_QUERIES_A_PASS, _BLOCK), np.int16)
     for b in range(len(blocks)):
-        for q in range(len(points)):
-            for row in range(_BLOCK):
-                totals[row] = 0
+        for first in range(0, len(points), _QUERIES_A_PASS):
+            some = points[first : first + _QUERIES_A_PASS]
+            for q in range(len(some)):
+                for row in range(_BLOCK):
+                    totals[q, row] = 0
             for c in range(0, points.shape[1], _COLUMNS_A_PASS):
-                _add_four_columns(totals, blocks[b], points[q], scale, c)
-            least = totals[0]
-            for row in range(_BLOCK):
-                least = min(least, totals[row])
-            if least >= distances[q, last]:
-                continue
-            for row in range(min(_BLOCK, rows - b * _BLOCK)):
-                place = last
-                if totals[row] >= distances[q, place]:
-                    continue
-                while place > 0 and totals[row] < distances[q, place - 1]:
-                    distances[q, place], found[q, place] = distances[q, place - 1], found[q, place - 1]
-                    place -= 1
-                distances[q, place], found[q, place] = totals[row], b * _BLOCK + row
+                _add_pass(totals, blocks[b], some, c, c < numbers, np.int16(span))
+            for q in range(len(some)):
+                filled = min(_BLOCK, rows - b * _BLOCK)
+                _keep_nearest(totals[q], b * _BLOCK, filled, found[first + q], distances[first + q])

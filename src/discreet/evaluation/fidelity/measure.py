@@ -68,7 +68,8 @@ def measure_fidelity(comparison: Comparison, request: Request) -> tuple[Fidelity
             if_empty="There are too few people to train a model on.",
         ),
     ]
-    distributions = tuple(distribution(comparison.columns[m.columns[0]], comparison) for m in errors[1])
+    drawn = comparison.each(lambda column: distribution(column, comparison))
+    distributions = tuple(drawn[error.columns[0]] for error in errors[1])
     tables = tuple(_mean_error(ways, measured) for ways, measured in errors.items() if measured)
     return Fidelity(distributions, tables, detection), trials
 

@@ -44,7 +44,7 @@ class Sizes(NamedTuple):
 
 
 def cross(comparison: Comparison, request: Request, ways: int) -> list[Crossing]:
-    bins = {name: _without_gaps(column.bins(_BINS[ways])) for name, column in comparison.columns.items()}
+    bins = comparison.each(lambda column: _without_gaps(column.bins(_BINS[ways])))
     widths = {name: int(codes.max()) + 1 for name, codes in bins.items()}
     crossings = []
     for names in _chosen(bins, comparison, request, ways):
@@ -76,7 +76,7 @@ def _misplaced(shares: Array, real: Array) -> float:
 
 
 def _without_gaps(bins: Array) -> Array:
-    return np.asarray((np.cumsum(np.bincount(bins) > 0) - 1).astype(np.int16)[bins])
+    return np.asarray((np.cumsum(np.bincount(bins) > 0) - 1).astype(np.int16).take(bins))
 
 
 def _chosen(bins: dict[str, Array], comparison: Comparison, request: Request, ways: int) -> Sequence[tuple[str, ...]]:

@@ -11,6 +11,7 @@ from discreet.evaluation.intervals import Bounds
 from discreet.evaluation.judging import Measurement
 from discreet.evaluation.privacy.outcomes import Outcomes, Scene
 from discreet.model.interval import Interval
+from discreet.model.kernels import in_threads
 
 _FEWEST_COLUMNS_FOR_A_PART = 3
 _FEWEST_EXPECTED = 5
@@ -21,8 +22,7 @@ _EVEN_BY_DESIGN = 0.001
 
 def exact_matches(scene: Scene) -> list[Measurement]:
     comparison = scene.comparison
-    keys = comparison.row_keys(comparison.columns)
-    outcomes = Outcomes.among(scene, scene.is_rare(keys), is_released(comparison, keys))
+    outcomes = Outcomes.among(scene, scene.is_rare(comparison.keys), is_released(comparison, comparison.keys))
     return outcomes.as_copies("every column", list(comparison.columns))
 
 
@@ -31,13 +31,14 @@ def partial_matches(scene: Scene) -> list[Measurement]:
     comparison = scene.comparison
     if len(comparison.columns) < _FEWEST_COLUMNS_FOR_A_PART:
         return []
-    keys = comparison.row_keys(comparison.columns)
-    eligible, found = np.zeros((2, comparison.real.stop), bool)
-    for place, column in enumerate(comparison.columns.values()):
-        rest = keys - value_keys(column.values, place)
+    keys, columns = comparison.keys, list(comparison.columns.values())
+
+    def without(place: int) -> tuple[Array, Array]:
+        rest = keys - value_keys(columns[place].values, place)
         is_rare = scene.is_rare(rest)
-        eligible |= is_rare
-        found |= is_rare & is_released(comparison, rest)
+        return is_rare, is_rare & is_released(comparison, rest)
+
+    eligible, found = np.any(in_threads(without, range(len(columns))), axis=0)
     return Outcomes.among(scene, eligible, found).as_copies("all columns but one", list(comparison.columns))
 
 
@@ -52,16 +53,16 @@ def exact_counts(scene: Scene) -> list[Measurement]:
     This is the only trace that a copy leaves when the columns are so coarse that nobody's row is rare.
     """
     comparison = scene.comparison
-    cells: dict[tuple[str, ...], Array] = {
-        (name,): column.bins(_COUNTED_BINS) for name, column in comparison.columns.items()
-    }
-    cells[tuple(comparison.columns)] = np.unique(comparison.row_keys(comparison.columns), return_inverse=True)[1]
+    tables = comparison.train, comparison.holdout, comparison.synthetic
+
+    def counted(cells: Array) -> list[Array]:
+        return [np.bincount(cells[rows], minlength=int(cells.max()) + 1) for rows in tables]
+
+    by_column = comparison.each(lambda column: counted(column.bins(_COUNTED_BINS)))
+    counts: dict[tuple[str, ...], list[Array]] = {(name,): each for name, each in by_column.items()}
+    counts[tuple(comparison.columns)] = counted(np.unique(comparison.keys, return_inverse=True)[1])
     measurements = []
-    for names, cell in cells.items():
-        train, holdout, synthetic = (
-            np.bincount(cell[rows], minlength=int(cell.max()) + 1)
-            for rows in (comparison.train, comparison.holdout, comparison.synthetic)
-        )
+    for names, (train, holdout, synthetic) in counts.items():
         scatter, freedom = _scatter(synthetic, train)
         natural, natural_freedom = _scatter(holdout, train)
         if min(freedom, natural_freedom) + 1 < _FEWEST_CELLS or chdtr(natural_freedom, natural) < _EVEN_BY_DESIGN:

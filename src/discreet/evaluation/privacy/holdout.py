@@ -50,7 +50,7 @@ def _drifted(comparison: Comparison, alpha: float) -> list[str]:
     return [
         name
         for name, column in comparison.columns.items()
-        if _chance_of_difference(column.bins(_BINS)[one_a_person], is_member) < alpha / len(comparison.columns)
+        if _chance_of_difference(column.bins(_BINS, one_a_person), is_member) < alpha / len(comparison.columns)
     ]
 
 

@@ -12,8 +12,6 @@ from discreet.evaluation.privacy.outcomes import Outcomes, Scene
 from discreet.evaluation.privacy.rare_values import Traces
 from discreet.model.kernels import in_threads
 
-OUTLIER_SHARE = 0.1
-
 _FEWEST_TARGETS, _MOST_TARGETS = 5_000, 20_000
 _CELLS_COMPARED = 4e10
 _COLUMNS_BLAMED = 3
@@ -52,8 +50,8 @@ def by_density_ratio(scene: Scene) -> list[Measurement]:
     Trees learn that ratio from half of the real people and score the other half, so that nobody is their own reference.
     """
     comparison = scene.comparison
-    binned = Binned.of(list(comparison.columns.values()))
-    made = indices(first(comparison.synthetic, MOST_ROWS))
+    shown = first(comparison.synthetic, MOST_ROWS)
+    binned, made = Binned.of(list(comparison.columns.values()), slice(shown.stop)), indices(shown)
     rows = scene.targets(scene.stands_out, MOST_ROWS)
     halves = [comparison.people[rows] % 2 == side for side in (0, 1)]
     if len(comparison.columns) < 2 or not all(half.any() for half in halves):
@@ -66,7 +64,8 @@ def by_density_ratio(scene: Scene) -> list[Measurement]:
     scores = np.empty(len(rows))
     for half, scored in zip(halves, in_threads(score, halves), strict=True):
         scores[half] = scored
-    ratios = {name: _log_ratio(bins, made, rows) for name, bins in zip(comparison.columns, binned.bins.T, strict=True)}
+    by_column = zip(comparison.columns, np.ascontiguousarray(binned.bins.T), strict=True)
+    ratios = {name: _log_ratio(bins, made, rows) for name, bins in by_column}
     return _rankings(scene, scene.stands_out, rows, scores, _most_telling(scene, rows, ratios))
 
 
@@ -77,22 +76,9 @@ def _log_ratio(bins: Array, made: Array, rows: Array) -> Array:
 
 def _rankings(scene: Scene, eligible: Array, rows: Array, scores: Array, blamed: Sequence[str]) -> list[Measurement]:
     everybody = Outcomes.of(scene, rows, scores, subgroup=scene.is_small_part(eligible))
-    outlying = _is_outlier(scene)[rows]
+    outlying = scene.is_outlier[rows]
     outliers = Outcomes.of(scene, rows[outlying], scores[outlying], subgroup=True)
     return everybody.as_ranking("everybody", blamed) + outliers.as_ranking("outliers", blamed)
-
-
-def _is_outlier(scene: Scene) -> Array:
-    """The real rows whose categories are least common and whose numbers lie furthest out."""
-    real = scene.comparison.real
-    oddness = np.zeros(real.stop)
-    for column in scene.comparison.columns.values():
-        level = column.levels.of_row[real]
-        share = np.bincount(level) / real.stop
-        if column.kind != "category":
-            share = np.minimum(np.cumsum(share), np.cumsum(share[::-1])[::-1])
-        oddness -= np.log(share[level])
-    return np.asarray(oddness > np.quantile(oddness, 1 - OUTLIER_SHARE))
 
 
 def _most_telling(scene: Scene, rows: Array, evidence: Mapping[str, Array]) -> list[str]:

@@ -17,6 +17,7 @@ FEW = 3
 """A value or a row is rare if at most this many real people hold it, counting members and others alike."""
 LOW_FALSE_POSITIVE_RATE = 0.01
 
+_OUTLIER_SHARE = 0.1
 _FEWEST_TO_TEST = 20
 _NEARLY_EVERYONE = 0.9
 
@@ -30,14 +31,29 @@ class Scene:
 
     @cached_property
     def space(self) -> Space:
-        return self.space_of(list(self.comparison.columns))
+        return Space(list(self.comparison.columns.values()))
 
     @cached_property
     def stands_out(self) -> Array:
         """Whether each real row is rare."""
         return self.is_rare_in(self.space)
 
+    @cached_property
+    def is_outlier(self) -> Array:
+        """The real rows whose categories are least common and whose numbers lie furthest out."""
+        real = self.comparison.real
+        oddness = np.zeros(real.stop)
+        for column in self.comparison.columns.values():
+            level = column.levels.of_row[real]
+            share = np.bincount(level) / real.stop
+            if column.kind != "category":
+                share = np.minimum(np.cumsum(share), np.cumsum(share[::-1])[::-1])
+            oddness -= np.log(share, out=share, where=share > 0).take(level)
+        return np.asarray(oddness > np.quantile(oddness, 1 - _OUTLIER_SHARE))
+
     def space_of(self, names: Sequence[str]) -> Space:
+        if list(names) == list(self.comparison.columns):
+            return self.space
         return Space([self.comparison.columns[name] for name in names])
 
     def is_rare(self, keys: Array) -> Array:

@@ -8,6 +8,7 @@ from discreet.evaluation.columns import MISSING, Array, Column
 from discreet.evaluation.comparison import Comparison
 from discreet.evaluation.judging import Measurement
 from discreet.evaluation.privacy.outcomes import Outcomes, Scene
+from discreet.model.kernels import in_threads
 
 _NEIGHBOURS = 5
 _NEAR = 0.125
@@ -30,14 +31,17 @@ class Traces(NamedTuple):
 def find_traces(scene: Scene) -> dict[str, Traces]:
     """For each column that has rare values."""
     comparison = scene.comparison
-    traces = {}
-    for name, column in (comparison.columns | comparison.identifiers).items():
+
+    def traces_in(column: Column) -> Traces | None:
         level = column.levels.of_row[comparison.real]
         is_rare = scene.is_rare(level) & (column.values[comparison.real] != MISSING)
-        if is_rare.any():
-            distance, chance = _closeness(column, comparison)
-            traces[name] = Traces(is_rare, distance.take(level - 1, mode="clip"), chance.take(level - 1, mode="clip"))
-    return traces
+        if not is_rare.any():
+            return None
+        return Traces(is_rare, *(each.take(level - 1, mode="clip") for each in _closeness(column, comparison)))
+
+    columns = comparison.columns | comparison.identifiers
+    found = zip(columns, in_threads(traces_in, columns.values()), strict=True)
+    return {name: traces for name, traces in found if traces}
 
 
 def copied_values(scene: Scene, traces: dict[str, Traces]) -> list[Measurement]:

@@ -19,10 +19,7 @@ _BINS = 50
 def singling_out(scene: Scene) -> list[Measurement]:
     """Descriptions give a category, or a narrow range of a number. What the recipient knows is matched exactly."""
     comparison = scene.comparison
-    codes = {
-        name: column.levels.of_row if column.kind == "category" else column.bins(_BINS)
-        for name, column in comparison.columns.items()
-    }
+    codes = comparison.each(lambda column: column.levels.of_row if column.kind == "category" else column.bins(_BINS))
     measurements = []
     for names in dict.fromkeys(_draw_descriptions(scene, codes)):
         measurements += _attack(scene, names, combined_keys(codes[name] for name in names))

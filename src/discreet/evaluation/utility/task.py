@@ -51,9 +51,9 @@ def choose_features(comparison: Comparison, request: Request, target: Column) ->
     if request.features:
         return [comparison.columns[name] for name in request.features if name != target.name]
     train = comparison.train
-    outcome = target.bins(_GRADES)[train]
+    outcome = target.bins(_GRADES, train)
     ties = {
-        name: _tie(column.bins(_GRADES)[train], outcome)
+        name: _tie(column.bins(_GRADES, train), outcome)
         for name, column in comparison.columns.items()
         if name not in (target.name, request.claims, request.cost) and not _gives_away(column, target, train)
     }
