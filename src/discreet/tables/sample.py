@@ -18,8 +18,8 @@ def sample_people(table: Table, most_rows: int, *, person: str | None, seed: int
         numbered = table.engine.with_row_number(_drawn(table, person, seed, share), _ROW)
     else:
         numbered = _drawn(table.with_frame(table.engine.with_row_number(table.frame, _ROW)), _ROW, seed, share)
-    # In an order that no partitioning changes, so that one seed gives one synthetic table.
-    return table.reduce(numbered).sort(_ROW).drop(_ROW)
+    # Pinned, or a cluster would draw it again to count it. The order is one that no partitioning changes.
+    return table.reduce(table.with_frame(numbered).pinned().frame).sort(_ROW).drop(_ROW)
 
 
 def _drawn(table: Table, unit: str, seed: int, share: float) -> Frame:

@@ -16,12 +16,12 @@ _FORMULA = r"'*(?:\s*[=+\-@][\s\S]|[\t\r])"
 
 def as_fields(frame: Frame) -> Frame:
     """Each text column as it stands between the commas."""
-    return _in_text_columns(frame, _field)
+    return _in_text_columns(frame, _unless_empty, _defusing, _quoting)
 
 
 def from_fields(frame: Frame) -> Frame:
     """The text that `as_fields` was given, once a reader has taken off the quotes."""
-    return _in_text_columns(frame, lambda text: nw.when(text != "").then(_undefusing(text)))
+    return _in_text_columns(frame, _unless_empty, _undefusing)
 
 
 def csv_header(names: Sequence[str]) -> str:
@@ -33,17 +33,23 @@ def undefused(text: pl.Series) -> pl.Series:
     return text.str.replace(f"^'({_FORMULA})", "${1}") if text.str.starts_with("'").any() else text
 
 
-def _in_text_columns(frame: Frame, change: Callable[[nw.Expr], nw.Expr]) -> Frame:
+def _in_text_columns(frame: Frame, *changes: Callable[[nw.Expr], nw.Expr]) -> Frame:
+    """One change after another. Nested in one expression, each would be built again wherever the next uses it."""
     texts = [name for name, dtype in frame.collect_schema().items() if dtype == nw.String]
-    return frame.with_columns(change(nw.col(name)).alias(name) for name in texts) if texts else frame
+    for change in changes if texts else ():
+        frame = frame.with_columns(change(nw.col(name)).alias(name) for name in texts)
+    return frame
 
 
-def _field(text: nw.Expr) -> nw.Expr:
+def _unless_empty(text: nw.Expr) -> nw.Expr:
+    return nw.when(text != "").then(text)
+
+
+def _quoting(text: nw.Expr) -> nw.Expr:
     """Quoted if it holds any delimiter that a spreadsheet might split on, or if bare it would mean missing."""
-    safe = nw.when(text != "").then(_defusing(text))
-    reads_as_missing = safe.str.to_lowercase().is_in(MISSING_AMONG_VALUES)
-    quoted = nw.concat_str(nw.lit('"'), safe.str.replace_all('"', '""', literal=True), nw.lit('"'))
-    return nw.when(safe.str.contains(rf'[{DELIMITERS}"\r\n]|^\s|\s$') | reads_as_missing).then(quoted).otherwise(safe)
+    reads_as_missing = text.str.to_lowercase().is_in(MISSING_AMONG_VALUES)
+    quoted = nw.concat_str(nw.lit('"'), text.str.replace_all('"', '""', literal=True), nw.lit('"'))
+    return nw.when(text.str.contains(rf'[{DELIMITERS}"\r\n]|^\s|\s$') | reads_as_missing).then(quoted).otherwise(text)
 
 
 def _undefusing(text: nw.Expr) -> nw.Expr:
