@@ -3,10 +3,11 @@
 import argparse
 import subprocess
 import sys
+from importlib.util import find_spec
 from pathlib import Path
 
-WITH_PEERS = ("risk", "anonymity", "synthesis", "evaluation", "dp", "files")
-ALONE = ("release", "everywhere")
+WITH_PEERS = ("risk", "anonymity", "synthesis", "evaluation", "dp", "files", "everywhere")
+ALONE = ("release", *(["spark"] if find_spec("pyspark") else []))
 
 
 def main():

@@ -9,13 +9,11 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
-from harness import DATA, DISCREET, peer, process, show, timed
+from harness import BANDS, DATA, DISCREET, LECTURE_FLAGS, LECTURE_KEYS, process, show, timed
+from peers import SDCMICRO_SUPPRESS
 
 from discreet import k_anonymise
 
-LECTURE_KEYS = ["Gender", "Age", "Density", "Value", "Bonus"]
-BANDS = {"Age": [25, 35, 45, 55, 65], "Density": [50, 100, 200], "Value": [5000, 15000, 30000], "Bonus": [-30, 10, 50]}
-LECTURE_FLAGS = ["--keys", ",".join(LECTURE_KEYS), *(f"--band={c}={','.join(map(str, e))}" for c, e in BANDS.items())]
 HOUSEHOLD_KEYS = ["urbrur", "roof", "walls", "water", "electcon", "relat", "sex", "age"]
 RAW_KEYS = ["Gender", "Age", "Group2", "Occupation", "Type", "Category"]
 CLIENT_KEYS = (
@@ -31,11 +29,9 @@ def cells_and_exposed(rows, k):
     return sum((column == "*").sum() for column in rows), sizes.filter(sizes < k).sum()
 
 
-def sdcmicro(rscript, rows, k, importance, folder):
-    rows.write_csv(folder / "keys.csv")
-    command = (rscript, Path(__file__).with_suffix(".R"), k, importance, folder / "keys.csv", folder / "theirs.csv")
-    seconds = float(process(*command).out.split()[-1])
-    return seconds, *cells_and_exposed(pl.read_csv(folder / "theirs.csv", infer_schema=False), k)
+def sdcmicro(rows, k, importance, folder):
+    seconds = SDCMICRO_SUPPRESS.seconds(folder, k, importance, keys=rows)
+    return seconds, *cells_and_exposed(pl.read_csv(folder / "output.csv", infer_schema=False), k)
 
 
 def beside(work, rows, options, targets, theirs):
@@ -57,9 +53,11 @@ def beside(work, rows, options, targets, theirs):
     return work, ours, targets[0], f"{exposed:,}", f"{seconds:.2f} s", peer_figures, ratio, targets[1]
 
 
-def suppression(policies, scale, rscript, folder):
+def suppression(policies, scale, peers, folder):
     def theirs(rows, k, importance):
-        return rscript and cache(partial(sdcmicro, rscript, rows, k, importance, folder))
+        return (
+            cache(partial(sdcmicro, rows, k, importance, folder)) if peers and SDCMICRO_SUPPRESS.is_installed else None
+        )
 
     def scaled(rows):
         return rows.head(max(200, round(len(rows) * scale)))
@@ -105,13 +103,13 @@ def streamed(work, path, keep, k, folder):
     return work, f"{json.loads(ours.out)['suppressed_cells']:,}", *times, f"{ours.megabytes:,.0f} MB", "under 4 GB"
 
 
-def main(scale, rscript):
+def main(scale, peers):
     policies = pl.read_parquet(DATA / "pg15.parquet")
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         show(
             ["Work", "Cells suppressed", "Target", "Rows below k", "discreet", "sdcMicro", "Faster by", "Target"],
-            suppression(policies, scale, rscript, folder),
+            suppression(policies, scale, peers, folder),
         )
         policies.head(5_000).write_parquet(folder / "small.parquet")
         by_client = ["--keys", CLIENT_KEYS, "--person", "id_client", "-k", 12]
@@ -137,7 +135,5 @@ def main(scale, rscript):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--scale", type=float, default=1, help="a share of the full sizes, for a quick trial")
-    parser.add_argument(
-        "--no-peers", action="store_const", const=None, default=peer("sdcmicro", "Rscript"), dest="rscript"
-    )
+    parser.add_argument("--no-peers", action="store_false", dest="peers")
     main(**vars(parser.parse_args()))

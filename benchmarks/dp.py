@@ -14,14 +14,12 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
-from harness import DATA, DISCREET, process, show, timed
+from harness import BAND_FLAGS, BANDS, DATA, DISCREET, LECTURE_KEYS, process, show, timed
 
 import discreet
 
-BANDS = {"Age": [25, 35, 45, 55, 65], "Density": [50, 100, 200], "Value": [5000, 15000, 30000], "Bonus": [-30, 10, 50]}
 VALUES = {"Gender": ["Female", "Male"]}
-KEYS = ["Gender", *BANDS]
-MARGINALS = [{"by": by, "count": True} for length in (1, 2) for by in itertools.combinations(KEYS, length)]
+MARGINALS = [{"by": by, "count": True} for length in (1, 2) for by in itertools.combinations(LECTURE_KEYS, length)]
 RARE = ["Gender = Male", "Age > 65", "Value > 30000"]
 BOUNDS = {"Age": (18, 100), "Value": (0, 50_000), "Numtppd": (0, 3), "Exppdays": (0, 366)}
 CHUNK = 1_000_000
@@ -92,7 +90,7 @@ def coverage(rows):
 def write_rows(source, folder, rows):
     """Resampled rows. `Client` has about three rows for two people; `Policy` is unique."""
     folder.mkdir()
-    columns = source.select(*KEYS, "Numtppd", "Exppdays")
+    columns = source.select(*LECTURE_KEYS, "Numtppd", "Exppdays")
     for start in range(0, rows, CHUNK):
         generator, size = np.random.default_rng(start), min(CHUNK, rows - start)
         chunk = columns[generator.integers(len(source), size=size)]
@@ -108,7 +106,7 @@ def release(data, *flags):
 
 
 def twenty_tables(folder):
-    tables = MARGINALS + [{"by": [key], "mean": "Age", "ratio": "Numtppd/Exppdays", "per": 365} for key in KEYS]
+    tables = MARGINALS + [{"by": [key], "mean": "Age", "ratio": "Numtppd/Exppdays", "per": 365} for key in LECTURE_KEYS]
     lines = [
         f"{section}.{column} = {json.dumps(value)}"
         for section, values in {"values": VALUES, "band": BANDS, "bounds": BOUNDS}.items()
@@ -126,7 +124,7 @@ def speed(source, folder, most_rows):
 
     plan, alone = twenty_tables(folder), "--one-row-per-person"
     crossed = ["--count", "--by", "Gender=Female,Male"]
-    crossed += [f"--band={name}={','.join(map(str, edges))}" for name, edges in BANDS.items()]
+    crossed += BAND_FLAGS
     small = write_rows(source, folder / "small", 5_000)
     yield row("One table, 5,000 rows", timed(lambda: release(small, alone, *crossed))[1], "2 s")
     yield row("Twenty tables, 5,000 rows", release(small, alone, *plan), "2 s")
@@ -135,7 +133,9 @@ def speed(source, folder, most_rows):
         yield row(f"Twenty tables, {most_rows // 5:,} rows, {' '.join(unit)}", release(medium, *unit, *plan), "10 s")
     large = write_rows(source, folder / "large", most_rows)
     yield row(
-        f"Polars only reading the keys, {most_rows:,} rows", process(sys.executable, "-c", READ, large, *KEYS), ""
+        f"Polars only reading the keys, {most_rows:,} rows",
+        process(sys.executable, "-c", READ, large, *LECTURE_KEYS),
+        "",
     )
     for person in ([], ["Client"], ["Policy"]):
         unit = ["--person", *person] if person else [alone]

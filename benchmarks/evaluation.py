@@ -7,7 +7,8 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
-from harness import DATA, DISCREET, peer, process, show, timed
+from harness import DATA, DISCREET, process, show, timed
+from peers import ANONYMETER, SDMETRICS, SYNTHPOP
 
 from discreet import evaluate_synthetic, synthesise
 from discreet.evaluation.loading import load
@@ -19,7 +20,6 @@ from discreet.release.portfolio import simulate_portfolio
 from discreet.spec.limits import EvaluationLimits
 from discreet.tables.read import open_table
 
-HERE = Path(__file__).parent
 OPTIONS = {
     "knows": ["Gender", "Age", "Density", "Indtppd"],
     "sensitive": ["Indtppd", "Indtpbi"],
@@ -28,11 +28,6 @@ OPTIONS = {
     "cost": "Indtppd",
 }
 FLAGS = [part for name, v in OPTIONS.items() for part in (f"--{name}", v if isinstance(v, str) else ",".join(v))]
-
-
-def save(folder, **tables):
-    for name, rows in tables.items():
-        rows.write_csv(folder / f"{name}.csv")
 
 
 def shuffled(rows):
@@ -65,10 +60,9 @@ def verdicts(folder, train, holdout, peers):
         ("A fresh sample, shuffled", train[:half], shuffled(train[half:]), "only fidelity and utility fail"),
         ("The training table, shuffled", train, shuffled(train), "all fail"),
     ]
-    if python := peers and peer("synthpop-py"):
-        save(folder, train=train)
-        process(python, HERE / "synthesis_synthpop.py", folder)
-        cases.append(("synthpop-py", train, folder / "synthetic.csv", "privacy fails"))
+    if peers and SYNTHPOP.is_installed:
+        SYNTHPOP.seconds(folder, train=train)
+        cases.append(("synthpop-py", train, folder / "output.csv", "privacy fails"))
     for name, real, synthetic, target in cases:
         result = evaluate_synthetic(real, synthetic, holdout=holdout, **OPTIONS)
         copied = [score.subject for score in result.finding("Copied rare values").scores if score.status == "fail"]
@@ -98,31 +92,23 @@ def attack_seconds(attack, tables, **named):
 def against_peers(folder, whole, peers, attacks):
     """Our attacks take 5,000 people or more from each real table, however few Anonymeter is given."""
 
-    def row(work, tables, ours, name, arguments, target):
-        python = peers and peer(name)
-        if not python:
+    def row(work, tables, ours, peer, arguments, target):
+        if not (peers and peer.is_installed):
             return work, f"{ours:.3f} s", "", "", target
-        save(folder, **dict(zip(("train", "synthetic", "holdout"), tables, strict=True)))
-        theirs = float(process(python, HERE / f"evaluation_{name}.py", folder, *arguments).out.split()[-1])
-        return work, f"{ours:.3f} s", f"{name}: {theirs:.1f} s", f"{theirs / ours:.0f}×", target
+        theirs = peer.seconds(folder, *arguments, **dict(zip(("train", "synthetic", "holdout"), tables, strict=True)))
+        return work, f"{ours:.3f} s", f"{peer.name}: {theirs:.1f} s", f"{theirs / ours:.0f}×", target
 
     tables = [rows.drop("SubGroup2") for rows in whole]
     ours = attack_seconds(linkage.linkability, tables, knows=tuple(tables[0].columns[::2]))
-    yield row("Linkability", tables, ours, "anonymeter", ["linkability", attacks], "20×")
+    yield row("Linkability", tables, ours, ANONYMETER, [attacks, "", "linkability"], "20×")
     ours = attack_seconds(lambda scene: linkage.inference(scene, ["Occupation"]), tables, sensitive=("Occupation",))
-    yield row("Inference of one column", tables, ours, "anonymeter", ["inference", attacks], "20×")
+    yield row("Inference of one column", tables, ours, ANONYMETER, [attacks, "Occupation", "inference"], "20×")
     ours = attack_seconds(singling_out, tables)
     work = f"Singling out (the peer makes only {attacks // 4} attacks)"
-    yield row(work, tables, ours, "anonymeter", ["singling out", attacks // 4], "20×")
+    yield row(work, tables, ours, ANONYMETER, [attacks // 4, "", "singling out"], "20×")
     tables = [rows[: len(whole[0]) // 16] for rows in whole]
     ours = attack_seconds(closeness.closest_record, tables)
-    yield row(f"Closest record, {len(tables[0]):,} rows in each table", tables, ours, "sdmetrics", [], "100×")
-
-
-def widened(rows, seed, columns):
-    parts = [simulate_portfolio(rows, seed=100 * seed + part).drop("PolNum") for part in range(-(-columns // 19))]
-    renamed = [part.rename(lambda name, n=n: f"{name}{n or ''}") for n, part in enumerate(parts)]
-    return pl.concat(renamed, how="horizontal")[:, :columns]
+    yield row(f"Closest record, {len(tables[0]):,} rows in each table", tables, ours, SDMETRICS, [], "100×")
 
 
 def whole_command(folder, pg15, rows):
@@ -132,20 +118,16 @@ def whole_command(folder, pg15, rows):
             table.write_parquet(path)
         return process(*DISCREET, "evaluate", *paths[:2], "--holdout", paths[2], *FLAGS, statuses=(0, 1))
 
-    def simulated(count, columns):
-        return [widened(size, seed, columns) for seed, size in enumerate((count, count, count // 4))]
-
     base = run(pg15)
     yield f"pg15, {len(pg15[0]):,} × 19", f"{base.seconds:.1f} s", f"{base.megabytes:.0f} MB", "15 s and 1.5 GB"
-    sizes = [
-        (rows // 16, 19, ""),
-        (10 * rows, 19, f"{12 * base.seconds:.0f} s"),
-        (rows // 16, 200, ""),
-        (rows, 200, ""),
-    ]
-    for count, columns, target in sizes:
-        done = run(simulated(count, columns))
-        yield f"Simulated, {count:,} × {columns}", f"{done.seconds:.1f} s", f"{done.megabytes:.0f} MB", target
+    count = 10 * rows
+    done = run([simulate_portfolio(n, seed=seed).drop("PolNum") for seed, n in enumerate((count, count, count // 4))])
+    yield (
+        f"Simulated, {count:,} × 19",
+        f"{done.seconds:.1f} s",
+        f"{done.megabytes:.0f} MB",
+        f"{12 * base.seconds:.0f} s",
+    )
 
 
 def main():

@@ -2,17 +2,21 @@
 
 import argparse
 import json
+import math
 import os
 import sys
 import tempfile
 import time
+from itertools import pairwise
 from pathlib import Path
 
 from harness import DISCREET, process, show
-from tables import make_table
+from rivals import RIVALS, ratios
+from tables import EDGES, KEYS, make_table
+
+import discreet
 
 SHAPES = {"narrow, few": (8, 8), "narrow, many": (8, 2000), "wide, few": (200, 8), "wide, many": (200, 2000)}
-KEYS, BANDS = ["label0", "measure2", "label4", "flag6"], [30, 45, 60]
 WARM_UP_ROWS = 2000
 SCRIPT = Path(__file__).resolve()
 
@@ -46,7 +50,7 @@ money3 = { role = "sensitive" }
 
 # Each feature's function, files and keywords. The command's flags mirror the keywords.
 FEATURES = {
-    "risk": ("assess_risk", ["train.parquet"], {"keys": KEYS, "band": {"measure2": BANDS}, "sensitive": "count1"}),
+    "risk": ("assess_risk", ["train.parquet"], {"keys": KEYS, "band": {"measure2": EDGES}, "sensitive": "count1"}),
     "kanon": ("k_anonymise", ["train.parquet"], {"keys": KEYS, "k": 12, "output": "anonymous.parquet"}),
     "dp": (
         "private_statistics",
@@ -57,7 +61,7 @@ FEATURES = {
             "person": "id",
             "mean": "money3",
             "bounds": {"money3": [0, 5000]},
-            "band": {"measure2": BANDS},
+            "band": {"measure2": EDGES},
             "output": "noised.csv",
         },
     ),
@@ -100,8 +104,6 @@ def flags(keywords):
 
 def call(feature, folders):
     """In a process of its own: call the function in each folder, and print the time of the last call."""
-    import discreet
-
     name, files, keywords = FEATURES[feature]
     for folder in folders:
         enter(folder)
@@ -117,13 +119,17 @@ def measure(feature, warm_up, folder):
     return process(*DISCREET, feature, *files, *flags(keywords), statuses=(0, 1)), in_python
 
 
-def lines(features, sizes, warm_up, folders):
-    for feature in features:
+def lines(options, warm_up, folders):
+    sizes = options.rows
+    for feature in options.features:
         timings = [measure(feature, warm_up, folder) for folder in folders]
+        calls = [call for _, call in timings]
         cells = [f"{whole.seconds:.2f} / {call:.2f} s, {whole.megabytes:,.0f} MB" for whole, call in timings]
-        if len(sizes) > 1:
-            cells.append(f"{timings[-1][1] / timings[-2][1]:.1f}x for {sizes[-1] / sizes[-2]:g}x")
-        yield [f"`{feature}`", *cells]
+        steps = zip(pairwise(calls), pairwise(sizes), strict=True)
+        growth = [(after / before) ** (1 / math.log10(more / fewer)) for (before, after), (fewer, more) in steps]
+        yield [f"`{feature}`", *cells, f"{max(growth):.1f}x" if growth else ""]
+        if options.peers and feature in RIVALS and (peer := RIVALS[feature][0]).is_installed:
+            yield [peer.name, *ratios(feature, folders, calls, options.limit)]
 
 
 def main():
@@ -131,6 +137,8 @@ def main():
     parser.add_argument("--rows", type=int, nargs="+", default=[5_000, 100_000, 1_000_000])
     parser.add_argument("--features", nargs="+", choices=FEATURES, default=list(FEATURES), help="evaluate needs synth")
     parser.add_argument("--shapes", nargs="+", choices=SHAPES, default=list(SHAPES))
+    parser.add_argument("--no-peers", dest="peers", action="store_false")
+    parser.add_argument("--limit", type=float, default=60, help="the seconds after which a peer is stopped")
     parser.add_argument("--call", nargs=3, help=argparse.SUPPRESS)
     options = parser.parse_args()
     if options.call:
@@ -142,8 +150,8 @@ def main():
             prepare(warm_up, WARM_UP_ROWS, *SHAPES["narrow, few"])
             for folder, rows in zip(folders, options.rows, strict=True):
                 prepare(folder, rows, *SHAPES[shape])
-            header = [shape.capitalize(), *(f"{rows:,} rows" for rows in options.rows), "Growth"]
-            show(header[: None if len(folders) > 1 else -1], lines(options.features, options.rows, warm_up, folders))
+            header = [shape.capitalize(), *(f"{rows:,} rows" for rows in options.rows), "Worst growth for 10x"]
+            show(header, lines(options, warm_up, folders))
             os.chdir(home)
     return None
 

@@ -1,6 +1,7 @@
-"""What the benchmarks share: public data, peers in environments of their own, timing and a table of results."""
+"""What the benchmarks share: public data, the lecture's keys, timing and a table of results."""
 
 import os
+import signal
 import subprocess
 import sys
 import time
@@ -9,6 +10,10 @@ from typing import NamedTuple
 
 DATA = Path(os.environ.get("DISCREET_DATA", Path(__file__).parents[2] / "shared" / "data"))
 DISCREET = [sys.executable, "-m", "discreet"]
+BANDS = {"Age": [25, 35, 45, 55, 65], "Density": [50, 100, 200], "Value": [5000, 15000, 30000], "Bonus": [-30, 10, 50]}
+LECTURE_KEYS = ["Gender", *BANDS]
+BAND_FLAGS = [f"--band={name}={','.join(map(str, edges))}" for name, edges in BANDS.items()]
+LECTURE_FLAGS = ["--keys", ",".join(LECTURE_KEYS), *BAND_FLAGS]
 
 # A child's peak memory starts from its parent's, so a small process stands between the benchmark and what it measures.
 _METER = """
@@ -27,12 +32,6 @@ class Process(NamedTuple):
     out: str
 
 
-def peer(name, program="python"):
-    """The program in `$DISCREET_PEERS/NAME/bin`, or None where that peer is not installed."""
-    path = Path(os.environ.get("DISCREET_PEERS", "peers"), name, "bin", program)
-    return path if path.exists() else None
-
-
 def timed(work, repeats=3):
     """The median seconds of `work()` after one call to warm up, and what it returned."""
     outcome, seconds = work(), []
@@ -43,13 +42,19 @@ def timed(work, repeats=3):
     return sorted(seconds)[len(seconds) // 2], outcome
 
 
-def process(*command, statuses=(0,)):
-    """Wall time, peak memory and output of a whole process (Linux)."""
-    done = subprocess.run([sys.executable, "-c", _METER, *map(str, command)], capture_output=True, text=True)
-    err, _, reading = done.stderr.rpartition("\0")
-    if done.returncode not in statuses:
-        raise RuntimeError(f"{command} exited with {done.returncode}:\n{err or reading}")
-    return Process(*map(float, reading.split()), done.stdout)
+def process(*command, statuses=(0,), limit=None):
+    """Wall time, peak memory and output of a whole process (Linux). Past `limit` seconds, raises `TimeoutExpired`."""
+    metered, pipe = [sys.executable, "-c", _METER, *map(str, command)], subprocess.PIPE
+    with subprocess.Popen(metered, stdout=pipe, stderr=pipe, text=True, process_group=0) as child:
+        try:
+            out, err = child.communicate(timeout=limit)
+        except BaseException:
+            os.killpg(child.pid, signal.SIGKILL)
+            raise
+    err, _, reading = err.rpartition("\0")
+    if child.returncode not in statuses:
+        raise RuntimeError(f"{command} exited with {child.returncode}:\n{err or reading}")
+    return Process(*map(float, reading.split()), out)
 
 
 def show(header, rows):

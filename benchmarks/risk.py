@@ -9,15 +9,13 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
-from harness import DATA, DISCREET, peer, process, show, timed
+from harness import DATA, DISCREET, LECTURE_FLAGS, LECTURE_KEYS, process, show, timed
+from peers import SDCMICRO_MEASURE
 
 from discreet import assess_risk
 
 RISK_KEYS = ["Gender", "Age", "SubGroup2", "Occupation", "Bonus"]
 SUDA_KEYS = ["Gender", "Age", "Group2", "Occupation", "Bonus", "Type", "Category"]
-LECTURE_KEYS = ["Gender", "Age", "Density", "Value", "Bonus"]
-LECTURE_BANDS = ["Age=25,35,45,55,65", "Density=50,100,200", "Value=5000,15000,30000", "Bonus=-30,10,50"]
-LECTURE_FLAGS = ["--keys", ",".join(LECTURE_KEYS), *(f"--band={band}" for band in LECTURE_BANDS), "--json"]
 BARE_READ = """
 import sys, polars as pl
 for batch in pl.scan_parquet(sys.argv[1]).select(sys.argv[2:]).collect_batches():
@@ -29,18 +27,16 @@ def resampled(policies, rows):
     return policies[np.random.default_rng(0).integers(len(policies), size=rows)]
 
 
-def beside_sdcmicro(work, rows, measure, target, rscript, folder):
+def beside_sdcmicro(work, rows, measure, target, peers, folder):
     """Both start from the keys in memory. Ours is timed to the figures, and on to a score for each row."""
     column = {"risk": "risk", "suda": "suda_score"}[measure]
     assess = partial(assess_risk, rows, rows.columns, suda=measure == "suda")
     (figures, _), (scored, ours) = timed(assess), timed(lambda: assess().table[column])
     seconds = f"{figures:.3f} s ({scored:.3f} s)"
-    if rscript is None:
+    if not peers:
         return work, seconds, "not run", "", target, ""
-    rows.write_csv(folder / "keys.csv")
-    driver = Path(__file__).with_suffix(".R")
-    theirs = float(process(rscript, driver, measure, folder / "keys.csv", folder / "scores.csv").out.split()[-1])
-    scores = pl.read_csv(folder / "scores.csv", schema={"score": pl.Float64})["score"]
+    theirs = SDCMICRO_MEASURE.seconds(folder, measure, keys=rows)
+    scores = pl.read_csv(folder / "output.csv", schema={"score": pl.Float64})["score"]
     same = "yes" if np.allclose(ours, scores, rtol=1e-6, atol=0) else "NO"
     return work, seconds, f"{theirs:.2f} s", f"{theirs / figures:.1f}x ({theirs / scored:.1f}x)", target, same
 
@@ -48,7 +44,7 @@ def beside_sdcmicro(work, rows, measure, target, rscript, folder):
 def streamed(work, path, columns, flags, rows):
     """Whole processes. The bare query decodes the columns that the command reads, and does nothing with them."""
     bare = min(process(sys.executable, "-c", BARE_READ, path, *columns).seconds for _ in range(2))
-    ours = min(process(*DISCREET, "risk", path, *LECTURE_FLAGS, *flags) for _ in range(2))
+    ours = min(process(*DISCREET, "risk", path, *LECTURE_FLAGS, "--json", *flags) for _ in range(2))
     assert json.loads(ours.out)["rows"] == rows
     ratio = f"{ours.seconds / bare:.1f}x"
     return (
@@ -67,7 +63,7 @@ def main():
     parser.add_argument("--no-peers", action="store_true")
     parser.add_argument("--scale", type=float, default=1, help="a share of the full sizes, for a quick trial")
     options = parser.parse_args()
-    rscript = None if options.no_peers else peer("sdcmicro", "Rscript")
+    peers = SDCMICRO_MEASURE.is_installed and not options.no_peers
     policies = pl.read_parquet(DATA / "pg15.parquet")
     million = resampled(policies, round(1_000_000 * options.scale))
     some = policies.head(round(len(policies) * options.scale))
@@ -79,7 +75,7 @@ def main():
         ]
         show(
             ["Work", "discreet (with row scores)", "sdcMicro", "Faster by", "Target", "Every row equal"],
-            (beside_sdcmicro(*work, rscript, folder) for work in works),
+            (beside_sdcmicro(*work, peers, folder) for work in works),
         )
         path, rows = folder / "large.parquet", 50 * len(million)
         pl.concat([million.lazy()] * 50).sink_parquet(path)

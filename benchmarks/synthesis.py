@@ -13,7 +13,8 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
-from harness import DATA, DISCREET, peer, process, show, timed
+from harness import DATA, DISCREET, process, show, timed
+from peers import SYNTHPOP
 
 from discreet import simulate_portfolio, split, synthesise
 
@@ -70,22 +71,14 @@ def speed(folder, peers):
     train = pl.read_parquet(DATA / "pg15_train.parquet")
     ours, _ = timed(lambda: synthesise(train, seed=0).table)
     yield "pg15, 80,000 by 19: fit and sample", f"{ours:.2f} s", "", ""
-    if python := peers and peer("synthpop-py"):
-        train.write_csv(folder / "train.csv")
-        theirs = float(process(python, Path(__file__).with_name("synthesis_synthpop.py"), folder).out.split()[-1])
+    if peers and SYNTHPOP.is_installed:
+        theirs = SYNTHPOP.seconds(folder, train=train)
         yield "The same by synthpop-py", f"{theirs:.1f} s, {theirs / ours:.0f} times as long", "", "15 times"
     pg17, _ = split(DATA / "pg17_policies.parquet", person="id_client", seed=0)
-    wide = pl.concat(
-        [simulate_portfolio(20_000, seed=n).drop("PolNum").rename(f"{{}} {n}".format) for n in range(11)],
-        how="horizontal",
-    )
     commands = [
         ("survey, 5,000 by 35", pl.read_parquet(DATA / "survey.parquet"), [], "2 s"),
         ("pg17 with commune and model", pg17.drop(IDS), ["--person", "id_client"], "30 s"),
-        ("Simulated, 5,000 by 19", simulate_portfolio(5_000), [], "2 s"),
-        ("Simulated, 100,000 by 19", simulate_portfolio(100_000), [], ""),
         ("Simulated, 1,000,000 by 19", simulate_portfolio(1_000_000), [], "45 s, 2 GB"),
-        ("Simulated, 20,000 by 200", wide[:, :200], [], ""),
         ("10,000,000 rows out, from 5,000", simulate_portfolio(5_000), ["--rows", 10_000_000], "bounded memory"),
     ]
     for name, rows, flags, target in commands:

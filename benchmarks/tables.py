@@ -7,6 +7,9 @@ import polars as pl
 
 KINDS = ("label", "count", "measure", "money", "label", "day", "flag", "score")
 FACTORS = 6
+KEYS = ["label0", "measure2", "label4", "flag6"]
+EDGES = [30, 45, 60]
+"""For the bands of `measure2`."""
 
 
 def make_table(rows, columns, levels, seed=0):

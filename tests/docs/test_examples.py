@@ -29,13 +29,13 @@ def blocks(page):
 @pytest.mark.slow
 @pytest.mark.skipif(not shutil.which("bash"), reason="the shell examples need bash")
 @pytest.mark.parametrize("page", [page for page in PAGES if blocks(page)], ids=lambda page: page.name)
-def test_examples_run(page, tmp_path, monkeypatch):
+def test_examples_run(page, tmp_path, monkeypatch, request):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")
     portfolio = discreet.simulate_portfolio(20_000)
     portfolio.write_parquet("policies.parquet")
     portfolio.write_csv("policies.csv")
-    names = {}
+    names = {"spark": request.getfixturevalue("spark")} if page.name == "spark.md" else {}
     for file, language, code in blocks(page):
         if file:
             Path(file).write_text(code, "utf-8")

@@ -17,10 +17,9 @@ def every_block(name):
         for style, positions, scale in [
             ("bars", names, "log"),
             ("points", names, "percent"),
-            ("columns", names, "linear"),
-            ("columns", [0, 1, 10], "log"),
+            ("bars", [0, 1, 10], "linear"),
             ("lines", [0, 0.5, 1000], "log"),
-            ("lines", names, "linear"),
+            ("lines", [1, 2, 3], "linear"),
         ]
     ]
     return [

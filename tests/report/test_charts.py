@@ -11,7 +11,7 @@ from discreet.report.blocks import Chart, Mark, Panel, Series
 from discreet.report.charts import draw, inline
 from discreet.report.plotting.scales import scale_for
 
-STYLES = ["bars", "points", "columns", "lines"]
+STYLES = ["bars", "points", "lines"]
 
 
 def chart(*panels):

@@ -24,11 +24,6 @@ def test_equally_common_values_give_a_whole_entropy_l():
     assert entropy_l(Holdings.of(np.tri(9, dtype=int) * 7, ordered=False)).tolist() == list(range(1, 10))
 
 
-def test_merged_classes_are_still_compared_with_the_whole_file():
-    holdings = Holdings.of(np.array([[2, 0], [0, 2], [4, 0]]), ordered=False).merged(np.array([1, 1, -1]), 2)
-    assert (distinct_l(holdings).tolist(), t_closeness(holdings).tolist()) == ([0, 2], [1, 0.25])
-
-
 @pytest.mark.parametrize("copies", [1, 500])
 def test_missing_adds_no_diversity(copies):
     rows = pl.DataFrame({"key": list("aaabbb") * copies, "illness": [None, "", "*", "flu", None, "flu"] * copies})

@@ -100,9 +100,9 @@ class Mark:
 
 @dataclass(frozen=True)
 class Panel:
-    """`bars` and `points` run sideways, a row for each position; `columns` and `lines` run upwards."""
+    """`bars` and `points` run sideways, a row for each position; `lines` run upwards from numbers."""
 
-    style: Literal["bars", "points", "columns", "lines"]
+    style: Literal["bars", "points", "lines"]
     positions: Sequence[str] | Sequence[float]
     series: Sequence[Series]
     _: KW_ONLY

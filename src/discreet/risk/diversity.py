@@ -1,6 +1,6 @@
 """What a class gives away about a sensitive column: l-diversity and t-closeness. A missing value adds no diversity."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
@@ -32,16 +32,6 @@ class Holdings:
         classes, values = np.nonzero(people)
         overall = people.sum(axis=0) / max(people.sum(), 1)
         return cls(classes, values, people[classes, values].astype(np.int64), len(people), overall, ordered)
-
-    def merged(self, into: NDArray[np.integer], class_count: int) -> Self:
-        """Class c joins class `into[c]`, or is left out if that is negative. Whoever is in both counts twice."""
-        kept = into[self.classes] >= 0
-        width = max(len(self.overall), 1)
-        cells, cell = np.unique(
-            into[self.classes[kept]].astype(np.int64) * width + self.values[kept], return_inverse=True
-        )
-        people = np.bincount(cell, self.people[kept], len(cells)).astype(np.int64)
-        return replace(self, classes=cells // width, values=cells % width, people=people, class_count=class_count)
 
     def total(self, of_cells: Floats | Integers) -> Floats:
         return np.bincount(self.classes, of_cells, self.class_count).astype(np.float64)

@@ -42,10 +42,10 @@ class Ledger(Result):
             for b in self.budgets
         ]
         charges = [
-            (c.when[:10], c.population, c.recipient, c.what + " (stored answer)" * c.repeat, budget.shown(c.epsilon))
+            (_day(c.when), c.population, c.recipient, c.what + " (stored answer)" * c.repeat, budget.shown(c.epsilon))
             for c in self.charges
         ]
-        grants = [(g.when[:10], g.population, g.name, g.reason, budget.shown(g.epsilon)) for g in self.grants]
+        grants = [(_day(g.when), g.population, g.name, g.reason, budget.shown(g.epsilon)) for g in self.grants]
         releases = [
             (str(r.written), r.population, r.recipient, r.technique, r.state, str(r.expires)) for r in self.releases
         ]
@@ -75,6 +75,11 @@ def grant_budget(
     """Add to a population's privacy budget, on a named person's authority."""
     budget.grant(population, epsilon, delta, name, reason, home)
     return show_register(home=home)
+
+
+def _day(when: str) -> str:
+    """Charges are stored in UTC, so that they sort. Like releases, they are shown by the local calendar."""
+    return str(datetime.datetime.fromisoformat(when).astimezone().date())
 
 
 def _listed(release: Release) -> Listed:

@@ -86,7 +86,7 @@ def apply(request: Request, baseline: Baseline, draft: Path) -> Treatment:
         measured={"synthesis": made, "evaluation": evaluation},
         files={request.data_file: types},
         note=[
-            "These rows are synthetic: none is the record of a person, and any likeness is chance.",
+            "These rows are synthetic: none is the record of a person, though some will resemble real people.",
             _GENERATOR,
             "The largest amounts are smoothed and rare categories pooled, so extreme tails are not to be relied on.",
             "The number of rows is not that of the real table. Rows are independent: nobody has several.",

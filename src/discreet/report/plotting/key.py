@@ -41,7 +41,7 @@ class Key:
         labels = dict.fromkeys(mark.label for panel in chart.panels for mark in panel.marks)
         # Where no panel compares two series, colour would mean nothing.
         compared = any(len(panel.series) > 1 for panel in chart.panels)
-        solid = all(panel.style in ("bars", "columns") for panel in chart.panels)
+        solid = all(panel.style == "bars" for panel in chart.panels)
         looks = cycle(Look(look.colour, "s", "■") if solid else look for look in (_LOOKS if compared else _LOOKS[:1]))
         return cls(dict(zip(names, looks, strict=False)), dict(zip(labels, cycle(_DASHES), strict=False)))
 

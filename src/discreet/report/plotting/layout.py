@@ -1,7 +1,7 @@
 """Where everything in a panel goes, in points. A fixed layout costs a fraction of what a layout engine does."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -10,7 +10,7 @@ from discreet.model.arrays import Floats
 from discreet.model.wording import number, percent
 from discreet.report.blocks import Chart, Panel, Series
 from discreet.report.plotting.labels import LINE, fitted, height_of, width_of
-from discreet.report.plotting.scales import TRANSFORMS, Scale, forward, labelled, placeable, scale_for
+from discreet.report.plotting.scales import TRANSFORMS, Scale, labelled, placeable, scale_for
 
 WIDTHS = {1: 470, 2: 350, 3: 228}
 """A panel's width, by the number of panels in a row."""
@@ -45,7 +45,7 @@ class Frame:
 
     @property
     def sideways(self) -> bool:
-        return self.panel.style in ("bars", "points")
+        return self.panel.style != "lines"
 
 
 def panels_in_a_row(chart: Chart) -> int:
@@ -58,12 +58,7 @@ def lay_out(chart: Chart) -> list[Frame]:
     width = WIDTHS[panels_in_a_row(chart)]
     frames: list[Frame] = []
     for panel in map(_owning_up_to_logs, chart.panels):
-        if panel.style == "columns" and _needs_rows(panel, width):
-            panel = replace(panel, style="bars")
-        if panel.style in ("bars", "points"):
-            frames.extend(_sideways(panel, width))
-        else:
-            frames.append(_upright(panel, width))
+        frames += [_upright(panel, width)] if panel.style == "lines" else _sideways(panel, width)
     return frames
 
 
@@ -89,18 +84,10 @@ def _named(panel: Panel) -> bool:
     return any(isinstance(position, str) for position in panel.positions)
 
 
-def _needs_rows(panel: Panel, width: float) -> bool:
-    """A few named columns are turned on their side rather than lose a name."""
-    if not _named(panel) or len(panel.positions) > _FEW_POSITIONS:
-        return False
-    room = (width - 50) / len(panel.positions) - _GAP
-    return any(fitted(str(name), room, 2).split() != str(name).split() for name in panel.positions)
-
-
 def _value_scale(panel: Panel, ticks: int) -> Scale:
     values = [value for series in panel.series for value in (*series.values, *series.low, *series.high)]
     values += [mark.at for mark in panel.marks if mark.axis == "value"]
-    grounded = panel.style in ("bars", "columns") or (panel.style, panel.value_scale) == ("lines", "percent")
+    grounded = panel.style == "bars" or (panel.style, panel.value_scale) == ("lines", "percent")
     return scale_for(panel.value_scale, values, ticks=max(ticks, _FEWEST_TICKS), grounded=grounded)
 
 
@@ -137,7 +124,7 @@ def _upright(panel: Panel, width: float) -> Frame:
     left = max((width_of(label) for _, label in values.ticks), default=LINE) + _GAP
     right = 18
     length = width - left - right
-    places, positions = _named_positions(panel, length) if _named(panel) else _numeric_positions(panel, length)
+    places, positions = _positions(panel, length)
     positions = positions.uncrowded(length)
     inside = [
         (at, label)
@@ -152,24 +139,11 @@ def _upright(panel: Panel, width: float) -> Frame:
     return Frame(panel, places, replace(positions, ticks=inside), values, width, height, *margins, x_label, y_label)
 
 
-def _named_positions(panel: Panel, length: float) -> tuple[Floats, Scale]:
-    count = len(panel.positions)
-    room = max(length / count - _GAP, 0 if panel.style == "columns" and count <= _FEW_POSITIONS else 60)
-    ticks = [(index, fitted(str(name), room, 2)) for index, name in enumerate(panel.positions)]
-    return np.arange(count, dtype=float), Scale("linear", -0.5, count - 0.5, ticks)
-
-
-def _numeric_positions(panel: Panel, length: float) -> tuple[Floats, Scale]:
+def _positions(panel: Panel, length: float) -> tuple[Floats, Scale]:
     kind = panel.position_scale
     places = placeable(kind, panel.positions)
     marks = [mark.at for mark in panel.marks if mark.axis == "position"]
-    margin = 0.6 * narrowest_gap(forward(kind, places)) if panel.style == "columns" else 0
-    scale = scale_for(kind, [*places, *marks], ticks=max(round(length / 60), _FEWEST_TICKS), margin=margin)
+    scale = scale_for(kind, [*places, *marks], ticks=max(round(length / 60), _FEWEST_TICKS))
     # A few settings, such as the values of k that were tried, are their own best ticks.
     own = replace(scale, ticks=labelled(kind, np.unique(places[~np.isnan(places)]).tolist()))
     return places, own if 0 < len(own.ticks) <= _FEW_POSITIONS and own.uncrowded(length) == own else scale
-
-
-def narrowest_gap(places: Sequence[float] | Floats) -> float:
-    gaps = np.diff(np.unique(places))
-    return float(min(gaps[gaps > 0], default=1))

@@ -15,7 +15,7 @@ from discreet.model.arrays import Floats
 from discreet.report.blocks import Series
 from discreet.report.plotting.key import FAINT, INK, Key, Look
 from discreet.report.plotting.labels import FONT, LINE
-from discreet.report.plotting.layout import Frame, narrowest_gap, worded
+from discreet.report.plotting.layout import Frame, worded
 from discreet.report.plotting.scales import TRANSFORMS, Scale, placeable
 
 POINTS_PER_INCH = 72
@@ -113,10 +113,10 @@ def _series(axes: Axes, frame: Frame, series: Series, look: Look, index: int) ->
     def line(along: Floats, value: Floats, **options: Any) -> None:
         axes.add_line(Line2D(*((value, along) if frame.sideways else (along, value)), clip_on=False, **options))
 
-    if style in ("bars", "columns"):
+    if style == "bars":
         ground = np.full(len(values), max(scale.low, 0))
         corners = np.array([(start, ground), (start, values), (end, values), (end, ground)]).transpose(2, 0, 1)
-        corners = corners[np.isfinite(corners).all(axis=(1, 2))][..., :: -1 if frame.sideways else 1]
+        corners = corners[np.isfinite(corners).all(axis=(1, 2))][..., ::-1]
         bars = PolyCollection(list(corners), facecolor=look.colour, linewidth=0, clip_on=False, label=series.name)
         axes.add_collection(bars, autolim=False)
     elif style == "points":
@@ -143,9 +143,13 @@ def _lane(frame: Frame, index: int) -> tuple[Floats, Floats, Floats]:
     if frame.panel.style == "lines":
         return frame.places, frame.places, frame.places
     shares, count = frame.positions.share(frame.places), len(frame.panel.series)
-    room = (0.6 if frame.panel.style == "points" else 0.76) * narrowest_gap(shares)
-    if frame.sideways:
-        # The axis runs downwards, so that the first series is on top.
-        room = -min(room, LINE * count / (frame.height - frame.top - frame.bottom))
+    room = (0.6 if frame.panel.style == "points" else 0.76) * _narrowest_gap(shares)
+    # The axis runs downwards, so that the first series is on top.
+    room = -min(room, LINE * count / (frame.height - frame.top - frame.bottom))
     start, middle, end = (frame.positions.at(shares + room * ((index + part) / count - 0.5)) for part in (0, 0.5, 1))
     return start, middle, end
+
+
+def _narrowest_gap(places: Floats) -> float:
+    gaps = np.diff(np.unique(places))
+    return float(min(gaps[gaps > 0], default=1))

@@ -58,7 +58,7 @@ def placeable(kind: str, values: Iterable[Any]) -> Floats:
     return np.where(np.isfinite(numbers) & (numbers > _FLOORS.get(kind, -np.inf)), numbers, np.nan)
 
 
-def scale_for(kind: str, values: Iterable[Any], *, ticks: int, grounded: bool = False, margin: float = 0) -> Scale:
+def scale_for(kind: str, values: Iterable[Any], *, ticks: int, grounded: bool = False) -> Scale:
     """An axis that holds `values`. Bars need it `grounded`: from zero, or on a log scale from below the least."""
     numbers = placeable(kind, values)
     numbers = numbers[~np.isnan(numbers)]
@@ -66,9 +66,9 @@ def scale_for(kind: str, values: Iterable[Any], *, ticks: int, grounded: bool = 
     if grounded:
         least, most = (least / 2, most) if kind == "log" else (min(least, 0), max(most, 0))
     low, high = forward(kind, [least, most])
-    padding = max(margin, _PADDING * (high - low))
+    padding = _PADDING * (high - low)
     if math.isclose(low, high):
-        padding = max(margin, abs(high) / 2 or 1)
+        padding = abs(high) / 2 or 1
     below, above = not (grounded and least >= 0), not (grounded and least < most == 0)
     low, high = backward(kind, [low - padding * below, high + padding * above])
     whole = kind != "percent" and bool((numbers % 1 == 0).all())

@@ -1,13 +1,13 @@
-# sdcMicro's side of risk.py. Usage: Rscript risk.R risk|suda INPUT.csv OUTPUT.csv
-# Every column of the input is a key. Prints the seconds of the measure alone, and writes each row's score.
+# Usage: Rscript sdcmicro_measure.R FOLDER risk|suda
+# Every column of keys.csv is a key. Prints the seconds of the measure alone, and writes each row's score.
 suppressMessages(library(sdcMicro))
 arguments <- commandArgs(trailingOnly = TRUE)
-rows <- read.csv(arguments[2], stringsAsFactors = TRUE)
+rows <- read.csv(file.path(arguments[1], "keys.csv"), stringsAsFactors = TRUE)
 measure <- switch(
-  arguments[1],
+  arguments[2],
   risk = function() createSdcObj(rows, keyVars = names(rows))@risk$individual[, "risk"],
   suda = function() suda2(as.data.frame(data.matrix(rows)), variables = names(rows))$score
 )
 seconds <- system.time(scores <- measure())[["elapsed"]]
-writeLines(c("score", sprintf("%.15g", scores)), arguments[3])
+writeLines(c("score", sprintf("%.15g", scores)), file.path(arguments[1], "output.csv"))
 cat(seconds, "\n")
