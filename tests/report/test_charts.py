@@ -65,7 +65,7 @@ def test_values_that_no_axis_can_show_break_nothing(scale, values):
     options = {"value_scale": scale, "position_scale": "log1p", "marks": [Mark("Zero", 0)]}
     panels = [Panel(style, range(len(values)), [Series("", values, values, values)], **options) for style in STYLES]
     drawings = inline(chart(*panels), "chart").drawings
-    assert len(drawings) == 4
+    assert len(drawings) == len(STYLES)
     assert not any("nan" in drawing.svg or "inf" in drawing.svg for drawing in drawings)
 
 
