@@ -12,7 +12,8 @@ from discreet import InputError, read
 from discreet.cli.parsing import Parser
 from discreet.cli.reading import add_reading
 from discreet.spec.reading import Reading
-from discreet.tables.read import ReadOptions, open_table
+from discreet.tables.options import ReadOptions
+from discreet.tables.read import open_table
 from discreet.tables.write import write_table
 
 ROWS = pl.DataFrame({"Name": [f"Secret {number}" for number in range(2000)], "Age": range(2000)})

@@ -12,7 +12,8 @@ from discreet.model.errors import InputError
 from discreet.model.recodings import Bands
 from discreet.model.tallies import MOST_STEPS, Amount, Axis, Ladder, Tally, Unit
 from discreet.spec.statistics import PlanFile, TableRequest
-from discreet.tables.read import Data, ReadOptions, open_table
+from discreet.tables.options import ReadOptions
+from discreet.tables.read import Data, open_table
 from discreet.tables.table import Table
 
 OUTPUT_COLUMNS = ("estimate", "low", "high", "statistic", "noised", "usable", "table")

@@ -22,7 +22,8 @@ from discreet.model.progress import announce
 from discreet.model.seeds import choose_seed
 from discreet.report.blocks import Page
 from discreet.report.result import Result
-from discreet.tables.read import Data, ReadOptions
+from discreet.tables.options import ReadOptions
+from discreet.tables.read import Data
 from discreet.tables.table import Table
 
 

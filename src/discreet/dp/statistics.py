@@ -23,7 +23,8 @@ from discreet.model.progress import announce
 from discreet.register.budget import Account, Bill, Quantity, Receipt, charge, is_paid, keep_answer
 from discreet.spec.statistics import TableRequest
 from discreet.tables.fingerprint import fingerprint
-from discreet.tables.read import Data, ReadOptions
+from discreet.tables.options import ReadOptions
+from discreet.tables.read import Data
 from discreet.tables.table import Table
 from discreet.tables.tallies import check_tallies
 from discreet.tables.write import check_output, write_table

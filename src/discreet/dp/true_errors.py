@@ -20,7 +20,8 @@ from discreet.model.tallies import Unit
 from discreet.report.blocks import Page
 from discreet.report.result import Result
 from discreet.spec.statistics import TableRequest
-from discreet.tables.read import Data, ReadOptions
+from discreet.tables.options import ReadOptions
+from discreet.tables.read import Data
 
 
 @dataclass(frozen=True)

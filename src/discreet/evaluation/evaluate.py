@@ -24,7 +24,8 @@ from discreet.model.progress import announce
 from discreet.model.seeds import choose_seed
 from discreet.spec.limits import EvaluationLimits
 from discreet.spec.policy import load_policy
-from discreet.tables.read import Data, ReadOptions, open_table
+from discreet.tables.options import ReadOptions
+from discreet.tables.read import Data, open_table
 
 
 def evaluate_synthetic(

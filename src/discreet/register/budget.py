@@ -248,4 +248,5 @@ def shown(value: Fraction) -> str:
 
 
 def _now() -> str:
+    """In UTC, so that charges sort as text."""
     return datetime.datetime.now(datetime.UTC).isoformat(timespec="seconds")

@@ -13,7 +13,8 @@ from discreet.model.wording import listed
 from discreet.risk.groupings import Hierarchy, hierarchy_groups, listed_groups
 from discreet.risk.quantiles import quantile_bands
 from discreet.tables.classes import Keys
-from discreet.tables.read import Data, ReadOptions, open_table
+from discreet.tables.options import ReadOptions
+from discreet.tables.read import Data, open_table
 from discreet.tables.recode import as_text, coded, labels_of
 from discreet.tables.table import Table
 

@@ -18,7 +18,8 @@ from discreet.synthesis.protected import Protected
 from discreet.synthesis.result import Method, Synthesis
 from discreet.synthesis.structure.order import most_predictors
 from discreet.synthesis.training import Roles, prepare_training
-from discreet.tables.read import Data, ReadOptions, open_table
+from discreet.tables.options import ReadOptions
+from discreet.tables.read import Data, open_table
 from discreet.tables.write import check_output, write_table
 
 _MIN_LEAF = {"protected": FEWEST_PEOPLE_TO_NAME, "donor": 5}

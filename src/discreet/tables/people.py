@@ -93,6 +93,9 @@ def class_owners(table: Table, classes: Classes, person: str) -> NDArray[np.int6
 
 
 def with_shares(table: Table, person: str) -> Table:
-    """Add `SHARE`, the part of its person that each row is. Summed over any rows, it never passes their people."""
+    """Add `SHARE`, the part of its person that each row is. Summed over any rows, it never passes their people.
+
+    `person_shares` comes closer to the true count, but changes when classes merge, so no solver could rest on it.
+    """
     owned = table.frame.with_columns(nw.col(person).alias(SHARE))
     return table.with_frame(owned.with_columns((1 / nw.len().over(SHARE)).alias(SHARE)))

@@ -15,8 +15,7 @@ from discreet.model.progress import announce
 from discreet.tables.cells.strays import without_strays
 from discreet.tables.formats import format_of
 from discreet.tables.notes import Loaded
-from discreet.tables.options import ReadOptions as ReadOptions
-from discreet.tables.options import alike, check_options
+from discreet.tables.options import ReadOptions, alike, check_options
 from discreet.tables.settle import settled
 from discreet.tables.table import Kind, Table
 

@@ -20,7 +20,8 @@ from discreet.release.drafting.writing import draft_text, path_from
 from discreet.report.blocks import Bullets, Fact, Facts, Figure, Figures, Grid, Page, Section, Text
 from discreet.report.result import Result
 from discreet.spec.policy import Policy
-from discreet.tables.read import Data, ReadOptions, open_table
+from discreet.tables.options import ReadOptions
+from discreet.tables.read import Data, open_table
 from discreet.tables.sample import sample_people
 from discreet.tables.table import Table
 

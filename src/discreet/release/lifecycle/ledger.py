@@ -78,7 +78,7 @@ def grant_budget(
 
 
 def _day(when: str) -> str:
-    """Charges are stored in UTC, so that they sort. Like releases, they are shown by the local calendar."""
+    """By the local calendar, as releases are."""
     return str(datetime.datetime.fromisoformat(when).astimezone().date())
 
 
