@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, Unpack
 
 from numpy.typing import NDArray
@@ -83,10 +83,10 @@ def assess_risk(
         ],
         suda=uniques,
         proxies=_proxies(keyed._replace(table=table), household or several, person) if proxies else None,
-        scores=row_scores(table, classes, _scores(crowds, uniques), household=household, person=several),
+        scores=partial(row_scores, table, classes, _scores(crowds, uniques), household=household, person=several),
     )
     if path:
-        write_table(result.scores, path)
+        write_table(result.scores(), path)
     return result
 
 

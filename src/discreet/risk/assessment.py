@@ -1,6 +1,6 @@
 """The result of `assess_risk`."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -37,12 +37,12 @@ class RiskAssessment(RiskFigures, Result):
     suda: SpecialUniques | None
     proxies: Sequence[Proxy] | None
     """None if they were not looked for."""
-    scores: Table = field(repr=False)
+    scores: Callable[[], Table] = field(repr=False)
 
     @cached_property
     def table(self) -> Any:
         """Each row's class size and risks, in the order of the input; on Spark, beside the row's own columns."""
-        return self.scores.hand_back()
+        return self.scores().hand_back()
 
     def page(self) -> Page:
         from discreet.risk.view import risk_page

@@ -94,6 +94,7 @@ def coarsened(classes: Classes, keys: Sequence[str]) -> Classes:
     columns = [list(classes.keys).index(key) for key in keys]
     ranks, levels = classes.codes.T[columns], tuple(classes.levels[column] for column in columns)
     first, merged = _combinations(ranks, levels)
+    kept = classes.lookup[first]
 
     def total(amounts: NDArray[Any]) -> NDArray[Any]:
         return np.bincount(merged, amounts).astype(amounts.dtype)
@@ -105,7 +106,7 @@ def coarsened(classes: Classes, keys: Sequence[str]) -> Classes:
         rows=total(classes.rows),
         people=total(classes.people),
         totals={name: total(amounts) for name, amounts in classes.totals.items()},
-        lookup=pl.DataFrame({f"__key{i}": classes.lookup[:, column].gather(first) for i, column in enumerate(columns)}),
+        lookup=pl.DataFrame({f"__key{i}": kept.to_series(column) for i, column in enumerate(columns)}),
     )
 
 
