@@ -131,7 +131,7 @@ def _upright(panel: Panel, width: float) -> Frame:
         for at, label in positions.ticks
         if width_of(label) / 2 <= left + length * positions.share(at) <= width - width_of(label) / 2
     ]
-    x_label, y_label = fitted(panel.position_label, length, 2), fitted(panel.value_label, width, 2)
+    x_label, y_label = fitted(panel.position_label, length, 3), fitted(panel.value_label, width, 2)
     top = 2 * _GAP + height_of(y_label) if y_label else _GAP
     bottom = 2 * _GAP + max((height_of(label) for _, label in inside), default=0) + height_of(x_label)
     margins = (left, right, top, bottom)
