@@ -131,15 +131,11 @@ def _search(column: RawColumn, values: Values, rows: Integers) -> Formula | None
 
 def _equation(values: Values, terms: list[str], column: str, is_product: bool) -> tuple[Floats, Floats, Floats]:
     """Terms, target and each row's weight. A product is a sum of logarithms, in which small values are the roughest."""
-    table, target = np.array([values[name] for name in terms]), values[column]
+    table, target = np.array([values[name] for name in terms]).T, values[column]
     if not is_product:
         return table, target, np.ones(len(target))
-    usual = np.median(np.abs(target[np.abs(target) > 0]))
-    return _logarithm(table), _logarithm(target), np.minimum(target / usual, 1)
-
-
-def _logarithm(values: Floats) -> Floats:
-    return np.log(np.where(values > 0, values, np.nan))
+    with np.errstate(all="ignore"):
+        return np.log(table), np.log(target), np.minimum(target / np.nanmedian(np.abs(target[target != 0])), 1)
 
 
 def _with_constant(formula: Formula, values: Values) -> Formula:

@@ -1,7 +1,4 @@
-"""Least squares for a relation that is exact in nearly every row: the worst rows are set aside as it goes.
-
-`terms` has a row for each term and a column for each row of the table.
-"""
+"""Least squares for a relation that is exact in nearly every row: the worst rows are set aside as it goes."""
 
 import numpy as np
 
@@ -15,23 +12,21 @@ _REFITS = 3
 def choose_terms(terms: Floats, target: Floats, weight: Floats) -> list[int]:
     """Add the most useful term until none helps. Nothing, unless next to nothing is left unexplained."""
     is_known = np.isfinite(target)
-    is_given = np.isfinite(terms) & is_known
-    usable = np.flatnonzero(is_given.sum(axis=1, dtype=np.int32) >= 0.95 * is_known.sum())
-    rows = is_known & is_given[usable].all(axis=0)
+    usable = np.flatnonzero(np.isfinite(terms[is_known]).sum(axis=0) >= 0.95 * is_known.sum())
+    rows = is_known & np.isfinite(terms[:, usable]).all(axis=1)
     if rows.sum() < _FEWEST_ROWS or not len(usable):
         return []
-    terms, target, weight = terms[usable].compress(rows, axis=1), target[rows], weight[rows]
-    terms, target = _standardised(terms)[0] * weight, (target - target.mean()) * weight
-    design, left, squares = weight[:, None], target, terms * terms
+    terms, target, weight = terms[rows][:, usable], target[rows], weight[rows]
+    terms, target = _standardised(terms)[0] * weight[:, None], (target - target.mean()) * weight
+    design, left = weight[:, None], target
     spread = before = _typical(target)
     chosen: list[int] = []
     while len(chosen) < min(_MOST_TERMS, len(usable)) and before > 1e-9 * spread:
         kept = np.abs(left) <= _typical(left)
-        basis = np.linalg.qr(design * kept[:, None])[0]
-        fresh = squares @ kept - ((terms @ basis) ** 2).sum(axis=1)  # what the design leaves of each term
-        pull = terms @ (target * kept - basis @ (target @ basis))
-        best = int(np.argmax(pull**2 / (fresh + 1e-9 * (weight**2).sum())))
-        design = np.column_stack([design, terms[best]])
+        basis = np.linalg.qr(design[kept])[0]
+        fresh = terms[kept] - basis @ (basis.T @ terms[kept])
+        best = int(np.argmax((target[kept] @ fresh) ** 2 / ((fresh**2).sum(axis=0) + 1e-9 * (weight**2).sum())))
+        design = np.column_stack([design, terms[:, best]])
         trial, left = _trimmed_fit(design, target, kept)
         if best in chosen or _typical(left) > 0.95 * before:
             break
@@ -45,9 +40,9 @@ def choose_terms(terms: Floats, target: Floats, weight: Floats) -> list[int]:
 
 
 def fit_slopes(terms: Floats, target: Floats, weight: Floats) -> Floats:
-    rows = np.isfinite(target) & np.isfinite(terms).all(axis=0)
-    (terms, sizes), target, weight = _standardised(terms[:, rows]), target[rows], weight[rows]
-    design = np.column_stack([np.ones(len(target)), terms.T]) * weight[:, None]
+    rows = np.isfinite(target) & np.isfinite(terms).all(axis=1)
+    (terms, sizes), target, weight = _standardised(terms[rows]), target[rows], weight[rows]
+    design = np.column_stack([np.ones(len(target)), terms]) * weight[:, None]
     return _trimmed_fit(design, (target - target.mean()) * weight, np.ones(len(target), np.bool_))[0][1:] / sizes
 
 
@@ -60,9 +55,8 @@ def _trimmed_fit(design: Floats, target: Floats, kept: Flags) -> tuple[Floats, F
 
 
 def _standardised(terms: Floats) -> tuple[Floats, Floats]:
-    centred = terms - terms.mean(axis=1, keepdims=True)
-    sizes = np.sqrt(np.vecdot(centred, centred) / terms.shape[1]) + 1e-300
-    return centred / sizes[:, None], sizes
+    sizes = terms.std(axis=0) + 1e-300
+    return (terms - terms.mean(axis=0)) / sizes, sizes
 
 
 def _typical(residuals: Floats) -> float:
