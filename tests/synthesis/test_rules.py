@@ -87,3 +87,15 @@ def test_a_column_depends_only_on_its_declared_predictors(method):
 def test_a_predictor_that_comes_later_is_refused():
     with pytest.raises(InputError, match="not drawn before"):
         synthesise(REAL, order=["Cost"], predictors={"Cost": ["Age"]})
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("rules", [(), "start >= 2019-01-01", "end < 2026-01-01"])
+def test_working_days_with_a_bound_on_one_side_are_all_drawn(rules):
+    random = np.random.default_rng(0)
+    start, other = (np.busday_offset("2018-01-01", random.integers(days, size=3000)) for days in (1500, 2500))
+    real = pl.DataFrame({"start": start, "end": np.busday_offset(np.maximum(start, other), 1)})
+    made = synthesise(real, rules=rules, seed=1).table
+    assert made.null_count().row(0) == (0, 0)
+    assert (made["end"] > made["start"]).all()
+    assert (made["end"].dt.weekday() <= 5).all()

@@ -38,9 +38,11 @@ class Days:
     """The pattern repeats after this many days."""
 
     def place(self, values: Floats) -> Floats:
-        periods, day = np.divmod(values / DAY, self.period)
+        """An infinite value, which stands for no bound, stays infinite."""
+        periods, day = np.divmod(np.where(np.isinf(values), 0, values) / DAY, self.period)
         days = [self.days[-1] - self.period, *self.days, self.days[0] + self.period]
-        return np.asarray(periods * len(self.days) + np.interp(day, days, np.arange(-1, len(self.days) + 1)))
+        places = periods * len(self.days) + np.interp(day, days, np.arange(-1, len(self.days) + 1))
+        return np.where(np.isinf(values), values, places)
 
     def value(self, places: Floats) -> Floats:
         periods, index = np.divmod(places, len(self.days))
