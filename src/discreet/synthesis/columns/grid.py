@@ -57,8 +57,7 @@ def find_grid(distinct: Floats, kind: Kind) -> Grid:
     values = distinct[:: 1 + len(distinct) // _VALUES_READ]
     if not values.any():
         return Steps(0, DAY if kind == "date" else 1)
-    sizes = np.sort(np.abs(values[values != 0]))
-    magnitude = float(sizes[int((len(sizes) - 1) * 0.99)])
+    magnitude = float(np.quantile(np.abs(values[values != 0]), 0.99, method="lower"))
     most = max(min(_DIGITS - 1 - math.floor(math.log10(magnitude)), 300), 0)
     decimals = next((d for d in range(most) if _is_whole(values * 10.0**d).mean() >= 0.99), most)
     whole = np.rint(distinct * 10.0**decimals).clip(-(2**62), 2**62).astype(np.int64)

@@ -4,6 +4,7 @@ If 61 people are 43 and 48 are 44, that says nothing about the population, and a
 """
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from discreet.model.arrays import Floats
 
@@ -21,8 +22,7 @@ def smoothing_factors(density: Floats, people: Floats) -> Floats:
     if len(known) < _FEWEST_CELLS:
         return factors
     height, precision = np.log(density[known]), np.sqrt(people[known])
-    mirrored = np.concatenate([height[2:0:-1], height, height[-2:-4:-1]])
-    usual = np.sort([mirrored[shift : shift + len(height)] for shift in range(5)], axis=0)[2]
+    usual = np.median(sliding_window_view(np.pad(height, 2, mode="reflect"), 5), axis=1)
     is_plain = np.abs(height - usual) * precision < _STANDS_OUT * np.sqrt(2)
     if is_plain.sum() < _FEWEST_CELLS:
         return factors

@@ -28,8 +28,8 @@ def find_orderings(columns: list[RawColumn], people: People) -> Iterator[tuple[R
     for low, own in zip(columns, values, strict=True):
         glance = (own[:_GLANCE] > values[:, :_GLANCE]).sum(axis=1)
         left = np.flatnonzero((glance <= MOST_EXCEPTIONS) & (kinds == low.kind))
-        broken, by_chance = ((own > others[left]).sum(axis=1, dtype=np.int16) for others in (values, strangers))
-        for other in left[(broken <= MOST_EXCEPTIONS) & (by_chance > 10 * broken.astype(np.int64))]:
+        broken, by_chance = ((own > others[left]).sum(axis=1) for others in (values, strangers))
+        for other in left[(broken <= MOST_EXCEPTIONS) & (by_chance > 10 * broken)]:
             if (high := columns[other]) is low:
                 continue
             # Rows in which both are equal, such as two zeros, would make any small number look bounded by a large one.
