@@ -3,6 +3,7 @@ import pytest
 from discreet.evaluation import judging
 from discreet.evaluation.intervals import normal_bounds
 from discreet.evaluation.judging import MeasuredGap, judge
+from discreet.model.checks import Claim
 from discreet.spec.limits import EvaluationLimits
 
 
@@ -12,7 +13,11 @@ def measured(gap, error, name="a", **options):
 
 def judged(*measurements, checks=1, control=None):
     words = {"sentence": "{subject}: {value}.", "remedy": "Mend {columns}."}
-    return judge(judging.Test("Test", "membership", measurements, control=control, **words), EvaluationLimits(), checks)
+    return judge(
+        judging.Test("Test", "membership", measurements, control=control, claim=Claim("it holds", "it leaks"), **words),
+        EvaluationLimits(),
+        checks,
+    )
 
 
 @pytest.mark.parametrize(

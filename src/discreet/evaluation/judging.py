@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 
 from discreet.evaluation.columns import Array
 from discreet.evaluation.intervals import Bounds
-from discreet.model.checks import Check, Status
+from discreet.model.checks import Check, Claim, Status
 from discreet.model.interval import Interval
 from discreet.model.wording import listed, number, percent
 from discreet.spec.limits import EvaluationLimits
@@ -61,6 +61,7 @@ class Test:
     family: Family
     measurements: Sequence[MeasuredGap]
     _: KW_ONLY
+    claim: Claim
     sentence: str
     """May hold {subject}, {value} and {reference}."""
     remedy: str
@@ -71,6 +72,8 @@ class Test:
     """The same measurements on a table known to leak."""
     is_required: bool = False
     """The user asked for it, so with no measurements it is inconclusive."""
+    counts_matches: bool = False
+    """Its value is how often real people are matched or guessed, which chance alone makes more than zero."""
 
     @property
     def is_left_out(self) -> bool:
@@ -102,16 +105,20 @@ class CheckFinding:
     measured: int
     scores: tuple[JudgedGap, ...]
     """The worst of those measured, worst first."""
+    meaning: str
 
     @property
     def check(self) -> Check | None:
-        return None if self.status == "undecided" else Check(self.name, self.status, self.text, self.remedy)
+        if self.status == "undecided":
+            return None
+        return Check(self.name, self.status, self.text, self.remedy, self.meaning)
 
 
 def judge(test: Test, limits: EvaluationLimits, checks: int) -> CheckFinding:
     """The false-alarm rate is shared equally among the `checks`, and each one's part among its measurements."""
     if not test.measurements:
-        return CheckFinding(test.name, "inconclusive", test.if_empty, _MORE_PEOPLE, None, 0, ())
+        meaning = test.claim.meaning("inconclusive")
+        return CheckFinding(test.name, "inconclusive", test.if_empty, _MORE_PEOPLE, None, 0, (), meaning)
     alpha = limits.false_alarm_rate / checks
     scores = _scores(test.measurements, alpha, limits)
     status, text = scores[0].status, _describe(test, scores[0])
@@ -122,7 +129,8 @@ def judge(test: Test, limits: EvaluationLimits, checks: int) -> CheckFinding:
         status = "undecided" if all(m.subgroup for m in test.measurements) else "inconclusive"
         text += " The attack did not catch a table known to leak, so this shows nothing."
     remedy = _remedy(test, status, scores) if status in ("fail", "inconclusive") else ""
-    return CheckFinding(test.name, status, text, remedy, control, len(scores), tuple(scores[:_SCORES_KEPT]))
+    meaning = _meaning(test, status, scores)
+    return CheckFinding(test.name, status, text, remedy, control, len(scores), tuple(scores[:_SCORES_KEPT]), meaning)
 
 
 def shown(value: float, unit: Unit, *, signed: bool = False) -> str:
@@ -163,6 +171,13 @@ def _extent(gap: Interval, measurement: MeasuredGap) -> tuple[float, float]:
     if measurement.two_sided:
         return max(gap.low, -gap.high), max(gap.high, -gap.low)
     return gap.low, gap.high
+
+
+def _meaning(test: Test, status: Outcome, scores: Sequence[JudgedGap]) -> str:
+    meaning = test.claim.meaning("inconclusive" if status == "undecided" else status)
+    if status == "pass" and test.counts_matches and scores[0].value and not any(s.beyond_chance for s in scores):
+        return f"{meaning} The hits below are mere coincidence: chance gives about as many."
+    return meaning
 
 
 def _describe(test: Test, worst: JudgedGap) -> str:

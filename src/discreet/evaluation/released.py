@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from discreet.evaluation.options import EvaluationOptions
-from discreet.model.checks import Check
+from discreet.model.checks import Check, Claim
 from discreet.model.errors import InputError
 from discreet.model.wording import listed
 from discreet.tables.options import ReadOptions, alike, text_columns
@@ -17,6 +17,7 @@ MOST_CELLS = 250_000_000
 """Attacks must see every synthetic row, so a larger release is refused."""
 
 _MOST_ROWS_A_NUMBER = 50
+_TESTED = Claim("every released column is safe", "a released column is unsafe")
 
 
 def open_copy(data: Data, reading: ReadOptions) -> Table:
@@ -61,7 +62,9 @@ def check_untested(names: Sequence[str]) -> list[Check]:
         return []
     finding = f"The training table lacks {listed(names)}, so no attack could test what is released there."
     return [
-        Check("Untested columns", "inconclusive", finding, "Drop them, or give them the names of the real columns.")
+        _TESTED.check(
+            "Untested columns", "inconclusive", finding, "Drop them, or give them the names of the real columns."
+        )
     ]
 
 

@@ -13,7 +13,7 @@ from discreet.history.contents import Contents, Hashes
 from discreet.history.earlier import Audience, named
 from discreet.history.people import PERSON, InputHistory
 from discreet.history.protection import Companion, companions, to_hold_back
-from discreet.model.checks import Check
+from discreet.model.checks import Check, Claim
 from discreet.model.errors import InputError
 from discreet.model.progress import announce
 from discreet.model.wording import counted, percent
@@ -25,6 +25,10 @@ _LARGER_CLASSES = (3, 8)
 """Times k. When a tenth of the people change in a year, a class of about 10 k needs nobody held back."""
 _AS_BEFORE = "Use the columns and bands of the earlier file, or fewer and wider ones."
 _LONGER_PERIODS = "Release one period, or longer periods and fewer keys."
+_FEW = Claim(
+    "few people had to be left out to protect the file against comparison",
+    "too many people had to be left out to protect the file against comparison",
+)
 
 
 @dataclass(frozen=True, repr=False)
@@ -52,7 +56,9 @@ class HeldBack:
         if self.earlier:
             finding += f" Compared: {named([each.entered for each in self.earlier])}."
             remedy = f"{_AS_BEFORE} If that file was never sent, say so with discreet register unsent."
-        return [Check("Few are held back", *(("pass", finding) if self.share <= most else ("fail", finding, remedy)))]
+        if self.share <= most:
+            return [_FEW.check("Few are held back", "pass", finding)]
+        return [_FEW.check("Few are held back", "fail", finding, remedy)]
 
 
 @dataclass(frozen=True, repr=False)

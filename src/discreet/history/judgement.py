@@ -8,7 +8,7 @@ from discreet.history.contents import Contents
 from discreet.history.earlier import Audience, Entered, Reach, named, record_level_releases
 from discreet.history.footprint import Footprint
 from discreet.history.protection import exposed
-from discreet.model.checks import Check
+from discreet.model.checks import Check, Claim
 from discreet.model.names import comparable_name
 from discreet.model.wording import counted
 from discreet.register.register import Register
@@ -17,6 +17,10 @@ from discreet.register.releases import Entry
 CHECK = "Earlier releases"
 
 _IF_UNSENT = "If the other file was never sent, say so with discreet register unsent, and run again."
+_NOTHING_MORE = Claim(
+    "this file gives nobody away when it is put beside earlier ones",
+    "this file could give somebody away when it is put beside an earlier one",
+)
 
 
 class Judgement(NamedTuple):
@@ -62,14 +66,16 @@ def judge(
     )
     if any(each.reach == "same hands" and each not in others for each in held):
         finding = "This recipient may already hold these very rows, so the file tells it nothing new."
-        return Judgement(Check(CHECK, "pass", finding), tuple(conditions))
+        return Judgement(_NOTHING_MORE.check(CHECK, "pass", finding), tuple(conditions))
     if unnamed := [each.entered for each in others if each.reach == "unknown hands" and each.is_same_input]:
         conditions.append(f"This recipient must not hold the file that a single step wrote: {named(unnamed)}.")
     if repeats := [each.entered for each in others if each.reach == "same hands" and each.is_same_input]:
         finding = f"This recipient may already hold a different file from the same input: {named(repeats)}."
-        check = Check(CHECK, "fail", finding, f"Ask for the same file as before. {_IF_UNSENT}")
+        check = _NOTHING_MORE.check(CHECK, "fail", finding, f"Ask for the same file as before. {_IF_UNSENT}")
     elif entry.relationship == "internal":
-        check = Check(CHECK, "pass", "Staff who are trusted with the true records learn nothing from comparing files.")
+        check = _NOTHING_MORE.check(
+            CHECK, "pass", "Staff who are trusted with the true records learn nothing from comparing files."
+        )
     else:
         alike = [each for each in others if each.entered.footprint.kind == footprint.kind]
         if footprint.kind == "synthetic records":
@@ -105,20 +111,26 @@ def _judge_true_records(
         if contents is None or (theirs := other.entered.contents(contents.sensitive)) is None:
             finding = f"What this file gives away together with another cannot be measured: {name}."
             if other.reach == "same hands":
-                return Check(CHECK, "fail", finding, f"Put that file back where it was written. {_IF_UNSENT}")
+                return _NOTHING_MORE.check(
+                    CHECK, "fail", finding, f"Put that file back where it was written. {_IF_UNSENT}"
+                )
             conditions.append(f"{finding} The two must never reach the same hands.")
             continue
         earlier, later = (contents, theirs) if other.is_later else (theirs, contents)
         k = (other.entered.footprint.k if other.is_later else 0) or footprint.k or 2
         if people := len(exposed(earlier, later, k)):
             finding = f"Subtracting or joining this file and {name} exposes {counted(people, 'person', 'people')}."
-            return Check(CHECK, "fail", finding, f"Run the spec again, which protects against that file. {_IF_UNSENT}")
+            return _NOTHING_MORE.check(
+                CHECK, "fail", finding, f"Run the spec again, which protects against that file. {_IF_UNSENT}"
+            )
         measured.append(other.entered)
     if not measured:
-        return Check(
+        return _NOTHING_MORE.check(
             CHECK, "pass", "The register shows no other file of true records that could be measured beside it."
         )
-    return Check(CHECK, "pass", f"Compared with {named(measured)}, it exposes nobody to subtraction or to a join.")
+    return _NOTHING_MORE.check(
+        CHECK, "pass", f"Compared with {named(measured)}, it exposes nobody to subtraction or to a join."
+    )
 
 
 def _judge_synthetic(footprint: Footprint, others: Sequence[Entered], ceiling: float) -> Check:
@@ -127,19 +139,23 @@ def _judge_synthetic(footprint: Footprint, others: Sequence[Entered], ceiling: f
     A file whose attacks are not on record came from the same generator, and is taken to be like this one.
     """
     if not others:
-        return Check(CHECK, "pass", "The register shows no other synthetic file within this recipient's reach.")
+        return _NOTHING_MORE.check(
+            CHECK, "pass", "The register shows no other synthetic file within this recipient's reach."
+        )
     sums = (
         own + sum(each.footprint.membership.get(attack, own) for each in others)
         for attack, own in footprint.membership.items()
     )
     if (total := max(sums, default=None)) is None:
         finding = f"No membership attack could be made, so nothing is known of this file beside {named(others)}."
-        return Check(CHECK, "inconclusive", finding, _IF_UNSENT)
+        return _NOTHING_MORE.check(CHECK, "inconclusive", finding, _IF_UNSENT)
     advantage = total / math.sqrt(1 + len(others))
     finding = (
         f"Together with {named(others)}, the best membership attack would reach an AUC of about {0.5 + advantage:.3f}; "
         f"the policy allows {0.5 + ceiling:.3f}."
     )
     if advantage <= ceiling:
-        return Check(CHECK, "pass", finding)
-    return Check(CHECK, "fail", finding, "Send the earlier file again, or give this recipient aggregates.")
+        return _NOTHING_MORE.check(CHECK, "pass", finding)
+    return _NOTHING_MORE.check(
+        CHECK, "fail", finding, "Send the earlier file again, or give this recipient aggregates."
+    )

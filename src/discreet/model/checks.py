@@ -2,7 +2,9 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
+
+from discreet.model.wording import capitalised
 
 Status = Literal["pass", "fail", "inconclusive"]
 
@@ -12,9 +14,25 @@ class Check:
     name: str
     status: Status
     finding: str
-    """What was measured, beside its limit, in a sentence that a privacy lead can follow."""
+    """What was measured, beside its limit."""
     remedy: str = ""
     """The cheapest way to pass, where the check did not."""
+    meaning: str = ""
+    """The outcome in a plain sentence, with no statistic. It is shown before the finding."""
+
+
+class Claim(NamedTuple):
+    """What a check sets out to show, and its opposite. Each is a clause that a privacy officer can follow."""
+
+    holds: str
+    fails: str
+
+    def meaning(self, status: Status) -> str:
+        clauses = {"pass": self.holds, "fail": self.fails, "inconclusive": f"it could not be shown that {self.holds}"}
+        return f"{capitalised(clauses[status])}."
+
+    def check(self, name: str, status: Status, finding: str, remedy: str = "") -> Check:
+        return Check(name, status, finding, remedy, self.meaning(status))
 
 
 def verdict(checks: Iterable[Check]) -> Status:

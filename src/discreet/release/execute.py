@@ -92,4 +92,7 @@ def _treat(technique: Technique[Any], draft: Path) -> Treatment:
         return technique.apply(draft)
     except DiscreetError as error:
         name = {BudgetError: BUDGET, GuaranteeError: "The guarantee holds"}.get(type(error))
-        return nothing_released(Check(name or "The technique can be applied", "fail", error.worded("spec")))
+        failure = Check(
+            name or "The technique can be applied", "fail", error.worded("spec"), "", "No file could be made."
+        )
+        return nothing_released(failure)

@@ -94,6 +94,7 @@ def _record(choice: Choice, treatment: Treatment, entry: Entry, draft: Path, fol
         recommendation=choice.recommendation,
         gets=treatment.gets,
         kept=treatment.kept,
+        overview=treatment.overview,
         checks=tuple(treatment.checks),
         conditions=tuple(treatment.conditions),
         expires=entry.expires,
@@ -168,6 +169,7 @@ def _subject(context: ReleaseContext) -> Subject:
         people=context.dataset.people,
         notes=context.notes,
         links=linked.links.picture(linked.sizes) if linked else "",
+        alone=context.dataset.alone_on(list(context.risk.keys)) if context.risk else None,
     )
 
 

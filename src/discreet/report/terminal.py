@@ -102,7 +102,11 @@ def _fact(fact: Fact) -> list[Cell]:
 
 
 def _check(check: Check) -> Iterator[list[Cell]]:
-    yield [Cell(check.status, _STATUSES[check.status]), Cell(check.name), Cell(check.finding)]
+    yield [
+        Cell(check.status, _STATUSES[check.status]),
+        Cell(check.name),
+        Cell(f"{check.meaning} {check.finding}".strip()),
+    ]
     if check.remedy and check.status != "pass":
         yield [Cell(""), Cell(""), Cell(f"What to do: {check.remedy}")]
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import polars as pl
 
-from discreet.model.checks import Check
+from discreet.model.checks import Check, Claim
 from discreet.model.wording import counted, exact, listed, number, percent
 from discreet.report.blocks import Block, Checks, Figure, Figures, Grid, Page, Section, Text
 from discreet.report.result import Result
@@ -25,6 +25,10 @@ NOT_A_PROOF = (
     "ones in the register. One who knows more of the people in a cell may learn about the rest."
 )
 _ROWS_SHOWN = 40
+_UNEXPOSED = Claim(
+    "no hidden figure about a few people can be worked out from the others",
+    "a hidden figure about a few people can be worked out from the others",
+)
 
 
 @dataclass(frozen=True, repr=False)
@@ -94,7 +98,7 @@ class ExactTables(Result):
             finding += (
                 f" {self.bounded_anyway:,} could be bounded without any figure here, and no more closely with them."
             )
-        return Check("No unsafe cell is exposed", "pass", finding)
+        return _UNEXPOSED.check("No unsafe cell is exposed", "pass", finding)
 
     @property
     def alternative(self) -> list[str]:

@@ -19,7 +19,7 @@ from discreet.dp.true_errors import true_errors
 from discreet.dp.usability import unusable_shares
 from discreet.dp.view import INTERVALS, NoisyTable
 from discreet.dp.workload import Workload
-from discreet.model.checks import Check
+from discreet.model.checks import Check, Claim
 from discreet.model.errors import InputError
 from discreet.model.progress import announce
 from discreet.model.wording import counted, exact, listed, number, percent
@@ -30,7 +30,7 @@ from discreet.tables.write import write_table
 from discreet.techniques.core.protocol import Settings, Technique
 from discreet.techniques.core.request import Request
 from discreet.techniques.core.spending import budget_check, check_allowed, epsilon_of, guarantee, rehearsed_budget
-from discreet.techniques.core.treatment import Exposure, Outlook, Treatment, as_evidence
+from discreet.techniques.core.treatment import Exposure, Outlook, Overview, Treatment, as_evidence
 
 _FIGURE_COLUMNS = {
     "estimate": "The noised figure.",
@@ -41,6 +41,7 @@ _FIGURE_COLUMNS = {
     "usable": "False where noise, clamping or capping is too large for the figure to be used.",
 }
 _FEWER = "Fewer tables, wider groups, more epsilon, or bounds and caps that fit the data would do better."
+_USABLE = Claim("enough of the figures are precise enough to use", "too many of the figures are lost in the noise")
 
 
 class StatisticsSettings(Settings):
@@ -137,6 +138,7 @@ class DifferentialPrivacy(Technique[StatisticsSettings]):
         return Treatment(
             gets=f"{counted(len(files), 'table')} of noised statistics at epsilon {epsilon}, and no record.",
             kept=f"Every figure has a 95% interval. Usable: {usable.sum():,} of {len(usable):,}.",
+            overview=_overview(int(usable.sum()), len(usable)),
             after=_exposure(result),
             checks=[budget_check(result), _usable_check(result, context.policy.max_unusable)],
             conditions=[
@@ -223,13 +225,15 @@ def _usable_check(result: PrivateStatistics, most: float) -> Check:
     """Each statistic is judged by itself, so that good counts cannot carry useless costs."""
     figures = [(figure["statistic"], figure["usable"], 1) for table in result.tables for figure in table.figures]
     if not (shares := unusable_shares(figures)):
-        return Check("Usable figures", "fail", "No group had enough people to be named.", _FEWER)
+        return _USABLE.check("Usable figures", "fail", "No group had enough people to be named.", _FEWER)
     worst = max(shares, key=shares.__getitem__)
     finding = f"{percent(shares[worst])} of the figures for the {worst} are not usable, the most of any statistic"
     finding = f"{finding if shares[worst] else 'Every figure is usable'}; the policy allows {percent(most)} not to be."
     if shares[worst] <= most:
-        return Check("Usable figures", "pass", finding)
-    return Check("Usable figures", "fail", finding, f"{_FEWER} Asking again spends more, so try it with --preview.")
+        return _USABLE.check("Usable figures", "pass", finding)
+    return _USABLE.check(
+        "Usable figures", "fail", finding, f"{_FEWER} Asking again spends more, so try it with --preview."
+    )
 
 
 def _exposure(result: PrivateStatistics) -> Exposure:
@@ -237,4 +241,18 @@ def _exposure(result: PrivateStatistics) -> Exposure:
         singling_out="No row is released.",
         linkability="There is no row to join on, whatever the recipient knows.",
         inference=guarantee(result.epsilon, result.delta),
+    )
+
+
+def _overview(usable: int, figures: int) -> Overview:
+    return Overview(
+        alone=0,
+        alone_because="No row leaves, and noise hides each person's part in a figure.",
+        kept=usable / figures if figures else None,
+        kept_of="of the figures are precise enough to use",
+        good_for=("Levels, and comparisons of large groups. Each figure comes with its margin.",),
+        not_good_for=(
+            "Reconciling to the accounts: no figure is exact.",
+            "Small groups, the largest values, and any question that these tables do not ask.",
+        ),
     )

@@ -9,7 +9,7 @@ from pathlib import Path
 from pydantic import Field
 
 from discreet.history.earlier import Audience, named
-from discreet.model.checks import Check
+from discreet.model.checks import Check, Claim
 from discreet.model.errors import InputError
 from discreet.model.identity import Stated
 from discreet.model.recodings import in_words
@@ -25,11 +25,14 @@ from discreet.tabulation.result import LEGEND, NOT_A_PROOF, ExactTables
 from discreet.tabulation.tabulate import Tabulator, tabulation_identity
 from discreet.techniques.core.protocol import Settings, Technique
 from discreet.techniques.core.screening import screen
-from discreet.techniques.core.treatment import Exposure, Outlook, Treatment, as_evidence
+from discreet.techniques.core.treatment import Exposure, Outlook, Overview, Treatment, as_evidence
 
 _MOST_LABELS = 50
 """Where no table is listed, a column with more labels than fit on a page gets none."""
 _EXPLAINED = {VALUE: "The true figure, or * where it is hidden.", STATISTIC: "What the figure measures."}
+_ENOUGH = Claim(
+    "enough of the figures are shown for the tables to be of use", "too many of the figures had to be hidden"
+)
 
 
 class ExactSettings(Settings):
@@ -96,6 +99,7 @@ class ExactTabulation(Technique[ExactSettings]):
         return Treatment(
             gets=_gets(result),
             kept=_kept(result),
+            overview=_overview(result),
             after=Exposure(
                 singling_out=f"No row is released, and no figure is of fewer than {result.rules.k} people.",
                 linkability="There is no row to join on. Earlier tables that the recipient may hold were allowed for.",
@@ -156,9 +160,9 @@ class ExactTabulation(Technique[ExactSettings]):
         share, most = result.hidden / result.cells, self.context.policy.max_hidden
         finding = f"{percent(share)} of the cells are hidden; the policy allows {percent(most)}."
         if share <= most:
-            return Check("Enough is shown", "pass", finding)
+            return _ENOUGH.check("Enough is shown", "pass", finding)
         merge = "".join(f', or add merge_bands = ["{name}"]' for name in result.alternative[:1])
-        return Check("Enough is shown", "fail", finding, f"Tabulate by fewer columns or wider groups{merge}.")
+        return _ENOUGH.check("Enough is shown", "fail", finding, f"Tabulate by fewer columns or wider groups{merge}.")
 
     def _conditions(self, history: TableHistory) -> Iterator[str]:
         others = history.within_reach
@@ -191,3 +195,17 @@ def _beside_noise(result: ExactTables, epsilon: float) -> Section:
     ]
     grid = Grid(("", "Exact tables", "Differential privacy"), rows, text_columns=3)
     return Section("Beside differential privacy", [grid], nested=True)
+
+
+def _overview(result: ExactTables) -> Overview:
+    return Overview(
+        alone=0,
+        alone_because="No row leaves, and figures about a few people are hidden.",
+        kept=1 - result.hidden / result.cells,
+        kept_of="of the figures are shown, and exact",
+        good_for=("Returns to a regulator, and reconciling to the accounts.",),
+        not_good_for=(
+            *["Small groups, and groups that one large amount dominates: those are hidden."] * bool(result.hidden),
+            "Fitting models, and any question that these tables do not ask.",
+        ),
+    )

@@ -4,7 +4,7 @@ from functools import cached_property
 from pathlib import Path
 
 from discreet.dataset.dataset import Dataset
-from discreet.model.checks import Check
+from discreet.model.checks import Check, Claim
 from discreet.model.identity import identity
 from discreet.model.progress import announce
 from discreet.model.wording import counted, listed
@@ -16,9 +16,10 @@ from discreet.tables.write import write_table
 from discreet.techniques.core.protocol import Settings, Technique
 from discreet.techniques.core.request import Request
 from discreet.techniques.core.screening import screen
-from discreet.techniques.core.treatment import Exposure, Outlook, Treatment
+from discreet.techniques.core.treatment import Exposure, Outlook, Overview, Treatment
 
 _PSEUDONYMS = "SHA-256 under a key for this recipient alone, which stays in the register and serves later years too."
+_INTERNAL = Claim("the records stay inside the organisation", "true records would leave the organisation")
 
 
 class Governance(Technique[Settings]):
@@ -70,6 +71,7 @@ class Governance(Technique[Settings]):
         return Treatment(
             gets=outlook.gets,
             kept="Every value that the purpose needs, unchanged.",
+            overview=_overview(request),
             after=_exposure(request),
             checks=[_trust(request), *screen(self.context.dataset, request.attributes)],
             used={name: "A keyed pseudonym." if name in identifiers else "Unchanged." for name in columns},
@@ -116,9 +118,9 @@ class Governance(Technique[Settings]):
 def _trust(request: Request) -> Check:
     name = "The recipient is internal"
     if request.recipient.relationship == "internal":
-        return Check(name, "pass", "The organisation's own controls reach this recipient, as declared.")
-    finding = "True records would leave the organisation with nothing but a promise to protect them."
-    return Check(name, "fail", finding, "Remove technique from the spec, and take the recommendation.")
+        return _INTERNAL.check(name, "pass", "The organisation's own controls reach this recipient, as declared.")
+    finding = "Nothing but the recipient's promise would protect them."
+    return _INTERNAL.check(name, "fail", finding, "Remove technique from the spec, and take the recommendation.")
 
 
 def _exposure(request: Request) -> Exposure:
@@ -131,4 +133,16 @@ def _exposure(request: Request) -> Exposure:
         inference=f"Unchanged for {listed(request.sensitive)}."
         if request.sensitive
         else "No sensitive column is released.",
+    )
+
+
+def _overview(request: Request) -> Overview:
+    quasi = request.with_role("quasi")
+    return Overview(
+        alone=request.context.dataset.alone_on(quasi) if quasi else None,
+        alone_because="The values are unchanged." if quasi else "No quasi-identifier leaves, but the rows are true.",
+        kept=1,
+        kept_of="of the values in the columns that were asked for",
+        good_for=("Any analysis of these columns, with the results that the source would give.",),
+        not_good_for=("Passing on to anybody outside the named roles.", "Test systems and demonstrations."),
     )

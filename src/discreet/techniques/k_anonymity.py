@@ -179,6 +179,7 @@ class KAnonymous(Technique[AnonymitySettings]):
         return Treatment(
             gets=words.gets(result),
             kept=f"{words.kept(result)} {held.cost or 'Every row is there.'}",
+            overview=words.overview(result),
             after=words.exposure(result),
             checks=[
                 *words.checks(result, _special_keys(result, request), request),

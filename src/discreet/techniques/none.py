@@ -18,7 +18,8 @@ class NoRelease(Technique[Settings]):
 
     def __init__(self, request: Request, why: str = "", remedy: str = "") -> None:
         super().__init__(request)
-        self.failure = Check("A technique fits", "fail", why or request.recipient.reason or self.reason, remedy)
+        finding = why or request.recipient.reason or self.reason
+        self.failure = Check("A technique fits", "fail", finding, remedy, "This request cannot be met safely.")
 
     def suits(self) -> bool:
         return True

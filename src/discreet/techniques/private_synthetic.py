@@ -11,7 +11,7 @@ from discreet.dataset.dataset import Dataset
 from discreet.evaluation.cross_fitting import Fold, assign_folds, evaluate_cross_fitted
 from discreet.evaluation.options import EvaluationOptions
 from discreet.evaluation.result import Evaluation
-from discreet.model.checks import Check
+from discreet.model.checks import Check, Claim
 from discreet.model.errors import DiscreetError
 from discreet.model.progress import announce
 from discreet.model.wording import counted, exact, listed, percent
@@ -38,10 +38,11 @@ from discreet.tables.table import Table
 from discreet.tables.write import write_table
 from discreet.techniques.core.protocol import Technique
 from discreet.techniques.core.spending import budget_check, check_allowed, epsilon_of, guarantee, rehearsed_budget
-from discreet.techniques.core.treatment import Exposure, Outlook, Treatment, as_evidence
+from discreet.techniques.core.treatment import Exposure, Outlook, Overview, Treatment, as_evidence
 from discreet.techniques.synthetic import SyntheticSettings
 
 _FOLDS, _EVALUATED_ROWS = 3, 100_000
+_USABLE = Claim("the noise leaves the columns fit to use", "the noise drowns too much of the data")
 
 
 class PrivateSyntheticSettings(SyntheticSettings):
@@ -127,6 +128,7 @@ class PrivateSynthetic(Technique[PrivateSyntheticSettings]):
         return Treatment(
             gets=f"{counted(made.rows, 'synthetic record')} at epsilon {exact(made.epsilon)}.",
             kept=_kept(summary),
+            overview=_overview(summary),
             after=Exposure(
                 singling_out="No row is a person's: all are drawn from noisy totals.",
                 linkability="A row that matches somebody would be about as likely if they were not in the table.",
@@ -244,5 +246,26 @@ def _usable_check(summary: ModelSummary, most: float) -> Check:
         allowed = f"The policy allows {percent(most)} of the columns to be, but no outcome."
         finding = f"Too noisy to use: {listed(summary.unusable)}. {allowed}"
     if summary.unusable_share <= most and not summary.unpriced:
-        return Check("Usable columns", "pass", finding)
-    return Check("Usable columns", "fail", finding, f"{BETTER} Asking again spends more, so try it with --preview.")
+        return _USABLE.check("Usable columns", "pass", finding)
+    return _USABLE.check(
+        "Usable columns", "fail", finding, f"{BETTER} Asking again spends more, so try it with --preview."
+    )
+
+
+def _overview(summary: ModelSummary) -> Overview:
+    modelled = [each.column for each in summary.outcomes]
+    return Overview(
+        alone=0,
+        alone_because="No row is a person's: all are drawn from noised totals.",
+        kept=1 - summary.unusable_share,
+        kept_of="of the columns are precise enough to use",
+        good_for=(
+            "Publication, teaching and test systems.",
+            "Each column's distribution, and the associations that the package names.",
+            *[f"Broad relativities for {listed(modelled)}."] * bool(modelled),
+        ),
+        not_good_for=(
+            "Small groups, the largest values, and associations that were not measured.",
+            "Standard errors and tests of significance, which come out too confident.",
+        ),
+    )

@@ -7,7 +7,6 @@ from pathlib import Path
 
 from pydantic import Field
 
-from discreet.evaluation.judging import CheckFinding
 from discreet.evaluation.options import EvaluationOptions
 from discreet.evaluation.result import Evaluation
 from discreet.model.checks import Check
@@ -27,10 +26,11 @@ from discreet.synthesis.view import too_many_columns
 from discreet.tables.fingerprint import fingerprint
 from discreet.tables.table import Table
 from discreet.tables.write import write_table
+from discreet.techniques.core.evaluation_wording import exposure, kept, overview
 from discreet.techniques.core.protocol import Settings, Technique
 from discreet.techniques.core.synthetic_notes import association_notes, column_notes
 from discreet.techniques.core.synthetic_trial import SyntheticTrial
-from discreet.techniques.core.treatment import Exposure, Outlook, Treatment, as_evidence
+from discreet.techniques.core.treatment import Outlook, Treatment, as_evidence
 from discreet.techniques.core.whole_people import WholePeople
 
 _FEWER = 0.6
@@ -151,8 +151,9 @@ class Synthetic(Technique[SyntheticSettings]):
         unit = self.context.dataset.sampling_unit
         return Treatment(
             gets="",
-            kept=_kept(evaluation),
-            after=_exposure(evaluation),
+            kept=kept(evaluation),
+            overview=overview(evaluation),
+            after=exposure(evaluation),
             checks=evaluation.checks,
             left_out={name: f"Left out: {reason}." for name, reason in made.left_out.items() if name != unit},
             method=[
@@ -233,35 +234,3 @@ def _membership(evaluation: Evaluation) -> dict[str, float]:
     """The advantage of each attack that ranks people, for weighing several files together."""
     ranked = (each for each in evaluation.findings["membership"] if each.scores and each.scores[0].reference == 0.5)
     return {each.name: each.scores[0].gap.estimate for each in ranked}
-
-
-def _kept(evaluation: Evaluation) -> str:
-    if prediction := evaluation.utility.prediction:
-        model = prediction.models[0]
-        return (
-            f"Tested on real people, a model of {prediction.target} has {prediction.metric} "
-            f"{model.synthetic.estimate:.3f} if trained on these rows, and {model.real.estimate:.3f} on real ones."
-        )
-    if detection := evaluation.fidelity.detection:
-        auc = detection.synthetic.auc.estimate
-        return f"A model tells these rows from real ones with AUC {auc:.3f}, where 0.5 is chance."
-    return "Too few rows to measure."
-
-
-def _exposure(evaluation: Evaluation) -> Exposure:
-    found = evaluation.findings
-    return Exposure(
-        singling_out=_attacks(found["singling out"]),
-        linkability=_attacks(found["linkability"]),
-        inference=f"Of a value: {_attacks(found['inference'])} Of membership: {_attacks(found['membership'])}",
-    )
-
-
-def _attacks(findings: tuple[CheckFinding, ...]) -> str:
-    if succeeded := [each.name for each in findings if each.status == "fail"]:
-        return f"A leak was found by {listed(succeeded)}."
-    if unsure := [each.name for each in findings if each.status == "inconclusive"]:
-        return f"A leak could not be ruled out by {listed(unsure)}."
-    if passed := sum(each.status == "pass" for each in findings):
-        return f"{counted(passed, 'attack')} did no better, within the policy's limits, on members than on others."
-    return "There was nothing to test."

@@ -9,6 +9,7 @@ from discreet.evaluation.fidelity.distributions import Distribution, distributio
 from discreet.evaluation.fidelity.tables import Sizes, cross, table_errors
 from discreet.evaluation.judging import MeasuredGap, Test
 from discreet.evaluation.options import EvaluationOptions
+from discreet.model.checks import Claim
 
 _TABLES = {1: "Each column's distribution", 2: "2-way tables", 3: "3-way tables"}
 _TOGETHER = "Model {columns} together: make each a predictor of the others, or use smaller leaves."
@@ -42,6 +43,7 @@ def measure_fidelity(comparison: Comparison, options: EvaluationOptions) -> tupl
             name,
             "fidelity",
             errors[ways],
+            claim=_spread_alike(ways),
             sentence="The table of {subject} misplaces {value} of the rows, and a real sample misplaces {reference}.",
             remedy="Check the types, units and labels of {columns}, and model them more finely."
             if ways == 1
@@ -55,6 +57,10 @@ def measure_fidelity(comparison: Comparison, options: EvaluationOptions) -> tupl
             "Associations",
             "fidelity",
             associations(crossings[2], comparison, options),
+            claim=Claim(
+                "columns go together as they do in the real data",
+                "some columns do not go together as they do in the real data",
+            ),
             sentence="The association of {subject} is {value}; in the real data it is {reference}.",
             remedy=_TOGETHER,
             if_empty="Fewer than two columns vary enough.",
@@ -63,6 +69,7 @@ def measure_fidelity(comparison: Comparison, options: EvaluationOptions) -> tupl
             "Telling synthetic from real",
             "fidelity",
             measure_detection(detection, options, list(min(errors[1] + errors[2], key=_fit).columns)),
+            claim=Claim("the rows cannot easily be told from real ones", "the rows are easily told from real ones"),
             sentence="A model tells synthetic rows from real with an AUC of {value}; on real rows it gets {reference}.",
             remedy="Look for rules that the synthetic rows break, starting with the worst table: {columns}.",
             if_empty="There are too few people to train a model on.",
@@ -81,3 +88,10 @@ def _fit(error: MeasuredGap) -> float:
 def _mean_error(ways: int, errors: list[MeasuredGap]) -> TableError:
     count = len(errors)
     return TableError(ways, count, sum(m.value for m in errors) / count, sum(m.reference for m in errors) / count)
+
+
+def _spread_alike(ways: int) -> Claim:
+    what = ("column", "pair of columns", "set of three columns")[ways - 1]
+    return Claim(
+        f"every {what} that was tested is spread much like the real one", f"a {what} is spread unlike the real one"
+    )

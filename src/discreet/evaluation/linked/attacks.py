@@ -13,6 +13,7 @@ from discreet.evaluation.linked.matching import best_matches, own_weights
 from discreet.evaluation.linked.tokens import stack_tables, token_sets
 from discreet.evaluation.options import EvaluationOptions
 from discreet.model.arrays import Floats, Integers
+from discreet.model.checks import Claim
 from discreet.model.interval import Interval
 
 _TAIL = 40
@@ -63,6 +64,10 @@ def attack_histories(release: Round, folds: Sequence[Round], options: Evaluation
         "Whole histories",
         "membership",
         measured,
+        claim=Claim(
+            "no real person's history can be found in the files", "real people's histories can be found in the files"
+        ),
+        counts_matches=True,
         sentence="On {subject}, {value} of members are matched better than anybody held out; chance gives {reference}.",
         remedy="Some synthetic people are real ones. Use a generator that copies nobody's rows.",
         if_empty="Too few people were held out to say how well histories match by chance.",
@@ -73,6 +78,10 @@ def attack_histories(release: Round, folds: Sequence[Round], options: Evaluation
         "Largest people",
         "singling out",
         list(_giants(release)),
+        claim=Claim(
+            "nobody can be recognised by having far more rows than others",
+            "somebody can be recognised by having far more rows than others",
+        ),
         sentence="Of the members with far more rows in {subject} than anybody else, {value} have a synthetic double.",
         remedy="Cap the number of rows that a synthetic person may have.",
         if_empty="Nobody has far more rows than everybody else.",

@@ -11,6 +11,7 @@ from discreet.evaluation.judging import MeasuredGap, Test
 from discreet.evaluation.linked.tokens import stack_tables
 from discreet.evaluation.options import EvaluationOptions
 from discreet.model.arrays import Integers
+from discreet.model.checks import Claim
 
 _LAGS = (1, 3)
 """A generator that remembers only last year passes the first, and not the second."""
@@ -22,6 +23,10 @@ def measure_persistence(real: LinkedRows, synthetic: LinkedRows, options: Evalua
         "Persistence",
         "fidelity",
         list(_gaps(real, synthetic, options)),
+        claim=Claim(
+            "a person's rows follow on from each other as real ones do",
+            "a person's rows do not follow on from each other as real ones do",
+        ),
         sentence="Within one parent, {subject} is {value}, and {reference} in the real rows.",
         remedy="Use a generator that draws {columns} from a person's earlier rows.",
         if_empty="Too few people have two rows in one table.",

@@ -9,12 +9,15 @@ import polars as pl
 from discreet.dataset.linked_rows import LinkedRows
 from discreet.dataset.links import Link, LinkedTables, Links
 from discreet.evaluation.released import check_untested, says_nothing
-from discreet.model.checks import Check
+from discreet.model.checks import Check, Claim
 from discreet.model.errors import InputError
 from discreet.model.wording import counted, listed
 from discreet.tables.options import alike
 
 _NAME = "Keys and links"
+_LINKED = Claim(
+    "the tables join up, under keys that are nobody's", "the tables do not join up, or their keys are real people's"
+)
 
 
 def read_released(
@@ -54,14 +57,14 @@ def read_released(
         if link.time and (ties := _ties(made, name)) and not _ties(members, name):
             faults.append(f"{counted(ties, 'repeated time')} in {name}")
     if faults:
-        check = Check(
+        check = _LINKED.check(
             _NAME,
             "fail",
             f"The synthetic tables have {listed(faults)}.",
             "Use a generator that keeps links, under keys of its own.",
         )
     else:
-        check = Check(
+        check = _LINKED.check(
             _NAME, "pass", "No key is empty, repeated or real, every row has its parent, and no time repeats anew."
         )
     return made, [check, *check_untested(untested)]

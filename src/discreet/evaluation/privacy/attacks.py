@@ -11,14 +11,17 @@ from discreet.evaluation.privacy import closeness, controls, linkage, matches, m
 from discreet.evaluation.privacy.outcomes import AttackContext
 from discreet.evaluation.privacy.pooling import pool_folds
 from discreet.evaluation.privacy.singling_out import singling_out
-from discreet.model.progress import announce
+from discreet.model.checks import Claim
+from discreet.model.progress import announce, tick
 
 
 class AttackWording(NamedTuple):
     family: Family
+    claim: Claim
     sentence: str
     remedy: str
     if_empty: str
+    counts_matches: bool = True
 
 
 _NO_RARE_ROW = "Almost nobody has a row that few others share."
@@ -37,82 +40,121 @@ _DRAW_AFRESH = (
     " row for resembling one."
 )
 
+
+def _membership(how: str) -> Claim:
+    return Claim(f"one cannot tell who was in the data {how}", f"one can tell who was in the data {how}")
+
+
 EXACT = AttackWording(
-    "singling out", f"A synthetic row equals, in {{subject}}, the row of {_AGAINST}", _DRAW_AFRESH, _NO_RARE_ROW
+    "singling out",
+    Claim("real rows were not copied whole", "real rows were copied whole"),
+    f"A synthetic row equals, in {{subject}}, the row of {_AGAINST}",
+    _DRAW_AFRESH,
+    _NO_RARE_ROW,
 )
-PARTIAL = EXACT._replace(if_empty=_NO_RARE_COMBINATION)
+PARTIAL = EXACT._replace(
+    claim=Claim("real rows were not copied with one value changed", "real rows were copied with one value changed"),
+    if_empty=_NO_RARE_COMBINATION,
+)
 COUNTS = AttackWording(
     "membership",
-    "The counts of {subject} stray from the training table's by {value} of what independent draws would give.",
+    Claim("the true counts cannot be read off the file", "the true counts can be read off the file"),
+    "Counts that are drawn by chance scatter around the true ones. Those of {subject} have {value} of that scatter.",
     "Draw each row independently. Quotas or shuffled copies of {columns} publish the true counts.",
     "No column has enough well-filled values for its counts to be tested.",
+    counts_matches=False,
 )
 COPIED = AttackWording(
     "membership",
+    Claim("values that only a few people hold were not copied", "values that only a few people hold were copied"),
     f"Of people with a rare value of {{subject}}, the release holds it for {_AGAINST}",
     _SMOOTH,
     _NO_RARE_VALUE,
 )
 NEAR = AttackWording(
     "membership",
+    Claim("rare values were not copied with a small change", "rare values were copied with a small change"),
     f"Of people with a rare value of {{subject}}, the release holds one very near it for {_AGAINST}",
     _SMOOTH,
     "Almost nobody has a rare number that is not matched exactly.",
 )
 CLOSEST = AttackWording(
     "membership",
+    Claim(
+        "the rows lie no closer to the people in the data than to others",
+        "the rows lie close to the people in the data",
+    ),
     f"On {{subject}}, a synthetic row has as its closest real record {_AGAINST}",
     _DRAW_AFRESH,
     _NO_RARE_ROW,
 )
 RANKING = AttackWording(
     "membership",
+    _membership("from where the rows cluster"),
     "In this attack, {subject} is {value}, where chance gives {reference}.",
     _LEARN_LESS,
     _NO_RARE_COMBINATION,
+    counts_matches=False,
 )
 RANKING_BY_DISTANCE = RANKING._replace(
-    remedy=f"{_DRAW_AFRESH} Most is given away by {{columns}}.", if_empty=_NO_RARE_ROW
+    claim=_membership("by looking for a row like theirs"),
+    remedy=f"{_DRAW_AFRESH} Most is given away by {{columns}}.",
+    if_empty=_NO_RARE_ROW,
 )
-RANKING_BY_VALUES = RANKING._replace(remedy=_SMOOTH, if_empty=_NO_RARE_VALUE)
+RANKING_BY_VALUES = RANKING._replace(
+    claim=_membership("by looking for their rare values"), remedy=_SMOOTH, if_empty=_NO_RARE_VALUE
+)
 SINGLING_OUT = AttackWording(
     "singling out",
+    Claim("the rows do not help to single a real person out", "the rows help to single real people out"),
     f"Of people who are unique in {{subject}}, a synthetic row describes {_AGAINST}",
     _LEARN_LESS,
     "Almost nobody is unique in any of the sets of columns tried.",
 )
 LINKING = AttackWording(
     "linkability",
+    Claim(
+        "the file does not help to join two other files about a person",
+        "the file helps to join two other files about a person",
+    ),
     f"The release links {{subject}} to the rest of the row for {_AGAINST}",
     _LEARN_LESS,
     "Almost nobody stands out in both parts of their row, so there is nothing to link.",
 )
 GUESSING = AttackWording(
     "inference",
+    Claim(
+        "being in the data makes a person's secret no easier to guess",
+        "being in the data makes a person's secret easier to guess",
+    ),
     f"From what the recipient knows, {{subject}} is guessed for {_AGAINST}",
     _LEARN_LESS,
     "Almost nobody stands out in the other known columns, so no synthetic row can point to one person's secret.",
 )
 IDENTIFIERS = AttackWording(
     "singling out",
+    Claim("nobody's identifier was copied", "somebody's identifier was copied"),
     "Members' values of {subject} in the release: {value}, where chance explains {reference}.",
     "Drop {columns}, or fill it with plainly invented values.",
     "The release has no column that is an identifier in the real table, and no other column holds one.",
 )
 IMPROBABLE = AttackWording(
     "singling out",
+    Claim("no row is too like a real person's to be chance", "a row is too like a real person's to be chance"),
     "Members whom a synthetic row matches {subject}: {value}, where chance gives up to {reference}.",
     _DRAW_AFRESH,
     "There are too few people to see how nearly they match each other.",
 )
 REPEATED = AttackWording(
     "membership",
+    Claim("numbers that only one person holds were not copied", "numbers that only one person holds were copied"),
     "Values of {subject} that one member alone holds, in the release: {value}, where chance gives up to {reference}.",
     _SMOOTH,
     "No column has many numbers that only one person holds.",
 )
 EXTREMES = AttackWording(
     "membership",
+    Claim("the people with the most extreme values do not show through", "somebody's extreme value shows through"),
     "Released numbers improbably near to {subject}: {value}, where chance gives up to {reference}.",
     "Draw the tail of {columns} from a smooth distribution. Never copy an extreme, or clip to one.",
     "No column has a long tail of rare numbers.",
@@ -124,6 +166,7 @@ Contexts = Sequence[AttackContext]
 
 def run_attacks(release: AttackContext, folds: Contexts, identifiers: Sequence[MeasuredGap]) -> Iterator[Test]:
     """Attacks that set members against others are pooled over the `folds`. The rest search the `release` itself."""
+    announce("Attacking the synthetic table")
     mixed = [controls.real_rows_mixed_in(fold) for fold in folds]
     donor = [controls.donor_sample(fold) for fold in folds]
     nudged = [controls.donor_sample(fold, nudged=True) for fold in folds]
@@ -131,7 +174,7 @@ def run_attacks(release: AttackContext, folds: Contexts, identifiers: Sequence[M
     traces = cache(rare_values.find_traces)
 
     def test(name: str, words: AttackWording, attack: Attack, control: Contexts, on: Contexts = folds) -> Test:
-        announce(f"Attacking the synthetic table: {name[0].lower()}{name[1:]}")
+        tick()
         measurements = pool_folds([attack(context) for context in on])
         caught = pool_folds([attack(context) for context in control]) if measurements else None
         return _worded(name, words, measurements, caught)
@@ -158,8 +201,7 @@ def run_attacks(release: AttackContext, folds: Contexts, identifiers: Sequence[M
 def _worded(
     name: str, words: AttackWording, measured: Sequence[MeasuredGap], control: Sequence[MeasuredGap] | None = None
 ) -> Test:
-    family, sentence, remedy, if_empty = words
-    return Test(name, family, measured, sentence=sentence, remedy=remedy, if_empty=if_empty, control=control)
+    return Test(name, measurements=measured, control=control, **words._asdict())
 
 
 def _secrets(context: AttackContext) -> dict[str, list[str]]:

@@ -8,7 +8,7 @@ from scipy.special import chdtrc, ndtri
 
 from discreet.evaluation.columns import Array
 from discreet.evaluation.comparison import Comparison
-from discreet.model.checks import Check
+from discreet.model.checks import Check, Claim
 from discreet.model.wording import counted, listed
 from discreet.spec.limits import EvaluationLimits
 
@@ -19,6 +19,9 @@ _LARGEST_USEFUL_MARGIN = 0.75
 _COMFORTABLE_MARGIN = 0.4
 _FEWEST_IN_A_BIN = 5
 _SMALLEST_DRIFT = 0.02
+_FAIR = Claim(
+    "enough people were left out of the data, at random, to test the attacks on", "the attacks cannot be tested"
+)
 
 
 def check_holdout(folds: Sequence[Comparison], limits: EvaluationLimits) -> Check:
@@ -31,7 +34,7 @@ def check_holdout(folds: Sequence[Comparison], limits: EvaluationLimits) -> Chec
         sizes = f"{scarcest:,} people, each held out in one of {len(folds)} folds"
     alpha = limits.false_alarm_rate / 10 / len(folds)
     if drifted := list(dict.fromkeys(name for fold in folds for name in _drifted(fold, alpha))):
-        return Check(
+        return _FAIR.check(
             NAME,
             "inconclusive",
             f"The holdout differs from the training table in {listed(drifted)}, which attacks would take for a leak.",
@@ -41,9 +44,9 @@ def check_holdout(folds: Sequence[Comparison], limits: EvaluationLimits) -> Chec
     margin = ndtri((1 + limits.confidence) / 2) * math.sqrt((1 / members + 1 / others) / 12 / len(folds))
     finding = f"With {sizes}, an attack's AUC is known to within {margin:.3f}"
     if margin < _LARGEST_USEFUL_MARGIN * limits.membership_ceiling:
-        return Check(NAME, "pass", f"{finding}. The two groups look alike.")
+        return _FAIR.check(NAME, "pass", f"{finding}. The two groups look alike.")
     needed = math.ceil((margin / _COMFORTABLE_MARGIN / limits.membership_ceiling) ** 2 * scarcest / 100)
-    return Check(
+    return _FAIR.check(
         NAME,
         "inconclusive",
         f"{finding}: too loosely for the ceiling of {limits.membership_ceiling:.3f}.",

@@ -11,6 +11,7 @@ from discreet.evaluation.utility.pricing import ClaimsExperience, Rate, price_le
 from discreet.evaluation.utility.tail import ExcessLayer, LargeLosses, TailQuantile, measure_tail
 from discreet.evaluation.utility.task import choose_features, task_for
 from discreet.evaluation.utility.tstr import Prediction, measure_loss, pool_predictions, predict
+from discreet.model.checks import Claim
 
 
 @dataclass(frozen=True)
@@ -42,6 +43,10 @@ def measure_utility(
             "Train on synthetic, test on real",
             "utility",
             [measure_loss(model, prediction, options) for model in prediction.models] if prediction else [],
+            claim=Claim(
+                "a model fitted to these rows works nearly as well on real people",
+                "a model fitted to these rows works much worse on real people",
+            ),
             sentence="On the holdout, {subject} is {value} if trained on synthetic rows, and {reference} if on real.",
             remedy="Synthesise {columns} after its predictors and from all of them, with a finer model.",
             if_empty=why_not,
@@ -51,6 +56,10 @@ def measure_utility(
             "Price level",
             "utility",
             levels,
+            claim=Claim(
+                "the overall level of claims is near the real one",
+                "the overall level of claims is far from the real one",
+            ),
             sentence="The synthetic {subject} is {value} of the real one.",
             remedy="Keep the share of zeros and the tail of {columns}, or tell the recipient the true level.",
             if_empty="The real table has no claims." if pricing else "No claim count or cost was named.",
@@ -59,6 +68,10 @@ def measure_utility(
             "Large losses",
             "utility",
             large_losses,
+            claim=Claim(
+                "large losses are about as large and as frequent as the real ones",
+                "large losses are unlike the real ones",
+            ),
             sentence="The synthetic {subject} is {value} of the real one.",
             remedy="Draw the largest values of {columns} from a fitted heavy tail, and do not cap them.",
             if_empty="Too few people have a cost." if options.cost else "No cost was named.",

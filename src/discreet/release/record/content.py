@@ -12,7 +12,7 @@ from discreet.report.blocks import Fact, Section
 from discreet.spec.base import Frozen
 from discreet.spec.policy import Setting
 from discreet.spec.release import Declarations, Need, Relationship
-from discreet.techniques.core.treatment import Exposure
+from discreet.techniques.core.treatment import Exposure, Overview
 
 Decision = Literal["approved", "approved with conditions", "refused"]
 
@@ -43,6 +43,8 @@ class Subject(Frozen):
     notes: tuple[str, ...]
     links: str = ""
     """Of linked tables, their picture."""
+    alone: int | None = Field(default=None, exclude_if=lambda people: people is None)
+    """The people whom the exact values of the quasi-identifiers single out."""
 
 
 class Rejected(Frozen):
@@ -126,6 +128,7 @@ class Record(Frozen):
     recommendation: Recommendation
     gets: str
     kept: str
+    overview: Overview | None = Field(default=None, exclude_if=operator.not_)
     checks: tuple[Check, ...]
     conditions: tuple[str, ...]
     expires: datetime.date

@@ -4,15 +4,20 @@ from collections.abc import Iterator, Sequence
 
 from discreet.anonymity.result import KAnonymity
 from discreet.anonymity.view import model_loss_in_words
-from discreet.model.checks import Check
+from discreet.model.checks import Check, Claim
 from discreet.model.recodings import ONE_LABEL, POOLED, Groups
 from discreet.model.wording import capitalised, counted, listed, number, percent
 from discreet.risk.certainty import ROUNDING
 from discreet.risk.diversity import Diversity
 from discreet.techniques.core.request import Request
-from discreet.techniques.core.treatment import Exposure
+from discreet.techniques.core.treatment import Exposure, Overview
 
 _MOST_NAMED = 6
+_IN_A_CROWD = Claim("everybody looks the same as enough other people", "some people look the same as too few others")
+_DIVERSE = Claim(
+    "finding somebody's group does not tell you their value", "finding somebody's group could tell you their value"
+)
+_ENOUGH = Claim("few enough values were blanked for the file to be of use", "too many values had to be blanked")
 
 
 def gets(result: KAnonymity) -> str:
@@ -77,7 +82,7 @@ def checks(result: KAnonymity, special_keys: Sequence[Diversity], request: Reque
     for each in (*result.diversity, *special_keys):
         yield _diversity_check(each, request)
     is_enough = result.suppressed_share <= request.context.policy.max_suppressed
-    yield Check("Enough is left", "pass" if is_enough else "fail", suppression(result, request))
+    yield _ENOUGH.check("Enough is left", "pass" if is_enough else "fail", suppression(result, request))
 
 
 def _size_check(result: KAnonymity, request: Request) -> Check:
@@ -86,8 +91,8 @@ def _size_check(result: KAnonymity, request: Request) -> Check:
         f"the policy asks for {request.least_k}."
     )
     if result.k_reached >= request.least_k:
-        return Check("Group size", "pass", finding)
-    return Check("Group size", "fail", finding, f"Set k to {request.least_k} or more.")
+        return _IN_A_CROWD.check("Group size", "pass", finding)
+    return _IN_A_CROWD.check("Group size", "fail", finding, f"Set k to {request.least_k} or more.")
 
 
 def _diversity_check(diversity: Diversity, request: Request) -> Check:
@@ -98,8 +103,10 @@ def _diversity_check(diversity: Diversity, request: Request) -> Check:
         f"{percent(policy.max_certainty)}."
     )
     if diversity.distinct_l >= policy.diversity and diversity.certainty <= policy.max_certainty + 10 * ROUNDING:
-        return Check(name, "pass", finding)
-    return Check(name, "fail", finding, 'Give it role = "sensitive", so that diversity is enforced, or leave it out.')
+        return _DIVERSE.check(name, "pass", finding)
+    return _DIVERSE.check(
+        name, "fail", finding, 'Give it role = "sensitive", so that diversity is enforced, or leave it out.'
+    )
 
 
 def conditions(result: KAnonymity) -> list[str]:
@@ -117,6 +124,21 @@ def exposure(result: KAnonymity) -> Exposure:
         inference=f"Every group holds at least {listed(diverse)}. A minority value has at most {certainty} of a group."
         if diverse
         else "No sensitive column travels beside the keys.",
+    )
+
+
+def overview(result: KAnonymity) -> Overview:
+    crowd = f"Everybody looks the same as {counted(result.k_reached - 1, 'other')} or more."
+    return Overview(
+        alone=result.singled_out if result.kept else 0,
+        alone_because=f"By somebody who knows {listed(result.kept)}." if result.kept else crowd,
+        kept=result.information_kept,
+        kept_of="of the detail in the columns that describe people",
+        good_for=("Counts, averages and models by the bands and groups that the file shows.",),
+        not_good_for=(
+            "Anything finer than those bands and groups.",
+            "Unusual people, whose details are the ones that were blurred or blanked.",
+        ),
     )
 
 

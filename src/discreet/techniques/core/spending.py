@@ -61,7 +61,8 @@ def rehearsed_budget(context: ReleaseContext) -> RehearsedBudget:
 def budget_check(result: Spent) -> Check:
     stored = f"The answer stored on {result.drawn_on} was given, at no cost"
     paid = f"Epsilon {exact(result.charged)} was charged" if result.charged else stored
-    return Check(BUDGET, "pass", f"{paid}. The population has spent {exact(result.spent)} of {exact(result.total)}.")
+    finding = f"{paid}. The population has spent {exact(result.spent)} of {exact(result.total)}."
+    return Check(BUDGET, "pass", finding, meaning="All the noised answers about these people stay within the budget.")
 
 
 def guarantee(epsilon: float, delta: float) -> str:

@@ -28,6 +28,19 @@ class Exposure(Frozen):
     inference: str
 
 
+class Overview(Frozen):
+    """A release in plain words and two figures, for the first page of its record."""
+
+    alone: int | None
+    """The people whose own row can be picked out in it. None if the checks could not show how many."""
+    alone_because: str
+    kept: float | None
+    """The share of its usefulness that it keeps, by the measure that `kept_of` names. None if there is none."""
+    kept_of: str
+    good_for: tuple[str, ...]
+    not_good_for: tuple[str, ...]
+
+
 @dataclass(frozen=True, kw_only=True)
 class Outlook:
     """What a technique would give, as a preview shows it."""
@@ -48,6 +61,7 @@ class Treatment:
     kept: str
     after: Exposure
     checks: Sequence[Check]
+    overview: Overview | None = None
     conditions: Sequence[str] = ()
     used: Mapping[str, str] = field(default_factory=dict)
     """What was done to each column that reaches the recipient. These words go in the package: no true figure."""
