@@ -7,7 +7,7 @@ from typing import Literal
 
 from discreet.model.toml import toml_key, toml_value
 
-Interface = Literal["python", "command", "spec"]
+Interface = Literal["python", "command", "spec", "page"]
 
 
 @dataclass(frozen=True)
@@ -27,6 +27,9 @@ class Option:
         if interface == "spec":
             line = (self.in_spec or self.keyword) + ("" if self.value is None else f" = {toml_value(self.value)}")
             return line if self.column is None else f"{line} under [columns.{toml_key(self.column)}]"
+        if interface == "page":
+            field = f"“{self.keyword.replace('_', ' ')}”"
+            return field if self.value is None or self.value is True else f"{toml_value(self.value)} as {field}"
         if self.value is None:
             return f"{self.keyword}="
         return f"{self.keyword}={self.value if self.column is None else {self.column: self.value}!r}"
@@ -44,6 +47,13 @@ class Remedy:
 
     def __init__(self, template: str, *parts: "Option | Remedy | str") -> None:
         self.template, self.parts = template, parts
+
+    @property
+    def options(self) -> list[Option]:
+        inner = (
+            [each] if isinstance(each, Option) else each.options for each in self.parts if not isinstance(each, str)
+        )
+        return [option for options in inner for option in options]
 
     def worded(self, interface: Interface) -> str:
         return self.template.format(*(each if isinstance(each, str) else each.worded(interface) for each in self.parts))

@@ -61,7 +61,7 @@ def execute(planned: Plan, folder: Path) -> Run:
     with reserved(folder, context.population, planned.choices):
         while not context.register.secrets.store():
             # Another run drew its seeds first. Two files of the same people would reveal more than one.
-            planned = plan(context)
+            planned = plan(context, planned.choices)
         clear_drafts(folder, planned.choices)
         records = {name: _release(choice, folder / name) for name, choice in planned.choices.items()}
         write_index(folder)

@@ -1,6 +1,6 @@
 """A spec with `[tables]`: its names become labels, and a technique that takes one table gets one."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -70,10 +70,10 @@ def with_labels(given: Mapping[str, Any], linked: LinkedTables) -> dict[str, Any
     return spec
 
 
-def requests_of(context: ReleaseContext) -> list[Request]:
-    """Raises if some recipient's table cannot be told."""
+def requests_of(context: ReleaseContext, names: Collection[str] | None = None) -> list[Request]:
+    """Of the recipients named, or of all. Raises if some recipient's table cannot be told."""
     requests, faults = [], []
-    for name in context.spec.recipients:
+    for name in context.spec.recipients if names is None else names:
         try:
             requests.append(_request_for(context, name))
         except InputError as error:

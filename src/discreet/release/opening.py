@@ -22,7 +22,7 @@ from discreet.spec.faults import Fault, Place, read_toml, refuse, validate
 from discreet.spec.linked import open_linked, read_entries
 from discreet.spec.policy import Policy, load_policy, policy_text
 from discreet.spec.references import reference_faults
-from discreet.spec.release import Recipient, Source, Spec
+from discreet.spec.release import Column, Recipient, Source, Spec
 from discreet.tables.read import Data, open_table
 from discreet.tables.roll_up import roll_up
 from discreet.tables.table import Table
@@ -30,19 +30,34 @@ from discreet.techniques import catalogue
 from discreet.techniques.core.context import ReleaseContext
 
 
+class _DataAlone(Spec):
+    """A spec whose columns and recipients are set aside."""
+
+    columns: dict[str, Column]
+    recipients: dict[str, Recipient]
+
+
 def open_context(
-    spec_path: Path, data: Data | None, claims: Data | None, policy: PathLike | None, unit: PrivacyUnit | None = None
+    spec_path: Path,
+    data: Data | None,
+    claims: Data | None,
+    policy: PathLike | None,
+    unit: PrivacyUnit | None = None,
+    *,
+    data_alone: bool = False,
 ) -> ReleaseContext:
     """Raises with all of the spec's faults at once. `data`, `claims` and `policy` stand in for the spec's files.
 
     A `unit` that says whose rows they are stands in for the spec's `person` or `one_row_per_person`.
+    With `data_alone`, the spec's columns and recipients are passed over, so that they need not be finished.
     """
     given, folder = read_toml(spec_path), spec_path.parent
+    given |= {"columns": {}, "recipients": {}} if data_alone else {}
     if declared := unit if unit and (unit.person or unit.one_row_per_person) else None:
         given = _with_unit(given, declared)
     linked = _open_linked(spec_path, given, data, claims)
     given = with_labels(given, linked) if linked else given
-    spec, faults = validate(Spec, given)
+    spec, faults = validate(_DataAlone if data_alone else Spec, given)
     faults += linked_faults(given)
     source, _ = validate(Source, given.get("data"))
     table = None

@@ -1,5 +1,6 @@
 """Steps one and two: measure the risk, and choose a technique for each recipient. Nothing is spent or written."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any
 
@@ -30,9 +31,12 @@ class Plan:
     """By recipient."""
 
 
-def plan(context: ReleaseContext) -> Plan:
-    """Raises with every fault that can be foreseen, so that none is met once budget has been spent."""
-    requests = requests_of(context)
+def plan(context: ReleaseContext, names: Collection[str] | None = None) -> Plan:
+    """Plan for the recipients named, or for all.
+
+    Raises with every fault that can be foreseen, so that none is met once budget has been spent.
+    """
+    requests = requests_of(context, names)
     with context.register.read_only():
         if faults := [fault for request in requests for fault in _faults(request)]:
             refuse(context.spec_path, faults)

@@ -44,14 +44,14 @@ def preview(plan: Plan) -> RunPreview:
                 choice.technique.name,
                 choice.technique.title,
                 choice.recommendation.overruled_because or choice.recommendation.reason,
-                _outlook(choice.technique),
+                outlook_of(choice.technique),
             )
             for name, choice in plan.choices.items()
         }
     return RunPreview(plan.context.population, prospects, plan.context.notes)
 
 
-def _outlook(technique: Technique[Any]) -> Outlook:
+def outlook_of(technique: Technique[Any]) -> Outlook:
     try:
         return technique.describe()
     except DiscreetError as error:

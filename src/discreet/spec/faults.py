@@ -25,6 +25,12 @@ class Fault(NamedTuple):
         return f"{''.join(steps).removeprefix('.') or 'the file'}: {self.message}"
 
 
+class SpecError(InputError):
+    """All the faults of one file. A page shows each beside its field."""
+
+    faults: Sequence[Fault] = ()
+
+
 def read_toml(path: Path) -> dict[str, Any]:
     try:
         return tomllib.loads(path.read_text("utf-8-sig"))
@@ -47,7 +53,9 @@ def validate(model: type[Model], given: Any) -> tuple[Model | None, list[Fault]]
 
 def refuse(path: Path, faults: Sequence[Fault]) -> NoReturn:
     lines = list(dict.fromkeys(map(str, faults)))
-    raise InputError("\n  ".join([f"{path} has {counted(len(lines), 'fault')}:", *lines]))
+    error = SpecError("\n  ".join([f"{path} has {counted(len(lines), 'fault')}:", *lines]))
+    error.faults = list(dict.fromkeys(faults))
+    raise error
 
 
 def _explain(model: type[BaseModel], detail: Mapping[str, Any]) -> Iterator[Fault]:

@@ -162,7 +162,13 @@ class KAnonymous(Technique[AnonymitySettings]):
             gets=words.gets(result),
             cost=f"{blanks} {self._held_back.cost}".strip(),
             columns=result.columns,
-            figures={"suppressed": result.suppressed, "suppressed_share": result.suppressed_share},
+            figures={
+                "suppressed": result.suppressed,
+                "suppressed_share": result.suppressed_share,
+                "information_kept": result.information_kept,
+                "recoding": result.recoding,
+                "generalisation": result.generalisation,
+            },
         )
 
     def apply(self, folder: Path) -> Treatment:

@@ -29,6 +29,7 @@ from discreet.private_synthesis.synthesise import (
     SynthesisQuestion,
     mechanism_for,
     preview_synthesis,
+    read_rules,
     rehearsed_model,
     synthesise_privately,
 )
@@ -103,6 +104,11 @@ class PrivateSynthetic(Technique[PrivateSyntheticSettings]):
             figures={**asked.cost._asdict(), **figures, "forecast": summary},
             blocks=summary.blocks(),
         )
+
+    def specimen(self, rows: int) -> dict[str, pl.Series]:
+        dataset, asked = self.context.dataset, self._asked
+        model = rehearsed_model(dataset, mechanism_for(dataset, asked), 0)
+        return next(model.chunks(rows, [0], read_rules(asked))).to_dict() if model.names else {}
 
     def apply(self, folder: Path) -> Treatment:
         request, context, asked = self.request, self.context, self._asked

@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
+import polars as pl
 from pydantic import Field
 
 from discreet.evaluation.options import EvaluationOptions
@@ -89,6 +90,12 @@ class Synthetic(Technique[SyntheticSettings]):
             columns=self.request.attributes,
             warnings=[too_many_columns(people, fitting)] if len(fitting) < len(trial.parameters) else [],
         )
+
+    def specimen(self, rows: int) -> dict[str, pl.Series]:
+        drawing = SynthesisOptions(seed=0, rows=rows, rules=self.options.rules)
+        if self.context.dataset.linked:
+            return WholePeople.set_aside(self.request, self.seed).specimen(drawing)
+        return next(synthesise_dataset(self._trial.to_learn(self._trial.train), drawing).chunks()).to_dict()
 
     def apply(self, folder: Path) -> Treatment:
         request, context, options, seed = self.request, self.context, self.options, self.seed

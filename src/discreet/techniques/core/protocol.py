@@ -1,10 +1,12 @@
 """What a technique must do. A new one is a subclass in a module of `techniques/`, and nothing else names it."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import ClassVar, Generic, TypeVar, cast
+
+import polars as pl
 
 from discreet.dataset.dataset import Dataset
 from discreet.history.people import PERSON, InputHistory
@@ -96,6 +98,10 @@ class Technique(ABC, Generic[SettingsType]):
     @abstractmethod
     def describe(self) -> Outlook:
         """What the recipient would get, and at what cost."""
+
+    def specimen(self, rows: int) -> Mapping[str, pl.Series]:
+        """Columns like those that it would invent, from a trial that spends nothing and must never be released."""
+        return {}
 
     @abstractmethod
     def apply(self, folder: Path) -> Treatment:

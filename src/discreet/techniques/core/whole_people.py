@@ -61,6 +61,16 @@ class WholePeople:
             columns=self.request.attributes,
         )
 
+    def specimen(self, options: SynthesisOptions) -> dict[str, pl.Series]:
+        """Each column by its label, from the table that it belongs to."""
+        made = synthesise_people(self.linked, self.train, options, self.request.context.dataset.unit.weight)
+        return {
+            label: column
+            for name, rows in next(made.chunks()).items()
+            for column in rows
+            if (label := self.linked.headers[name][column.name]) in self.linked.own(name)
+        }
+
     def write(self, options: SynthesisOptions, tests: EvaluationOptions, folder: Path) -> WrittenPeople:
         request, weight = self.request, self.request.context.dataset.unit.weight
         made = synthesise_people(self.linked, self.train, replace(options, rows=self._people(options.rows)), weight)
