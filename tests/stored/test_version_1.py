@@ -71,6 +71,7 @@ def test_signing_a_saved_record_loses_none_of_it(saved, name):
     for record in (before, after):
         assert record["controls"]["Storage"].pop(0)["label"] == "Direct identifiers"
     after["subject"] = {key: after["subject"][key] for key in before["subject"]}  # it may have gained keys
+    assert not any(check.pop("meaning") for check in after["checks"])
     assert {key for key in before if json.dumps(before[key]) != json.dumps(after[key])} == {"status", "approval"}
 
 

@@ -25,6 +25,15 @@ class Bullets:
 
 
 @dataclass(frozen=True)
+class SideBySide:
+    """Two lists side by side."""
+
+    one: Bullets
+    other: Bullets
+    kind: Literal["side_by_side"] = "side_by_side"
+
+
+@dataclass(frozen=True)
 class Code:
     """Lines to copy into a spec or a shell."""
 
@@ -45,6 +54,22 @@ class Figures:
 
     items: Sequence[Figure]
     kind: Literal["figures"] = "figures"
+
+
+@dataclass(frozen=True)
+class Share:
+    figure: Figure
+    share: float | None
+    """None if it is not known."""
+    tone: Tone = "plain"
+
+
+@dataclass(frozen=True)
+class Shares:
+    """Headline numbers, each pictured as so many dots in a hundred."""
+
+    items: Sequence[Share]
+    kind: Literal["shares"] = "shares"
 
 
 @dataclass(frozen=True)
@@ -147,7 +172,7 @@ class Cards:
     kind: Literal["cards"] = "cards"
 
 
-Block = Text | Bullets | Code | Figures | Facts | Grid | Checks | Chart | Cards
+Block = Text | Bullets | SideBySide | Code | Figures | Shares | Facts | Grid | Checks | Chart | Cards
 
 
 @dataclass(frozen=True)
@@ -172,3 +197,5 @@ class Page:
     lead: str = ""
     badges: Sequence[Badge] = ()
     footer: str = ""
+    annex: Sequence[Section] = ()
+    """Evidence that a page folds away, and that a terminal leaves out."""

@@ -1,7 +1,8 @@
 """A page as HTML: one file that needs no network and runs no script, or a fragment for a notebook."""
 
+import math
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cache
 from itertools import count
 from typing import Any, NamedTuple
@@ -32,12 +33,12 @@ class NumberedSection(NamedTuple):
 
 
 def render_page(page: Page) -> str:
-    return _render("page.html", page, _parts(page, numbered=_is_long(page)))
+    return _render("page.html", page, _parts(page.sections, numbered=_is_long(page)))
 
 
 def render_fragment(page: Page) -> str:
     """Its styles reach nothing outside it, and it takes its text colour from the notebook's theme."""
-    return _render("fragment.html", page, _parts(page, numbered=False))
+    return _render("fragment.html", page, _parts(page.sections, numbered=False))
 
 
 def _render(template: str, page: Page, parts: list[NumberedSection]) -> str:
@@ -49,23 +50,33 @@ def _render(template: str, page: Page, parts: list[NumberedSection]) -> str:
 
         return inline(chart, f"chart-{next(charts)}")
 
-    return _environment().get_template(template).render(page=page, parts=parts, drawn=drawn)
+    return _environment().get_template(template).render(page=page, parts=parts, annex=_annex(page), drawn=drawn)
 
 
 def _is_long(page: Page) -> bool:
     return sum(bool(section.title) and not section.nested for section in page.sections) >= _FEWEST_SECTIONS_FOR_CONTENTS
 
 
-def _parts(page: Page, *, numbered: bool) -> list[NumberedSection]:
+def _parts(sections: Sequence[Section], *, numbered: bool) -> list[NumberedSection]:
     """The first section is the summary, which stands before the contents."""
     parts, major, minor = [], 0, 0
-    for index, section in enumerate(section for section in page.sections if not section.terminal_only):
+    for index, section in enumerate(section for section in sections if not section.terminal_only):
         number = ""
         if numbered and index and section.title and (major or not section.nested):
             major, minor = (major, minor + 1) if section.nested else (major + 1, 0)
             number = f"{major}.{minor}" if minor else str(major)
         parts.append(NumberedSection(section, f"section-{index}", number))
     return parts
+
+
+def _annex(page: Page) -> list[list[NumberedSection]]:
+    """Each part of the annex, lettered, with the sections that are nested in it."""
+    folds: list[list[NumberedSection]] = []
+    for index, section in enumerate(page.annex):
+        if not (section.nested and folds):
+            folds.append([])
+        folds[-1].append(NumberedSection(section, f"annex-{index}", "" if folds[-1] else chr(ord("@") + len(folds))))
+    return folds
 
 
 @cache
@@ -78,7 +89,9 @@ def _environment() -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters.update(css_string=_css_string, fitting_paper=_fitting_paper, shape=_shape, cell=_cell)
+    environment.filters.update(
+        css_string=_css_string, fitting_paper=_fitting_paper, shape=_shape, cell=_cell, dots=_dots
+    )
     environment.tests.update(digest=re.compile("[0-9a-f]{32,}").fullmatch)
     return environment
 
@@ -86,6 +99,11 @@ def _environment() -> Environment:
 def _css_string(text: str) -> Markup:
     """Every character that could end a string or a style sheet is written as its code."""
     return Markup('"{}"').format("".join(c if c.isalnum() or c == " " else f"\\{ord(c):06x} " for c in printable(text)))
+
+
+def _dots(share: float | None) -> int:
+    """Of a hundred. None and all are kept for exactly that, so that a small risk stays in sight."""
+    return 0 if not share else 100 if share >= 1 else min(max(math.floor(100 * share + 0.5), 1), 99)
 
 
 def _cell(cell: str, *, heading: bool = False) -> Markup:

@@ -28,6 +28,8 @@ from discreet.report.blocks import (
     Figures,
     Grid,
     Page,
+    Shares,
+    SideBySide,
     Text,
 )
 from discreet.report.text import printable, split_grid
@@ -85,6 +87,10 @@ def _block(block: Block, width: int) -> Iterator[Line]:
             yield from _table([[Cell("-"), Cell(item)] for item in block.items], width, gap=1)
         case Figures():
             yield from _table([[Cell(f.label), Cell(f.value, "bold"), Cell(f.note, "dim")] for f in block.items], width)
+        case Shares():
+            yield from _block(Figures([share.figure for share in block.items]), width)
+        case SideBySide():
+            yield from (*_block(block.one, width), *_block(block.other, width))
         case Facts():
             yield from _table([_fact(fact) for fact in block.items], width)
         case Checks():

@@ -1,28 +1,31 @@
-"""The record as a page: an impact assessment whose first screen is enough to know what is being signed."""
+"""The record as a page: a first page that is enough for a decision, an impact assessment, and an annex."""
 
 from discreet.model.signatures import key_fingerprint
 from discreet.model.wording import counted, exact, listed
-from discreet.release.record.content import DECLARATION_LABELS, Approval, Record
-from discreet.release.record.controls import DELETION_LIMITS, controls, declaration, declared, missing_controls
-from discreet.release.record.summary import INTERNAL, badges, simulated_badge, title_of, whereabouts
+from discreet.release.record.content import Approval, Record
+from discreet.release.record.controls import DELETION_LIMITS, controls, declaration, declared
+from discreet.release.record.first_page import first_page
+from discreet.release.record.summary import INTERNAL, badges, simulated_badge, title_of
 from discreet.report.blocks import Block, Bullets, Checks, Code, Fact, Facts, Grid, Page, Section, Text
 
 
 def record_page(record: Record) -> Page:
     sections = [
-        Section("", _first_screen(record)),
+        Section("", first_page(record)),
         Section("Purpose and necessity", _purpose(record)),
         Section("The recipient", _five_safes(record)),
         Section("Choice of technique", _choice(record)),
         Section("Columns", [_columns(record)]),
-        Section("Method", [Facts(record.method)] if record.method else [Text("No technique was applied.")]),
         Section("Risk and usefulness", [_risk(record), Facts([Fact("Usefulness", record.kept, "measured")])]),
-        Section("Checks", [Checks(record.checks)]),
-        Section("Harms and residual risk", _residual(record)),
+        Section("Harms and other releases", _residual(record)),
         Section("Controls", _controls(record)),
         Section("Approval", _approval(record)),
-        *_evidence("the table as held", "What could be learnt if it were handed over.", record.risk_evidence),
-        *_evidence("the release", "What was kept, and what still leaks.", record.trade_off_evidence),
+    ]
+    annex = [
+        Section(f"Checks: {_passed(record)} passed", [Checks(record.checks)]),
+        Section("Method", [Facts(record.method)] if record.method else [Text("No technique was applied.")]),
+        *_evidence("The table as it is held", "What could be learnt if it were handed over.", record.risk_evidence),
+        *_evidence("The release", "What was kept, and what still leaks.", record.trade_off_evidence),
         Section("Thresholds in force", [_thresholds(record)]),
         Section("Hashes", _hashes(record)),
     ]
@@ -34,43 +37,16 @@ def record_page(record: Record) -> Page:
         badges=[*badges(record), *simulated_badge(record)],
         footer=f"{INTERNAL} It is a measurement and a recommendation, not a legal opinion. "
         f"Release {record.id}, written by {record.written_by}.",
+        annex=annex,
     )
 
 
 def _evidence(subject: str, lead: str, sections: tuple[Section, ...]) -> list[Section]:
-    return [Section(f"Evidence: {subject}", [Text(lead)]), *sections] if sections else []
+    return [Section(subject, [Text(lead)]), *sections] if sections else []
 
 
-def _first_screen(record: Record) -> list[Block]:
-    recommendation = record.recommendation
-    facts = [
-        Fact("Recipient", f"{record.recipient} ({record.relationship})"),
-        Fact("Purpose", record.declared.purpose or None),
-        Fact("Recommendation", f"{title_of(recommendation.technique)}. {recommendation.reason}"),
-        Fact("Usefulness", record.kept),
-        Fact("Files", whereabouts(record)),
-        Fact("Expires", f"{record.expires}, with a review on {record.review}"),
-    ]
-    if recommendation.overruled_because:
-        chosen = f"{title_of(record.technique)}: {recommendation.overruled_because}"
-        facts.insert(2, Fact("Chosen instead", chosen))
-    if approval := record.approval:
-        facts.append(Fact("Decision", f"{approval.decision.capitalize()} by {approval.name} on {approval.at:%Y-%m-%d}"))
-    elif first := record.endorsement:
-        facts.append(Fact("Decision", f"{first.name} approved on {first.at:%Y-%m-%d}. A second person must approve."))
-    blocks: list[Block] = [Facts(facts)]
-    if record.unpassed:
-        blocks.append(Checks(record.unpassed))
-    if approval and approval.override:
-        blocks.append(Text(f"Overridden by {approval.name}: {approval.override}", "bad"))
-    if conditions := [*record.conditions, *(approval.conditions if approval else ())]:
-        blocks.append(Bullets(conditions, "Conditions" if approval else "Conditions to acknowledge at signing"))
-    if record.open_fields and not approval:
-        still_open = listed(DECLARATION_LABELS[name].lower() for name in record.open_fields)
-        blocks.append(Text(f"Still open, and needed for an approval: {still_open}.", "caution"))
-    if missing := missing_controls(record):
-        blocks.append(Text(f"Controls that are missing: {listed(missing)}."))
-    return blocks
+def _passed(record: Record) -> str:
+    return f"{len(record.checks) - len(record.unpassed)} of {len(record.checks)}"
 
 
 def _purpose(record: Record) -> list[Block]:
@@ -97,7 +73,6 @@ def _purpose(record: Record) -> list[Block]:
 
 def _five_safes(record: Record) -> list[Block]:
     knows = listed(record.knows) if record.knows else "No column of this table"
-    passed = len(record.checks) - len(record.unpassed)
     safes = {
         "Safe projects": [declared("Needs", record.needs.replace("-", " ").capitalize())],
         "Safe people": [
@@ -108,7 +83,7 @@ def _five_safes(record: Record) -> list[Block]:
         ],
         "Safe settings": [declaration(record, "setting"), declaration(record, "agreement")],
         "Safe data": [Fact("Technique", title_of(record.technique), "done by the tool")],
-        "Safe outputs": [Fact("Checks passed", f"{passed} of {len(record.checks)}", "measured")],
+        "Safe outputs": [Fact("Checks passed", _passed(record), "measured")],
     }
     return [Facts(facts, title) for title, facts in safes.items()]
 
@@ -140,10 +115,7 @@ def _risk(record: Record) -> Grid:
 
 
 def _residual(record: Record) -> list[Block]:
-    blocks: list[Block] = [
-        Facts([declaration(record, "harms"), Fact("Privacy budget", record.budget, "measured")]),
-        Bullets(record.residual_risk, "What remains"),
-    ]
+    blocks: list[Block] = [Facts([declaration(record, "harms"), Fact("Privacy budget", record.budget, "measured")])]
     if record.other_releases:
         blocks.append(Bullets(record.other_releases, "Other releases of these people, which no epsilon covers"))
     return blocks

@@ -32,7 +32,7 @@ class Overview(Frozen):
     """A release in plain words and two figures, for the first page of its record."""
 
     alone: int | None
-    """The people whose own row can be picked out in it. None if the checks could not show how many."""
+    """The people whose own row can be picked out in it, if its checks pass. None if that was not measured."""
     alone_because: str
     kept: float | None
     """The share of its usefulness that it keeps, by the measure that `kept_of` names. None if there is none."""
