@@ -3,10 +3,10 @@
 import math
 
 import narwhals.stable.v2 as nw
-import numpy as np
 import polars as pl
 
 from discreet.model.errors import InputError
+from discreet.model.seeds import derived_seed
 from discreet.tables.table import Table
 
 _ROW, _DRAW = "__row", "__draw"
@@ -18,8 +18,7 @@ def split_table(
     """These columns of the training rows and of the holdout, which stay on the table's engine."""
     rows = table.frame if person else table.engine.with_row_number(table.frame, _ROW)
     # Not the seed itself, or a sample that is later drawn with the same seed would miss one side.
-    own_seed = int(np.random.default_rng(seed).integers(2**63))
-    drawn = table.engine.with_uniform(rows, person or _ROW, own_seed, _DRAW)
+    drawn = table.engine.with_uniform(rows, person or _ROW, derived_seed(seed, "split"), _DRAW)
     held = nw.col(_DRAW) <= _nth_draw(table.with_frame(drawn), _held_out(holdout, people), people, person or _ROW)
     train, rest = (table.with_frame(drawn.filter(side).select(columns)) for side in (~held, held))
     return train, rest

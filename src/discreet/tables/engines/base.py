@@ -55,7 +55,7 @@ class Engine(Protocol):
         """
 
     def with_uniform(self, frame: Frame, column: str, seed: int, name: str) -> Frame:
-        """A number in [0, 1) that looks random, but depends only on the seed and that column."""
+        """A number in [0, 1) that depends only on the seed and that column, and cannot be guessed without the seed."""
 
     def with_hash(self, frame: Frame, columns: Sequence[str], name: str) -> Frame:
         """64 bits that stand for those columns. Grouping on them is quicker, and keeps a wide table small."""

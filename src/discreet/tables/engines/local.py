@@ -11,6 +11,7 @@ import polars as pl
 from discreet.tables.engines import permutation
 from discreet.tables.engines.base import Frame
 from discreet.tables.engines.digest import row_hashes
+from discreet.tables.engines.draws import uniforms
 
 
 class LocalEngine:
@@ -58,8 +59,9 @@ class LocalEngine:
         return nw.from_native(self.to_polars(frame).with_row_index(name))
 
     def with_uniform(self, frame: Frame, column: str, seed: int, name: str) -> Frame:
-        bits = pl.struct(column).hash(seed % 2**64) // 2**11
-        return nw.from_native(self.to_polars(frame).with_columns((bits / 2**53).alias(name)))
+        """The hash only gives each value a number. It is the cipher that keeps the draw secret."""
+        draws = pl.struct(column).hash().map_batches(lambda each: uniforms(each, seed), pl.Float64, is_elementwise=True)
+        return nw.from_native(self.to_polars(frame).with_columns(draws.alias(name)))
 
     def with_hash(self, frame: Frame, columns: Sequence[str], name: str) -> Frame:
         """Column by column, which is twice as fast as a struct. The second hash ties each value to its column."""

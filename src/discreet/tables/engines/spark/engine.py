@@ -1,6 +1,5 @@
 """Spark may compute a partition again, with its rows in another order. So nothing here draws on a row's position."""
 
-import hashlib
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -15,6 +14,7 @@ from pyspark.sql import functions as sql
 from pyspark.sql.pandas.types import from_arrow_schema
 
 from discreet.model.errors import InputError
+from discreet.model.seeds import derived_seed
 from discreet.tables.engines.base import Frame, Writer
 from discreet.tables.engines.spark import files
 from discreet.tables.engines.spark.dialect import as_frame, as_native, col
@@ -124,8 +124,10 @@ class SparkEngine:
         return as_frame(rows.withColumn(name, _hashed(copy, *cells)))
 
     def with_uniform(self, frame: Frame, column: str, seed: int, name: str) -> Frame:
-        bits = _hashed(sql.lit(hashlib.sha256(b"%d" % seed).hexdigest()[:16]), col(column))
-        return as_frame(as_native(frame).withColumn(name, sql.shiftrightunsigned(bits, 11) / float(2**53)))
+        """The hash only gives each value a number. It is SHA-256 that keeps the draw secret."""
+        keyed = sql.concat(sql.lit(f"{derived_seed(seed):032x}"), _hashed(sql.lit(0), col(column)).cast("string"))
+        bits = sql.conv(sql.substring(sql.sha2(keyed, 256), 1, 13), 16, 10).cast("bigint")
+        return as_frame(as_native(frame).withColumn(name, bits / float(16**13)))
 
     def with_hash(self, frame: Frame, columns: Sequence[str], name: str) -> Frame:
         return as_frame(as_native(frame).withColumn(name, _hashed(sql.lit(0), *map(col, columns))))
