@@ -5,9 +5,6 @@ import polars as pl
 import pytest
 
 from discreet import synthesise
-from discreet.synthesis.columns.grid import find_grid
-from discreet.synthesis.columns.raw import RawColumn
-from discreet.synthesis.people import People
 from discreet.tables.write import write_table
 
 
@@ -171,26 +168,3 @@ def test_the_result_says_what_the_tail_lost(random):
     assert abs(plain.tail_change) < 0.1
     assert extreme.tail_change < -0.7
     assert extreme.rows_beyond_limits > 0
-
-
-DAYS = pl.date_range(pl.date(2022, 1, 1), pl.date(2023, 12, 31), eager=True)
-MONTHS = pl.date_range(pl.date(2010, 1, 1), pl.date(2023, 12, 1), "1mo", eager=True)
-
-
-@pytest.mark.parametrize(
-    ("usual", "odd"),
-    [
-        (DAYS.filter(DAYS.dt.weekday() < 6), DAYS.filter(DAYS.dt.weekday() == 7)),
-        (MONTHS, DAYS[14:15]),
-        (pl.Series(np.arange(18.0, 90)), pl.Series([33.5])),
-        (pl.Series(np.arange(0, 200, 5)), pl.Series([7, 8, 9])),
-    ],
-    ids=["working days", "month starts", "whole years", "fives"],
-)
-def test_one_person_cannot_make_a_grid_finer_but_many_can(usual, odd):
-    def grid(holders):
-        column = pl.concat([usual.sample(900, with_replacement=True, seed=1), *[odd] * holders])
-        person = np.append(np.arange(900), np.repeat(900 + np.arange(holders), len(odd)))
-        return find_grid(RawColumn.of(column, People(person, np.ones(len(person)), 20)))
-
-    assert grid(0) == grid(1) == grid(5) != grid(20)

@@ -41,6 +41,8 @@ def _clause(
     rule: str, part: Condition | ColumnComparison, raw: Mapping[str, RawColumn], columns: Mapping[str, Variable]
 ) -> Clause:
     column, encoding = raw[part.column], columns[part.column].encoding
+    if not part.operator.endswith("missing") and not all(columns[name].encoding.size for name in part.columns):
+        return Clause(part.column, "not in")  # a column that comes out empty breaks no comparison, whatever its type
     if isinstance(part, ColumnComparison):
         if column.kind == "category" or raw[part.other].kind != column.kind:
             raise InputError(f'The rule "{rule}" can compare two columns only if both hold numbers, or dates.')

@@ -12,6 +12,8 @@ import polars as pl
 from faker import Faker
 from faker.providers.bank.en_GB import Provider as BritishBanks
 
+from discreet.model.holders import FEWEST_PEOPLE_TO_NAME
+
 _DIFFERENT = 2_000
 """Values to invent for a column. Rows share them, except where a row's number is a part."""
 _NUMBER = "\0"
@@ -42,9 +44,10 @@ class FakeColumn:
 
     @classmethod
     def like(cls, real: pl.Series, reason: str, seed: int) -> Self:
-        """`reason` says what the column was found to hold. Numbers have a digit more than any real one."""
+        """`reason` says what the column was found to hold. Numbers have a digit more than all but a few real ones."""
         if real.dtype.is_numeric():
-            first = 9 * 10 ** len(str(int(real.cast(pl.Float64).abs().fill_nan(None).max() or 0)))  # type: ignore[arg-type]
+            sizes = real.cast(pl.Float64).abs().fill_nan(None).unique().drop_nulls()
+            first = 9 * 10 ** len(str(int(sizes.top_k(FEWEST_PEOPLE_TO_NAME).min() or 0)))  # type: ignore[arg-type]
             first = first if first < 10**18 else 1
             fits = pl.Series([first + first // 9]).cast(real.dtype, strict=False).count() and real.dtype.is_integer()
             return cls(real.name, real.dtype if fits else pl.Int64(), pl.Series([_NUMBER]), first)

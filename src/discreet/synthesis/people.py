@@ -66,6 +66,10 @@ class People:
     def among(self, rows: Flags) -> int:
         return int(np.count_nonzero(np.bincount(self.person[rows])))
 
+    def are_few(self, rows: Flags) -> bool:
+        """Whether too few people have these rows for the output to show them."""
+        return (np.count_nonzero(rows) if self.count == len(rows) else self.among(rows)) < self.fewest
+
     def holding(self, codes: Integers, size: int) -> Integers:
         """The distinct people who hold each code under `size`. A row with the code `size` holds none."""
         return count_holders(codes, self.person if self.count < len(self.person) else None, size)

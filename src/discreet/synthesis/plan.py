@@ -184,7 +184,7 @@ def _find_rules(
 ) -> list[tuple[list[Rule], Pattern]]:
     """`tied` lists the groups of columns that are held together already."""
     coded = [columns[column.name] for column in raw]
-    bands = list(find_bands(coded, table))
+    bands = list(find_bands(coded, table, people))
     settled = {
         frozenset(pair) for names in tied + [each.columns for _, each in bands] for pair in combinations(names, 2)
     }

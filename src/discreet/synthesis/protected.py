@@ -44,7 +44,7 @@ class ProtectedModel:
         masks, people = known or {}, replace(people, columns=rows.width - len(options.given))
         raw = {
             column.name: column
-            for column in in_threads(lambda column: RawColumn.of(column, people), on_one_clock(rows))
+            for column in in_threads(lambda column: RawColumn.of(column, people), on_one_clock(rows, people))
         }
         with serial_algebra():
             plan, table = make_plan(raw, people, options)
@@ -132,7 +132,7 @@ class ProtectedModel:
 def _outside(conditions: list[Rule], table: Mapping[str, Encoded], people: People) -> dict[str, Flags]:
     """The conditions' own columns are learnt from the rows that meet them all. For each, the rows that do not."""
     meets = np.logical_and.reduce([rule.holds(table) for rule in conditions])
-    if people.among(meets) < people.fewest:
+    if people.are_few(meets):
         raise InputError(
             f'Fewer than {people.fewest} people meet "{conditions[0].declared}", so its rows would describe them.',
             "Widen the condition.",

@@ -39,7 +39,7 @@ class FeasibleRange(NamedTuple):
 class Step:
     recipe: ColumnPlan
     presence: CellModel | None
-    """Whether there is a value; None if there always is."""
+    """Whether there is a value; None if all but a few people have one."""
     value: CellModel | None
 
     @classmethod
@@ -59,8 +59,9 @@ class Step:
         features = Features.of(recipe.predictors, table)
         slopes = [contrasts[predictor.name] for predictor in recipe.predictors]
         presence = value = None
-        if (absent := np.isnan(real.values)).any():
-            could_hold = ~np.isnan(_worked_out(recipe, table)) if recipe.formula else np.ones(count, np.bool_)
+        absent = np.isnan(real.values)
+        could_hold = ~np.isnan(_worked_out(recipe, table)) if recipe.formula else np.ones(count, np.bool_)
+        if not people.are_few(absent & could_hold):
             options = presence_options(active, count)
             presence = fit_cell_model(
                 _choice(absent.astype(np.int64), None, options, could_hold, is_known),

@@ -11,6 +11,7 @@ from discreet.model.errors import InputError
 from discreet.model.holders import holders_of, nameable
 from discreet.model.progress import notify
 from discreet.model.wording import counted
+from discreet.synthesis.columns.types import with_common_types
 from discreet.synthesis.linked.flat import has_histories
 from discreet.synthesis.linked.model import MOST_HISTORY_CELLS
 from discreet.synthesis.options import SynthesisOptions
@@ -57,6 +58,8 @@ def prepare_training(dataset: Dataset, options: SynthesisOptions, seed: int) -> 
     rows = sample_people(table.select(used), most_rows, person=owner, seed=seed)
     if is_sample := table.row_count > most_rows:
         notify(f"Learning from a sample of people: {len(rows):,} of the {table.row_count:,} rows.")
+    typed = with_common_types(rows.drop(dataset.unit.columns, strict=False), table, person_codes(rows, owner), min_leaf)
+    rows = rows.with_columns(typed)
     if weight:
         left_out[weight] = "it is the weight, and synthetic rows need none"
     screened = rows.select(name for name in used if name not in options.refit or name == owner)

@@ -2,19 +2,22 @@
 
 import math
 from dataclasses import dataclass
+from typing import NamedTuple, Self
 
 import numpy as np
 
-from discreet.model.arrays import Flags, Floats, Integers
-from discreet.synthesis.columns.raw import DAY, Kind, RawColumn
+from discreet.model.arrays import Flags, Floats, Integers, distinct
+from discreet.model.holders import count_holders, highest_of_each
+from discreet.synthesis.columns.raw import DAY, RawColumn
 
 _VALUES_READ = 2_000
-_BLOCK = 50
 _DIGITS = 14
-_PARTS, _ROWS_READ = 6, 30_000
-"""Fewer people than there are parts leave some part without them, so they cannot make a grid finer."""
-_LEAST_PEOPLE = 10
-"""For each person who is off a coarser grid, or chance could put the others on it."""
+_NOISE = 0.01
+"""So small a share of a column's distinct values makes no grid finer, however many people hold them."""
+_PRIMES = (2, 3, 5, 7)
+_CLOCK_UNITS = (DAY, 60_000_000, 1_000_000, 1_000, 1)
+_FEWEST_DAYS = 50
+"""Fewer dates may miss a weekday by chance."""
 
 
 @dataclass(frozen=True)
@@ -56,56 +59,87 @@ class Days:
 Grid = Steps | Days
 
 
+class _Held(NamedTuple):
+    """A spread of a column's distinct values, and who holds them."""
+
+    values: Floats
+    place: Integers
+    """Among `values`, of each row that has one of them."""
+    person: Integers
+    fewest: int
+
+    @classmethod
+    def of(cls, column: RawColumn, among: Flags) -> Self:
+        codes = np.flatnonzero(among)
+        codes = codes[:: 1 + len(codes) // _VALUES_READ]
+        place = np.full(len(column.distinct) + 1, -1, np.int16)
+        place[codes] = np.arange(len(codes))
+        rows = np.flatnonzero((place >= 0).take(column.codes))
+        return cls(column.distinct[codes], place[column.codes[rows]], column.people.person[rows], column.people.fewest)
+
+    def people(self, values: Flags) -> int:
+        return len(distinct(self.person[values.take(self.place)]))
+
+    def are_few(self, values: Flags) -> bool:
+        if values.mean() <= _NOISE:
+            return True
+        # The first rows settle most cases.
+        first = distinct(self.person[:_VALUES_READ][values.take(self.place[:_VALUES_READ])])
+        return len(first) < self.fewest and self.people(values) < self.fewest
+
+    def are_strays(self, values: Flags) -> bool:
+        """Few, and fewer than chance would leave off a grid that is twice as coarse as the true one."""
+        return self.are_few(values) and (values.mean() <= _NOISE or 4 * self.people(values) <= self.people(~values))
+
+
 def find_grid(column: RawColumn, among: Flags | None = None) -> Grid:
     """The coarsest grid that holds nearly everybody's values, or those `among` the distinct ones.
 
-    A grid shows in every synthetic row. If one person's Sunday or half year could make it finer, it would betray them.
+    A grid shows in every synthetic row. If a few people's Sundays could make it finer, it would betray them.
     """
-    among = np.ones(len(column.distinct), np.bool_) if among is None else among
-
-    def holding(values: Flags) -> int:
-        return column.people.among(np.append(values & among, False)[column.codes])
-
-    def off(grid: Grid) -> int:
-        return holding(grid.place(column.distinct) % 1 != 0)
-
-    found = _coarsest(column.distinct[among], column.kind)
-    codes, part = column.codes[:_ROWS_READ], column.people.person[:_ROWS_READ] % _PARTS
-    held = (np.unique(codes[np.append(among, False)[codes] & (part == each)]) for each in range(_PARTS))
-    others = dict.fromkeys(_coarsest(column.distinct[each], column.kind) for each in held if len(each))
-    if not (rivals := [grid for grid in others if grid != found]):
-        return found
-    most = min(_PARTS - 1, holding(among) // _LEAST_PEOPLE)
-    exceptions = {grid: off(grid) for grid in (found, *rivals)}
-    return max(exceptions, key=lambda grid: exceptions[grid] if grid == found or exceptions[grid] <= most else -1)
+    held = _Held.of(column, (column.distinct != 0) & (True if among is None else among))
+    if not len(held.values) or held.are_few(held.values != 0):
+        return Steps(0, DAY if column.kind == "date" else 1)
+    if column.kind == "number":
+        decimals, unit = _decimals(held), 1
+    else:
+        units = _CLOCK_UNITS[column.kind == "time" :]
+        decimals, unit = 0, next(each for each in units if each == 1 or held.are_few(held.values % each != 0))
+    whole = np.rint(held.values * 10.0**decimals / unit).clip(-(2**62), 2**62).astype(np.int64)
+    return _calendar(held, whole) if unit == DAY else Steps(decimals, unit * _common_factor(held, whole))
 
 
-def _coarsest(distinct: Floats, kind: Kind) -> Grid:
-    """That holds nearly all these values."""
-    values = distinct[:: 1 + len(distinct) // _VALUES_READ]
-    if not values.any():
-        return Steps(0, DAY if kind == "date" else 1)
-    magnitude = float(np.quantile(np.abs(values[values != 0]), 0.99, method="lower"))
-    most = min(_DIGITS - 1 - math.floor(math.log10(magnitude)), 300)
-    most = most if magnitude > 2**62 else max(most, 0)
-    decimals = next((d for d in range(most) if _is_whole(values * 10.0**d).mean() >= 0.99), most)
-    whole = np.rint(distinct * 10.0**decimals).clip(-(2**62), 2**62).astype(np.int64)
-    blocks = [whole[start :: 1 + len(whole) // _BLOCK] for start in range(min(1 + len(whole) // _BLOCK, 9))]
-    step = max(sorted(int(np.gcd.reduce(block)) for block in blocks)[(len(blocks) - 1) // 2], 1)
-    if kind == "date" and step % DAY == 0:
-        return _calendar(whole // DAY)
-    return Steps(decimals, step)
+def _decimals(held: _Held) -> int:
+    sizes = np.abs(held.values)
+    size = min(np.quantile(sizes, 1 - _NOISE), highest_of_each(sizes[held.place], held.person, held.fewest)[-1])
+    most = min(_DIGITS - 1 - math.floor(math.log10(size)), 300)
+    most = most if size > 2**62 else max(most, 0)
+    return next((each for each in range(most) if held.are_few(~_is_whole(held.values * 10.0**each))), most)
 
 
-def _calendar(days: Integers) -> Grid:
+def _common_factor(held: _Held, whole: Integers) -> int:
+    factor = 1
+    for prime in _PRIMES:
+        while factor * prime < 2**53 and held.are_strays(whole % (factor * prime) != 0):
+            factor *= prime
+    # Any other prime is looked for in what neighbouring values share.
+    shared, pairs = np.unique(np.gcd(whole[1:], whole[:-1]).clip(min=1), return_counts=True)
+    usual = math.lcm(factor, int(shared[pairs.argmax()])) if len(shared) else factor
+    return usual if usual < 2**53 and held.are_strays(whole % usual != 0) else factor
+
+
+def _calendar(held: _Held, days: Integers) -> Grid:
     for before_the_first in (0, 1):
         dates = (days + before_the_first).astype("datetime64[D]")
-        if len(days) > 2 and (dates == dates.astype("datetime64[M]")).all():
+        if (is_first := dates == dates.astype("datetime64[M]")).sum() > 2 and held.are_strays(~is_first):
             # The Gregorian calendar repeats every 400 years, or 146,097 days.
             firsts = (np.arange(4800) + before_the_first).astype("datetime64[M]").astype("datetime64[D]")
             return Days(tuple((firsts.astype(np.int64) - before_the_first).tolist()), 146_097)
-    weekdays = np.unique(days % 7)
-    return Days(tuple(weekdays.tolist()), 7) if len(weekdays) < 7 and len(days) >= _BLOCK else Steps(0, DAY)
+    people = count_holders(days[held.place] % 7, held.person, 7)
+    is_odd = (people < held.fewest) & (2 * people < people.max())
+    if len(days) < _FEWEST_DAYS or not (is_odd & (4 * people < people.mean())).any():
+        return Steps(0, DAY)
+    return Days(tuple(np.flatnonzero(~is_odd).tolist()), 7)
 
 
 def _is_whole(values: Floats) -> Flags:

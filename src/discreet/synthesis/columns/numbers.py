@@ -70,7 +70,7 @@ class Numbers:
     def of(cls, column: RawColumn, people: People, *, is_code: bool = False) -> Self:
         """A code keeps each value that enough people hold, even one that its neighbours resemble."""
         is_rare = column.holders < people.fewest
-        grid = find_grid(column, is_rare if is_rare.sum() >= 10 else None)
+        grid = find_grid(column, is_rare if is_rare.sum() >= 10 and not column.few_hold(is_rare) else None)
         is_common = ~is_rare if is_code else ~is_rare & _stands_out(column, grid, people.fewest)
         if not is_code and len(column.distinct) > _MANY_VALUES:
             is_common &= column.holders >= _PEOPLE_A_NAT * people.price
@@ -153,8 +153,13 @@ def _clock(column: RawColumn, people: People) -> Floats | None:
     if column.dtype != pl.Datetime or column.has_whole_days:
         return None
     hours = np.append(column.distinct % DAY // _HOUR, 24).astype(np.int64)[column.codes]
-    rows = np.cumsum(np.bincount(hours, people.weight, 25)[:24] * (people.holding(hours, 24) >= people.fewest / 2))
-    return np.append(0, rows / rows[-1]) if rows[-1] > 0.9 * people.weight[hours < 24].sum() else None
+    weights = np.bincount(hours, people.weight, 25)[:24]
+    for width in (1, 2, 4):  # the hours that are counted together, which are more where people are few
+        is_common = people.holding(hours // width, 24 // width) >= people.fewest
+        rows = np.cumsum(np.repeat(weights.reshape(-1, width).mean(axis=1) * is_common, width))
+        if rows[-1] > 0.9 * weights.sum():
+            return np.append(0, rows / rows[-1])
+    return None
 
 
 def _stands_out(column: RawColumn, grid: Grid, fewest: int) -> Flags:
@@ -174,7 +179,11 @@ def _stands_out(column: RawColumn, grid: Grid, fewest: int) -> Flags:
 
 
 def _find_spans(column: RawColumn, is_common: Flags, axis: FreeGrid, people: People) -> list[Span]:
-    rare = np.flatnonzero(~is_common)
+    is_odd = np.zeros(len(is_common), np.bool_)
+    for has_sign in (column.distinct < 0, column.distinct > 0) if column.kind == "number" else ():
+        if column.few_hold(has_sign) and not column.few_hold(~has_sign):  # a few refunds, among costs
+            is_odd |= has_sign
+    rare = np.flatnonzero(~is_common & ~is_odd)
     passed = np.cumsum(column.holders * is_common)[rare]
     stretch = np.full(len(column.distinct) + 1, -1)
     stretch[rare] = np.cumsum(np.diff(passed, prepend=passed[:1]) >= _WALL * column.holders.sum())
@@ -204,8 +213,8 @@ def _tail_bound(column: RawColumn, is_common: Flags, side: int, extreme: float) 
     if not (sizes > 0).any() or side * extreme <= _AMOUNT * np.median(sizes[sizes > 0]):
         return None
     bounds = [value for value in side * column.distinct[is_common] if value > side * extreme]
-    for whole in (1, 100):  # one exception changes nothing
-        if whole / 2 < side * extreme and column.holders[side * column.distinct > whole].sum() <= 1:
+    for whole in (1, 100):  # the two highest people change nothing
+        if whole / 2 < side * extreme and column.holders[side * column.distinct > whole].sum() <= 2:
             bounds.append(whole)
     if column.dtype.is_integer():
         bounds.append(min(pl.select(column.dtype.max()).item(), 2**53))  # type: ignore[attr-defined]

@@ -7,7 +7,7 @@ from typing import Literal, Self
 import numpy as np
 import polars as pl
 
-from discreet.model.arrays import Floats, Integers
+from discreet.model.arrays import Flags, Floats, Integers
 from discreet.model.errors import InputError, Option, Remedy
 from discreet.model.progress import notify
 from discreet.synthesis.bins import equal_groups, size_ranks
@@ -41,7 +41,7 @@ class RawColumn:
 
     @classmethod
     def of(cls, column: pl.Series, people: People) -> Self:
-        kind, labels = _kind(column), column.clear()
+        kind, labels = _kind(column, people), column.clear()
         codes: Integers
         if kind == "category":
             codes, labels = ranked(column.cast(pl.String) if column.dtype in (pl.Categorical, pl.Enum) else column)
@@ -57,7 +57,14 @@ class RawColumn:
 
     @cached_property
     def has_whole_days(self) -> bool:
-        return self.kind == "date" and not (self.distinct % DAY).any()
+        return self.kind == "date" and self.few_hold(self.distinct % DAY != 0)
+
+    def few_hold(self, values: Flags) -> bool:
+        """Whether too few people hold these distinct values, between them, for the output to show them."""
+        holders, fewest = self.holders[values], self.people.fewest
+        if holders.sum() < fewest or holders.max() >= fewest or self.people.count == len(self.codes):
+            return bool(holders.sum() < fewest)
+        return self.people.are_few(np.append(values, False)[self.codes])
 
     @cached_property
     def groups(self) -> Integers:
@@ -77,9 +84,10 @@ def start_of_day(moments: Floats) -> Floats:
     return np.asarray(np.floor(moments / DAY) * DAY)
 
 
-def on_one_clock(rows: pl.DataFrame) -> pl.DataFrame:
+def on_one_clock(rows: pl.DataFrame, people: People) -> pl.DataFrame:
     """Moments in one time zone, so that their wall clocks can be compared. Midnights are dates, and keep their own."""
-    zoned = [each for each in rows if getattr(each.dtype, "time_zone", None) and (to_numbers(each) % DAY).max()]
+    zoned = [each for each in rows if getattr(each.dtype, "time_zone", None)]
+    zoned = [each for each in zoned if not people.are_few(to_numbers(each).to_numpy() % DAY > 0)]
     return rows.with_columns(each.dt.convert_time_zone(zoned[0].dtype.time_zone) for each in zoned[1:])  # type: ignore[attr-defined]
 
 
@@ -101,7 +109,7 @@ def _in_range(numbers: Floats, name: str) -> Floats:
 
 def to_numbers(column: pl.Series) -> pl.Series:
     if column.dtype == pl.String:
-        column = column.str.to_date("%Y-%m-%d")
+        column = column.str.to_date("%Y-%m-%d", strict=False)
     if column.dtype == pl.Date:
         return column.to_physical().cast(pl.Float64) * DAY
     if column.dtype == pl.Time:
@@ -130,14 +138,15 @@ def from_numbers(name: str, values: Floats, dtype: pl.DataType) -> pl.Series:
     return column.cast(dtype, strict=False)
 
 
-def _kind(column: pl.Series) -> Kind:
+def _kind(column: pl.Series, people: People) -> Kind:
     if column.dtype.is_integer() and (np.abs(column.cast(pl.Float64).to_numpy()) > 2**53).sum() > column.count() / 2:
         return "category"  # codes too long for a float to hold
     if column.dtype.is_numeric():
         return "number"
-    if column.dtype == pl.String and column.count() and column.head(100).str.contains(_ISO_DATE).all():
-        dates = column.str.to_date("%Y-%m-%d", strict=False)
-        return "date" if dates.count() == column.count() else "category"
+    if column.dtype == pl.String and column.drop_nulls().head(100).str.contains(_ISO_DATE).any():
+        is_date = to_numbers(column).is_not_null().to_numpy()
+        is_mostly = 2 * is_date.sum() > column.count()
+        return "date" if is_mostly and people.are_few(column.is_not_null().to_numpy() & ~is_date) else "category"
     if column.dtype in (pl.Date, pl.Datetime):
         return "date"
     return "time" if column.dtype == pl.Time else "category"

@@ -70,5 +70,7 @@ def _candidates(holds: Flags, breaks: Flags) -> list[list[int]]:
     rows = min(holds.shape[1], max(_PRODUCTS // len(holds) ** 2, 4_000), 50_000)
     broken = holds[:, :rows].astype(np.float32) @ breaks[:, :rows].astype(np.float32).T
     expected = np.outer(holds.mean(axis=1), breaks.mean(axis=1))
-    is_likely = (broken <= MOST_EXCEPTIONS + expected * rows / 50) & (expected * holds.shape[1] >= FEWEST_EXPECTED / 4)
+    is_likely = (broken <= np.minimum(2 + expected * rows / 4, MOST_EXCEPTIONS + expected * rows / 50)) & (
+        expected * holds.shape[1] >= FEWEST_EXPECTED / 4
+    )
     return list(np.argwhere(is_likely).tolist())

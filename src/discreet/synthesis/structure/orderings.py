@@ -7,7 +7,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from discreet.model.arrays import Integers
+from discreet.model.arrays import Floats, Integers, distinct
 from discreet.model.rounding import round_numbers
 from discreet.synthesis.bins import Bins
 from discreet.synthesis.columns.raw import RawColumn, start_of_day
@@ -37,7 +37,7 @@ def _orderings(columns: list[RawColumn], people: People, *, by_day: bool) -> Ite
     kinds = np.array([column.kind for column in columns])
     for low, own in zip(columns, values, strict=True):
         glance = (own[:_GLANCE] > values[:, :_GLANCE]).sum(axis=1)
-        left = np.flatnonzero((glance <= MOST_EXCEPTIONS) & (kinds == low.kind))
+        left = np.flatnonzero((glance <= _GLANCE // 16) & (kinds == low.kind))
         broken, by_chance = ((own > others[left]).sum(axis=1) for others in (values, strangers))
         for other in left[(broken <= MOST_EXCEPTIONS) & (by_chance > 10 * broken)]:
             if (high := columns[other]) is low or by_day != (low.has_whole_days != high.has_whole_days):
@@ -47,13 +47,15 @@ def _orderings(columns: list[RawColumn], people: People, *, by_day: bool) -> Ite
             expected = people.share[apart] @ (low.values[apart] > np.roll(high.values[apart], apart.sum() // 2))
             exceptions = people.share[low.values > high.values].sum()
             if is_rule(exceptions, float(expected)) and expected > people.share @ apart / 100:
-                is_strict = not (low.values == high.values).any()
+                is_strict = people.are_few(low.values == high.values)
                 words = "before" if low.kind in ("date", "time") else "below"
                 pattern = Pattern("ordered", (low.name, high.name), f"{high.name} is never {words} {low.name}.")
                 yield Rule((Clause(high.name, ">" if is_strict else ">=", other=low.name, by_day=by_day),)), pattern
 
 
-def find_bands(columns: list[Variable], table: Mapping[str, Encoded]) -> Iterator[tuple[list[Rule], Pattern]]:
+def find_bands(
+    columns: list[Variable], table: Mapping[str, Encoded], people: People
+) -> Iterator[tuple[list[Rule], Pattern]]:
     bands = [column for column in columns if 1 < column.encoding.size <= _MOST_BANDS]
     labels, sizes = (
         np.array([table[b.name].bins[:_ROWS_READ] for b in bands]),
@@ -64,10 +66,11 @@ def find_bands(columns: list[Variable], table: Mapping[str, Encoded]) -> Iterato
             continue
         values = table[number.name].values[:_ROWS_READ]
         order = np.argsort(values)[: np.count_nonzero(~np.isnan(values))]
-        left = np.flatnonzero(_changes(labels.take(order[:_GLANCE], axis=1), sizes) < sizes)
+        # An exception, in the order of the numbers, changes the band twice.
+        left = np.flatnonzero(_changes(labels.take(order[:_GLANCE], axis=1), sizes) < sizes + _GLANCE // 16)
         changes = _changes(labels[left].take(order, axis=1), sizes[left])
-        for band in (bands[index] for index in left[(changes > 0) & (changes < sizes[left])]):
-            if band is not number and (rules := _band_rules(band, number.name, table)):
+        for band in (bands[index] for index in left[(changes > 0) & (changes < sizes[left] + 2 * MOST_EXCEPTIONS)]):
+            if band is not number and (rules := _band_rules(band, number.name, table, people)):
                 yield rules, Pattern("banded", (band.name, number.name), f"{band.name} is a band of {number.name}.")
 
 
@@ -77,22 +80,27 @@ def _changes(labels: Bins, sizes: Integers) -> Integers:
     return np.asarray(np.count_nonzero((before != after) & (np.maximum(before, after) < sizes[:, None]), axis=1))
 
 
-def _band_rules(band: Variable, number: str, table: Mapping[str, Encoded]) -> list[Rule]:
+def _band_rules(band: Variable, number: str, table: Mapping[str, Encoded], people: People) -> list[Rule]:
     values, labels = table[number].values, table[band.name].values
-    held = [(values[(labels == label) & ~np.isnan(values)], label) for label in band.cell_values]
-    ranges = sorted((each.min(), each.max(), label) for each, label in held if len(each))
+    held = [(np.sort(values[(labels == label) & ~np.isnan(values)]), label) for label in band.cell_values]
+    held = sorted((each for each in held if len(each[0])), key=lambda each: each[0][len(each[0]) // 2])
     rules = []
-    for index, ((_, top, _), (bottom, _, _)) in enumerate(pairwise(ranges), 1):
-        if top >= bottom:
+    for index, ((lower, _), (upper, _)) in enumerate(pairwise(held), 1):
+        if not (is_lower := _below_the_cut(number, lower, upper)):
             return []
-        cut = _roundest(top, bottom)
-        is_lower = Clause(number, "<" if cut == bottom else "<=", (cut,))
-        is_upper = Clause(number, ">=" if cut == bottom else ">", (cut,))
-        for clause, side in ((is_lower, ranges[:index]), (is_upper, ranges[index:])):
-            rules.append(Rule((clause, Clause(band.name, "not in", tuple(label for *_, label in side)))))
-    return rules
+        for clause, side in ((is_lower, held[:index]), (replace(~is_lower, if_missing=True), held[index:])):
+            rules.append(Rule((clause, Clause(band.name, "not in", tuple(label for _, label in side)))))
+    broken = people.share[~np.all([rule.holds(table) for rule in rules], axis=0)].sum() if rules else np.inf
+    outside_the_largest = sum(sizes := [len(each) for each, _ in held]) - max(sizes, default=0)
+    return rules if is_rule(broken, outside_the_largest * people.share.mean()) else []
 
 
-def _roundest(low: float, high: float) -> float:
-    """Where a person would have put the cut, rather than at somebody's value."""
-    return next(round_numbers(low, math.nextafter(high, math.inf), float(low + high) / 2, (10,)), float(low))
+def _below_the_cut(number: str, lower: Floats, upper: Floats) -> Clause | None:
+    """The cut that misplaces fewest of two bands' rising values: a round one, rather than somebody's value."""
+    values = distinct(np.concatenate([lower, upper]))
+    misplaced = np.searchsorted(upper, values, side="right") - np.searchsorted(lower, values, side="right")
+    if (at := int(misplaced.argmin())) == len(values) - 1:
+        return None
+    low, high = float(values[at]), float(values[at + 1])
+    cut = next(round_numbers(low, math.nextafter(high, math.inf), (low + high) / 2, (10,)), low)
+    return Clause(number, "<" if cut == high else "<=", (cut,))

@@ -3,8 +3,10 @@
 from dataclasses import dataclass
 from typing import Literal
 
-MOST_EXCEPTIONS = 5
-"""A pattern still counts as a rule if this few people break it, so no one person decides whether it is found."""
+from discreet.model.holders import FEWEST_PEOPLE_TO_NAME
+
+MOST_EXCEPTIONS = FEWEST_PEOPLE_TO_NAME - 1
+"""A pattern still counts as a rule if this few people break it, so that their exceptions do not show."""
 FEWEST_EXPECTED = 12
 """A rule is believed only if chance would have broken it this often."""
 
@@ -18,4 +20,4 @@ class Pattern:
 
 
 def is_rule(broken: float, expected: float) -> bool:
-    return expected >= FEWEST_EXPECTED and broken <= min(MOST_EXCEPTIONS, expected / 50)
+    return expected >= FEWEST_EXPECTED and broken <= min(MOST_EXCEPTIONS, expected / FEWEST_EXPECTED)

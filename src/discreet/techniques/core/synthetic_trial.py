@@ -26,6 +26,7 @@ from discreet.spec.policy import Policy
 from discreet.synthesis.associations import ROWS_COMPARED, AssociationsKept, compare_associations
 from discreet.synthesis.capacity import affordable_parameters, count_parameters
 from discreet.synthesis.columns.raw import RawColumn
+from discreet.synthesis.columns.types import with_common_types
 from discreet.synthesis.options import SynthesisOptions
 from discreet.synthesis.people import People
 from discreet.synthesis.result import Synthesis
@@ -63,6 +64,8 @@ class SyntheticTrial:
         member = dataset.repeated_person if dataset.repeated_person != unit.person else None
         table = dataset.table.select([*unit.columns, *filter(None, [member]), *columns])
         rows = sample_people(table, min(MOST_ROWS, MOST_CELLS // len(table.columns)), person=unit.person, seed=seed)
+        typed = with_common_types(rows[list(columns)], table, person_codes(rows, unit.person), FEWEST_PEOPLE_TO_NAME)
+        rows, table = rows.with_columns(typed), replace(table, source=None)  # so that no fold guesses them again
         real, is_sample = Dataset(table.with_rows(rows), unit), len(rows) < dataset.table.row_count
         affordable = affordable_parameters(real.people, policy.evaluation)
         if policy.holdout * real.people < policy.holdout_people:
