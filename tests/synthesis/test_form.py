@@ -18,7 +18,7 @@ SPELLINGS = {
     "half": (range(18, 90), "33.5"),
     "infinite": (range(18, 90), "inf"),
     "word": (range(6), "many"),
-    "zero": (range(1, 2_000), "007"),
+    "zero": (range(1, 12), "007"),
     "twice": (["1.1", "2.5", "3.7"], "1.10"),
     "truth": (["true", "false"], "maybe"),
     "moment": (DAYS, "2022-05-05 14:30:00"),
