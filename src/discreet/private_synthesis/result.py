@@ -2,9 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
 from pathlib import Path
-from typing import Any
 
 import polars as pl
 
@@ -14,11 +12,12 @@ from discreet.private_synthesis.model import PrivateModel
 from discreet.private_synthesis.summary import BETTER, STANDARD_ERRORS, ModelSummary
 from discreet.report.blocks import Block, Figure, Figures, Page, Section, Text
 from discreet.report.result import Result
+from discreet.synthesis.drawing import DrawnCopies
 from discreet.tables.table import Table
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
-class PrivateSynthesis(Result):
+class PrivateSynthesis(DrawnCopies, Result):
     """It holds no true figure, not even the number of rows. Rows are drawn when asked for, the same each time."""
 
     population: str
@@ -40,20 +39,11 @@ class PrivateSynthesis(Result):
     rules: Sequence[DeclaredRule] = field(repr=False)
     seed: int = field(repr=False)
     model: PrivateModel = field(repr=False)
-    given: Table = field(repr=False)
+    source: Table = field(repr=False)
     """Emptied of its rows: it only says what kind of table to hand back."""
 
     def chunks(self, copy: int = 0) -> Iterator[pl.DataFrame]:
         return (rows[list(self.columns)] for rows in self.model.chunks(self.rows, [self.seed, copy], self.rules))
-
-    @cached_property
-    def table(self) -> Any:
-        """The first copy, as the kind of table that was given."""
-        return self._collect(0)
-
-    @cached_property
-    def tables(self) -> list[Any]:
-        return [self.table, *map(self._collect, range(1, self.copies))]
 
     def page(self) -> Page:
         paid = "" if self.charged else f"measured on {self.drawn_on}, at no new cost"
@@ -75,9 +65,6 @@ class PrivateSynthesis(Result):
                 Section("Method", [Text(each) for each in method]),
             ],
         )
-
-    def _collect(self, copy: int) -> Any:
-        return self.given.with_rows(pl.concat(self.chunks(copy), rechunk=True)).hand_back()
 
 
 @dataclass(frozen=True, repr=False)

@@ -164,7 +164,7 @@ def synthesise_privately(dataset: Dataset, options: PrivateSynthesisOptions, reg
         rules=read_rules(options),
         seed=model.seed if options.seed is None else options.seed,
         model=model,
-        given=replace(dataset.table.with_rows(pl.DataFrame()), notes={}, rolled_up=None),
+        source=replace(dataset.table.with_rows(pl.DataFrame()), notes={}, rolled_up=None),
     )
     for copy, path in enumerate(outputs):
         announce(f"Writing {counted(result.rows, 'row')} to {path.name}")

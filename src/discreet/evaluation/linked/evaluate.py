@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, fields, replace
 from typing import get_args
 
+import numpy as np
 import polars as pl
 
 from discreet.dataset.dataset import Dataset
@@ -14,10 +15,11 @@ from discreet.evaluation.judging import CheckFinding, Family
 from discreet.evaluation.linked import views
 from discreet.evaluation.linked.attacks import Round, attack_histories
 from discreet.evaluation.linked.persistence import measure_persistence
-from discreet.evaluation.loading import load
+from discreet.evaluation.loading import Fold, load
 from discreet.evaluation.options import EvaluationOptions
 from discreet.evaluation.result import Evaluation
 from discreet.evaluation.verdict import Findings, checks_by_part, judge_all, left_out
+from discreet.model.arrays import Flags
 from discreet.model.checks import Check, Status, verdict
 from discreet.model.errors import InputError
 from discreet.model.progress import announce
@@ -26,6 +28,7 @@ from discreet.tables.read import open_table
 
 _ENOUGH_HELD_OUT = 600
 """With fewer people than this, no attack on a table alone could pass. It is then tested as a part of everybody."""
+_SIDES = ("train", "holdout", "synthetic")
 _OUTCOMES = ("target", "exposure", "claims", "cost")
 _SEVERITY = {"undecided": 0, "pass": 1, "inconclusive": 2, "fail": 3}
 
@@ -38,9 +41,16 @@ class LinkedEvaluation(Evaluation):
 
 
 def evaluate_people(
-    given: Round, options: EvaluationOptions, conditions: Sequence[Check] = (), weight: str | None = None
+    given: Round,
+    options: EvaluationOptions,
+    conditions: Sequence[Check] = (),
+    weight: str | None = None,
+    folds: Sequence[tuple[Flags, LinkedRows]] = (),
 ) -> LinkedEvaluation:
-    """`conditions` are the checks made in reading the synthetic tables."""
+    """`conditions` are the checks made in reading the synthetic tables.
+
+    With `folds` there is no holdout. Each marks the members whom it held out, and has people drawn without them.
+    """
     train, links = given.members, given.members.links
     priced = _table_of_outcomes(train, options)
     tables = [name for name in links if given.synthetic.size(name) and (links[name].parent or name == priced)]
@@ -50,15 +60,19 @@ def evaluate_people(
     unweighted = Round._make(rows.without([weight or ""]) for rows in given)
     announce("Attacking whole histories")
     tests = [measure_persistence(unweighted.members, unweighted.synthetic, options)]
-    tests += attack_histories(unweighted, [unweighted], options)
+    everybody = unweighted.members
+    rounds = [Round(everybody.take(links.top, ~held), everybody.take(links.top, held), made) for held, made in folds]
+    tests += attack_histories(unweighted, rounds or [unweighted], options)
     own, varies = judge_all(tests, options.limits), views.varying(train)
-    summaries = [views.summarised(rows, varies, options.rng("siblings")) for rows in given]
-    results = {views.PEOPLE: _evaluate_view(summaries, options, weight, is_priced=False)}
+    sides, held_out = [*given, *(made for _, made in folds)], [held for held, _ in folds]
+    summaries = [views.summarised(rows, varies, options.rng("siblings")) for rows in sides]
+    results = {views.PEOPLE: _evaluate_view(summaries, held_out, options, weight, is_priced=False)}
     for name in tables:
         announce(f"Testing {name}")
-        is_sparse = name != priced and (given.others.counts(name, links.top) > 0).sum() < _ENOUGH_HELD_OUT
-        joined = [views.joined(rows, name, with_everybody=is_sparse) for rows in given]
-        results[name] = _evaluate_view(joined, options, weight, is_priced=name == priced)
+        tested_on = np.count_nonzero((train if folds else given.others).counts(name, links.top))
+        is_sparse = name != priced and bool(tested_on < _ENOUGH_HELD_OUT)
+        joined = [views.joined(rows, name, with_everybody=is_sparse) for rows in sides]
+        results[name] = _evaluate_view(joined, held_out, options, weight, is_priced=name == priced)
 
     findings = _worst_findings({"": own} | {name: each.findings for name, each in results.items()})
     parts = checks_by_part(findings, [*conditions, *_worst_conditions(results)])
@@ -66,7 +80,6 @@ def evaluate_people(
     verdicts: dict[str, Status | None] = {name: verdict(part) if part else None for name, part in parts.items()}
     omitted = results[shown].left_out | left_out(tests, own)
     figures = {each.name: getattr(results[shown], each.name) for each in fields(Evaluation)}
-    sides = zip(("train", "holdout", "synthetic"), given, strict=True)
     return replace(
         LinkedEvaluation(**figures, views=results),
         verdict=verdict(checks),
@@ -74,14 +87,23 @@ def evaluate_people(
         checks=checks,
         findings=findings,
         left_out={name: why for name, why in omitted.items() if name not in {check.name for check in checks}},
-        rows={side: sum(map(rows.size, links)) for side, rows in sides},
+        rows={side: sum(map(rows.size, links)) for side, rows in zip(_SIDES, given, strict=True)},
         columns=tuple(label for columns in unweighted.synthetic.columns.values() for label in columns),
-        tested=(
-            f"{counted(given.synthetic.people, 'synthetic person', 'synthetic people')} were compared with "
-            f"{train.people:,} training and {given.others.people:,} holdout people: as whole histories, as one summary "
-            f"row each, and row by row in {listed(tables)}, joined to their ancestors. Each check shows the worst of "
-            f"these, and the charts are of {shown}."
-        ),
+        tested=_what_was_tested(given, len(folds), tables, shown),
+    )
+
+
+def _what_was_tested(given: Round, folds: int, tables: Sequence[str], shown: str) -> str:
+    made, members = counted(given.synthetic.people, "synthetic person", "synthetic people"), given.members.people
+    real = f"all {members:,} real" if folds else f"{members:,} training and {given.others.people:,} holdout"
+    by_row = f", and row by row in {listed(tables)}, joined to their ancestors" if tables else ""
+    refitted = (
+        f" The generator was also fitted {folds} more times, so that everybody was held out once. The attacks that set"
+        " members against others, and the models tested on real people, used those fits and not the released rows."
+    )
+    return (
+        f"{made} were compared with {real} people: as whole histories, as one summary row each{by_row}. Each check"
+        f" shows the worst of these, and the charts are of {shown}.{refitted if folds else ''}"
     )
 
 
@@ -96,23 +118,30 @@ def _table_of_outcomes(rows: LinkedRows, options: EvaluationOptions) -> str | No
 
 
 def _evaluate_view(
-    tables: Sequence[Columns], options: EvaluationOptions, weight: str | None, *, is_priced: bool
+    tables: Sequence[Columns],
+    held_out: Sequence[Flags],
+    options: EvaluationOptions,
+    weight: str | None,
+    *,
+    is_priced: bool,
 ) -> Evaluation:
+    """`tables` are the members, the others, the release, and then one for each fold in `held_out`."""
     named = ("knows", "sensitive", "features", "distance_columns")
     changes = {key: views.derived_from(getattr(options, key), tables[0]) for key in named}
     options = replace(options, **changes, **dict.fromkeys(() if is_priced else _OUTCOMES))  # type: ignore[arg-type]
     # People are numbered from 0 in each table, and would otherwise seem to be in all three.
-    train, holdout, synthetic = (
-        open_table(pl.DataFrame(columns).with_columns(pl.col(views.PERSON) + place * 10**10))
+    train, holdout, synthetic, *refitted = (
+        pl.DataFrame(columns).with_columns(pl.col(views.PERSON) + place * 10**10)
         for place, columns in enumerate(tables)
     )
-    loaded = load(Dataset(train, PrivacyUnit(views.PERSON, weight=weight)), holdout, [synthetic], options)
-    comparison = replace(
-        loaded.comparison, identifiers={k: v for k, v in loaded.comparison.identifiers.items() if k != views.PERSON}
-    )
+    person = train[views.PERSON].to_numpy()
+    folds = [Fold(held[person], open_table(rows)) for held, rows in zip(held_out, refitted, strict=True)]
+    real = Dataset(open_table(train), PrivacyUnit(views.PERSON, weight=weight))
+    loaded = load(real, folds or open_table(holdout), [open_table(synthetic)], options)
+    for comparison in (loaded.comparison, *loaded.folds):
+        comparison.identifiers.pop(views.PERSON, None)
     loaded.columns_left_out.pop(views.PERSON, None)
-    loaded = loaded._replace(comparison=comparison, folds=[comparison])
-    return measure_and_judge(loaded, train.row_count, holdout.row_count, 1, with_histories=False)
+    return measure_and_judge(loaded, len(train), len(holdout), 1, with_histories=False)
 
 
 def _worst_findings(by_view: Mapping[str, Findings]) -> Findings:

@@ -1,8 +1,7 @@
-"""Fresh keys for synthetic rows. They are running numbers, and none is a real key."""
+"""Fresh keys for synthetic rows. They are running numbers, and depend on nothing but the real keys' type."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from typing import Self
 
 import numpy as np
 import polars as pl
@@ -11,26 +10,17 @@ from discreet.dataset.linked_rows import Columns, LinkedRows, gathered
 from discreet.model.arrays import Integers
 from discreet.tables.table import Table
 
-_MOST_DIGITS = 14
-"""A spreadsheet rounds a longer number."""
+_BASE = 90_000_000_000
+"""Far from any usual key, so that nobody takes a synthetic row for a real one. Spreadsheets show 11 digits in full."""
+_PREFIX = "SYN-"
 
 
 @dataclass(frozen=True)
 class FreshKey:
-    """Text is `prefix` and a number. Numbers start above `base`, a power of ten that no real key reaches."""
+    """Text is `prefix` and a number. Numbers start above `base`."""
 
     prefix: str | None
     base: int = 0
-
-    @classmethod
-    def like(cls, real: pl.Series) -> Self:
-        if real.dtype.is_numeric():
-            digits = len(str(int(real.cast(pl.Float64).abs().max() or 0)))  # type: ignore[arg-type]
-            return cls(None, 10**digits if digits <= _MOST_DIGITS else 0)
-        prefix, texts = "S", real.cast(pl.String)
-        while texts.str.contains(rf"^{prefix}\d+$").any():
-            prefix += "Y"
-        return cls(prefix)
 
     def values(self, numbers: Integers) -> pl.Series:
         column = pl.Series(numbers + self.base + 1, dtype=pl.Int64)
@@ -38,7 +28,9 @@ class FreshKey:
 
 
 def fresh_keys(table: Table, names: Iterable[str]) -> dict[str, FreshKey]:
-    return {name: FreshKey.like(table.select([name]).collect()[name]) for name in names}
+    """Keys chosen to avoid the real ones would show how long the largest of those is."""
+    is_number = {name: table.types[name] in ("integer", "decimal") for name in names}
+    return {name: FreshKey(None, _BASE) if each else FreshKey(_PREFIX) for name, each in is_number.items()}
 
 
 def with_keys(rows: LinkedRows, fresh: Mapping[str, FreshKey], before: Mapping[str, int]) -> dict[str, Columns]:

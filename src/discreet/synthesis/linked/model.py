@@ -59,7 +59,7 @@ class LinkedModel:
                 rows, heads = rows.take(name, order), heads | ({name: head} if head else {})
             most[name] = most_rows(rows, name, fewest)
             rows = rows.take(name, rows.position(name) < most[name])
-            if not most[name]:
+            if not (most[name] or options.refit):
                 notify(f'Fewer than {fewest} people have rows in "{name}", so it is left empty.')
         rows = _with_totals(rows, totals)
         counters = {name: count_name(name) for name in most}

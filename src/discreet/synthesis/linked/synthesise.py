@@ -17,11 +17,15 @@ from discreet.model.files import writing
 from discreet.model.progress import announce
 from discreet.model.seeds import choose_seed
 from discreet.model.wording import counted
-from discreet.synthesis.linked.keys import FreshKey
+from discreet.spec.limits import EvaluationLimits
+from discreet.synthesis.capacity import affordable_parameters, count_parameters, releasable_columns
+from discreet.synthesis.columns.raw import RawColumn
+from discreet.synthesis.linked.keys import FreshKey, fresh_keys
 from discreet.synthesis.linked.model import MOST_HISTORY_CELLS, LinkedModel
 from discreet.synthesis.linked.result import LinkedSynthesis
 from discreet.synthesis.linked.stage import people_of
 from discreet.synthesis.options import SynthesisOptions, require_columns
+from discreet.synthesis.people import People
 from discreet.synthesis.training import without_rare_labels
 from discreet.tables.table import Table
 from discreet.tables.write import write_table
@@ -41,7 +45,8 @@ def synthesise_people(
         left_out[weight] = "it is the weight, and synthetic rows need none"
         real = real.take(top, real.columns[top][weight].to_numpy() > 0)
         weights = real.columns[top][weight].cast(pl.Float64).to_numpy()
-    left_out = real.identifiers() | left_out
+    unused = {label: "the first fit left it out" for label in attributes if label not in options.refit}
+    left_out = (unused if options.refit else real.identifiers()) | left_out
     real = real.without(left_out)
     if not (columns := [label for label in attributes if label not in left_out]):
         raise InputError("No column is left to synthesise: each is a key, dropped, an identifier or free text.")
@@ -49,7 +54,11 @@ def synthesise_people(
     rows = sum(map(real.size, real.links))
     announce(f"Learning {counted(len(real.links), 'table')} from {counted(real.people, 'person', 'people')}")
     model = LinkedModel.fit(real, weights, options, seed)
-    parts = dict.fromkeys(part for link in linked.links.values() for part in link.key if part not in columns)
+    keys = dict[str, FreshKey]()
+    for name, link in linked.links.items():
+        keys |= fresh_keys(linked.tables[name], [part for part in link.key if part not in columns])
+    parameters = count_all_parameters(real, options.fewest)
+    releasable = releasable_columns(parameters, affordable_parameters(real.people, EvaluationLimits()))
     return LinkedSynthesis(
         method="protected",
         rows=options.rows or linked.sizes[top],
@@ -72,10 +81,20 @@ def synthesise_people(
         seed=seed,
         model=model,
         source=replace(linked, tables={name: _described(linked, real, name, options) for name in linked.links}),
-        keys={
-            part: FreshKey.like(linked.tables[linked.table_of(part)].select([part]).collect()[part]) for part in parts
-        },
+        keys=keys,
+        parameters=parameters,
+        releasable=releasable if len(releasable) < len(parameters) else None,
     )
+
+
+def count_all_parameters(rows: LinkedRows, fewest: int) -> dict[str, float]:
+    """Roughly how many each column will take."""
+    counts = {}
+    for name in filter(rows.size, rows.links):
+        people = People(rows.person(name), np.ones(rows.size(name)), fewest)
+        for label, column in rows.columns[name].items():
+            counts[label] = count_parameters(RawColumn.of(column, people), fewest)
+    return counts
 
 
 def _described(linked: LinkedTables, real: LinkedRows, name: str, options: SynthesisOptions) -> Table:
