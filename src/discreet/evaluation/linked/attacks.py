@@ -20,8 +20,6 @@ _TAIL = 40
 """The best scores of people held out, from whose spacing the tail is extended. Its scale is then known to 16%."""
 _CAUTION = 1.3
 """Widens that scale by about two standard errors."""
-_LEAST_SCALE = 2.0
-"""Independent facts would give a scale of 1. Two columns that say the same, as they often do, double it."""
 _PLANTED = 5
 _BRANCHING = 1.2
 """A table with fewer rows than this for each parent says nothing that the attack on its parent does not."""
@@ -43,6 +41,24 @@ class _Scores(NamedTuple):
     others: Floats
     if_copied: Floats
     """Of the members."""
+    least_scale: float
+    """Independent facts give the tail a scale of 1, and two columns that say the same double it.
+
+    The tail shows that itself, unless both are fine: a chance match on those may be too rare to be seen in it.
+    """
+
+
+class _Tail(NamedTuple):
+    """What chance gives. About `ratio` x exp(-d / `scale`) members pass the `best` of the others by d."""
+
+    best: float
+    scale: float
+    ratio: float
+
+    @classmethod
+    def of(cls, others: Floats, ratio: float, least_scale: float) -> "_Tail":
+        top = np.sort(others)[::-1][: _TAIL + 1]
+        return cls(top[0], max(_CAUTION * float((top[:-1] - top[-1]).mean()), least_scale), ratio)
 
 
 def attack_histories(release: Round, folds: Sequence[Round], options: EvaluationOptions) -> list[Test]:
@@ -58,8 +74,9 @@ def attack_histories(release: Round, folds: Sequence[Round], options: Evaluation
             planted = scores.members.copy()
             richest = np.argsort(-scores.if_copied)[:_PLANTED]
             planted[richest] = scores.if_copied[richest]
-            measured.append(_beyond_chance(subject, scores.members, others, ratio, options))
-            control.append(_beyond_chance(subject, planted, others, ratio, options))
+            tail = _Tail.of(others, ratio, scores.least_scale)
+            measured.append(_beyond_chance(subject, scores.members, tail, options))
+            control.append(_beyond_chance(subject, planted, tail, options))
     whole = Test(
         "Whole histories",
         "membership",
@@ -112,6 +129,7 @@ def _score(given: Round, options: EvaluationOptions) -> dict[str, _Scores]:
                 _best_of_each(best[: starts[1]], given.members, head),
                 _best_of_each(best[starts[1] :], given.others, head),
                 _best_of_each(own_weights(sets)[: starts[1]], given.members, head),
+                least_scale=1 if sets.fine_columns < 2 else 2,
             )
     return scores
 
@@ -122,18 +140,14 @@ def _best_of_each(scores: Floats, rows: LinkedRows, table: str) -> Floats:
     return best
 
 
-def _beyond_chance(
-    subject: str, members: Floats, others: Floats, ratio: float, options: EvaluationOptions
-) -> MeasuredGap:
+def _beyond_chance(subject: str, members: Floats, tail: _Tail, options: EvaluationOptions) -> MeasuredGap:
     """Five copies among thousands move no rate, but each scores far past the best that chance gave anybody else.
 
-    If scores have an exponential tail, the number of members that pass the best of the others by d is geometric, with
-    mean `ratio` x exp(-d / scale). The k-th best member is
-    given 1 / k(k + 1) of the false-alarm rate.
+    If scores have an exponential tail, the number of members that pass the best of the others by any amount is
+    geometric. The k-th best member is given 1 / k(k + 1) of the false-alarm rate.
     """
-    top = np.sort(others)[::-1][: _TAIL + 1]
-    scale = max(_CAUTION * float((top[:-1] - top[-1]).mean()), _LEAST_SCALE)
-    excess = np.sort(members[members > top[0] + 1e-6])[::-1] - top[0]
+    best, scale, ratio = tail
+    excess = np.sort(members[members > best + 1e-6])[::-1] - best
     rank, log_mean = np.arange(1.0, len(excess) + 1), math.log(ratio) - excess / scale
     log_chance = rank * (log_mean - np.logaddexp(0, log_mean)) + np.log(rank * (rank + 1))
     value, reference = len(excess) / len(members), ratio / len(members)

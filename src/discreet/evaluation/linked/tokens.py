@@ -31,6 +31,8 @@ class TokenSets(NamedTuple):
     tokens: Integers
     weights: Floats
     """Of each entry of `tokens`: how unlikely it is that this owner holds it, in nats."""
+    fine_columns: int = 0
+    """How many columns have so many values that two people rarely share one."""
 
 
 def stack_tables(real: Sequence[LinkedRows], synthetic: LinkedRows) -> dict[str, Stacked]:
@@ -46,7 +48,7 @@ def stack_tables(real: Sequence[LinkedRows], synthetic: LinkedRows) -> dict[str,
 
 def token_sets(tables: Sequence[tuple[Stacked, Integers]], owners: int, real: int, *, coarse: bool) -> TokenSets:
     """Each table comes with the owner of each row. The first `real` owners are real, and only they set the weights."""
-    held, weights, used = [np.zeros(0, np.int64)], [np.zeros(0)], 0
+    held, weights, used, fine = [np.zeros(0, np.int64)], [np.zeros(0)], 0, 0
     for table, owner in tables:
         for codes, slot in _facts(table, coarse=coarse):
             slots = int(slot.max(initial=0)) + 1
@@ -58,10 +60,10 @@ def token_sets(tables: Sequence[tuple[Stacked, Integers]], owners: int, real: in
             _, group, tries = np.unique(whose * slots + slot_of[which], return_inverse=True, return_counts=True)
             weights.append(-np.log(np.minimum(share[which] * tries[group], 1)))
             held.append(whose << 32 | (used + which))
-            used += len(facts)
+            used, fine = used + len(facts), fine + bool(codes.max(initial=0) >= _FEW_VALUES)
     order = np.argsort(pairs := np.concatenate(held), kind="stable")
     starts = np.searchsorted(pairs[order] >> 32, np.arange(owners + 1))
-    return TokenSets(starts, pairs[order] & 0xFFFF_FFFF, np.concatenate(weights)[order])
+    return TokenSets(starts, pairs[order] & 0xFFFF_FFFF, np.concatenate(weights)[order], fine)
 
 
 def _facts(table: Stacked, *, coarse: bool) -> Iterator[tuple[Integers, Integers]]:
