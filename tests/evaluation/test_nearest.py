@@ -5,17 +5,18 @@ from discreet.evaluation.columns import MISSING, AlignedColumn
 from discreet.evaluation.nearest import GowerSpace
 
 
-def columns_of(count, rows):
+def columns_of(count, rows, levels):
     rng = np.random.default_rng(count)
-    values = np.where(rng.random((count, rows)) < 0.1, MISSING, rng.integers(0, 40, (count, rows)) ** 2)
+    values = np.where(rng.random((count, rows)) < 0.1, MISSING, rng.integers(0, levels, (count, rows)) ** 2)
     return [
         AlignedColumn(str(n), "category" if n % 3 == 1 else "number", column, rows) for n, column in enumerate(values)
     ]
 
 
+@pytest.mark.parametrize("levels", [3, 40])
 @pytest.mark.parametrize("count", [1, 4, 7, 200])
-def test_the_search_agrees_with_sorting_every_distance(count):
-    space = GowerSpace(columns_of(count, 2200))
+def test_the_search_agrees_with_sorting_every_distance(count, levels):
+    space = GowerSpace(columns_of(count, 2200, levels))
     queries, among = np.arange(15), np.random.default_rng(0).permutation(np.arange(15, 2200))
     found = space.nearest(queries, among, 3)
     for query in queries:

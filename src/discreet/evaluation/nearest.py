@@ -1,6 +1,9 @@
-"""Exact nearest rows of mixed type. Each column adds from 0 to 1 to a distance, as in Gower's coefficient."""
+"""Exact nearest rows of mixed type. Each column adds from 0 to 1 to a distance, as in Gower's coefficient.
 
-from collections.abc import Sequence
+Similar rows are kept together in blocks, and a block is skipped if its bounding box is already too far from the query.
+"""
+
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -11,11 +14,14 @@ from discreet.model.kernels import in_threads, kernel
 # Distances are 16-bit integers, so that the processor adds up many rows at once.
 _FURTHEST = 2**15 - 1
 _FINEST_SPAN = 4096
-_BLOCK = 1024
+_BLOCK = 256
 _COLUMNS_A_PASS = 4
-_QUERIES_A_PASS = 8
-"""A pass, over one block, fits in the processor's first cache."""
-_QUERIES_A_JOB = 512
+_QUERIES_A_JOB = 128
+_FEW_LEVELS = 32
+"""The nearest row seldom shares a category that has more levels, so sorting by it would skip little."""
+_HALVINGS = 6
+_KEYS_A_ROW = 256
+"""Sort keys get this many values for each row, since most of them stay unused."""
 
 
 class Neighbours(NamedTuple):
@@ -23,6 +29,18 @@ class Neighbours(NamedTuple):
     """For each query, the nearest rows, nearest first. Of rows equally near, the earlier comes first."""
     distances: Array
     """The mean over the columns, from 0 to 1."""
+
+
+class BlockIndex(NamedTuple):
+    blocks: Array
+    """Blocks by columns by rows. The numbers come first, and then the categories."""
+    lows: Array
+    highs: Array
+    """Columns by blocks: each block's bounding box."""
+    places: Array
+    """Where each row of the blocks stood among those searched."""
+    numbers: int
+    span: int
 
 
 class GowerSpace:
@@ -35,31 +53,48 @@ class GowerSpace:
             lambda place: np.copyto(self.positions[place], columns[place].positions(self.span)), range(len(columns))
         )
         self.is_category = np.array([column.kind == "category" for column in columns])
+        self.level_counts = [len(column.levels.values) for column in columns]
 
     def nearest(self, queries: Array, among: Array, count: int = 1) -> Neighbours:
         """`queries` and `among` are row numbers. With fewer than `count` rows to search, all are given."""
-        count = min(count, len(among))
+        places, order = (self._similar_together(rows, len(among)) for rows in (among, queries))
+        searched = np.pad(among[places], (0, -len(among) % _BLOCK), mode="edge").reshape(-1, _BLOCK)
         numbers, categories = (_in_passes(np.flatnonzero(self.is_category == kind)) for kind in (False, True))
-        searched = np.pad(among, (0, -len(among) % _BLOCK), mode="edge").reshape(-1, _BLOCK)
         points = np.zeros((len(queries), len(numbers) + len(categories)), np.int16)
         blocks = np.zeros((len(searched), points.shape[1], _BLOCK), np.int16)
         for place, column in enumerate([*numbers, *categories]):
             if column is not None:
-                points[:, place], blocks[:, place] = map(self.positions[column].take, (queries, searched))
-        found = np.zeros((len(queries), count), np.int64)
-        distances = np.full((len(queries), count), _FURTHEST, np.int16)
-
-        def work(start: int) -> None:
-            part = slice(start, start + _QUERIES_A_JOB)
-            _search(points[part], blocks, (len(among), len(numbers), self.span), (found[part], distances[part]))
-
-        in_threads(work, range(0, len(queries), _QUERIES_A_JOB))
+                points[:, place], blocks[:, place] = map(self.positions[column].take, (queries[order], searched))
+        box = (np.ascontiguousarray(edge(blocks, axis=2).T) for edge in (np.min, np.max))
+        index = BlockIndex(blocks, next(box), next(box), places, len(numbers), self.span)
+        best = np.full((len(queries), min(count, len(among))), _FURTHEST << 32)
+        parts = (slice(start, start + _QUERIES_A_JOB) for start in range(0, len(queries), _QUERIES_A_JOB))
+        in_threads(lambda part: _search(points[part], index, best[part]), parts)
+        distances, found = np.divmod(best[np.argsort(order)], 2**32)
         return Neighbours(among[found], distances / (self.span * len(self.positions)))
 
     def differences(self, rows: Array, others: Array) -> Array:
         """What each column adds to the distance of each pair of rows."""
         apart = np.abs(self.positions[:, rows] - self.positions[:, others])
         return np.asarray(np.where(self.is_category[:, None], apart > 0, np.minimum(apart / self.span, 1)))
+
+    def _similar_together(self, rows: Array, searched: int) -> Array:
+        """An order of the rows. It only makes the search quicker."""
+        keys, values = np.zeros(len(rows), np.int64), 1
+        for digits, radix in self._digits(rows):
+            keys, values = keys * radix + digits, values * radix
+            if values > _KEYS_A_ROW * searched:
+                break
+        return np.argsort(keys)
+
+    def _digits(self, rows: Array) -> Iterator[tuple[Array, int]]:
+        """The categories, fewest levels first, and then the numbers halved in turn, as on a Z-order curve."""
+        for column in np.argsort(self.level_counts, kind="stable"):
+            if self.is_category[column] and self.level_counts[column] <= _FEW_LEVELS:
+                yield self.positions[column].take(rows), self.level_counts[column] + 3
+        for halving in range(1, _HALVINGS + 1):
+            for column in np.flatnonzero(~self.is_category):
+                yield self.positions[column].take(rows) // ((self.span >> halving) + 1) % 2, 2
 
 
 def _in_passes(columns: Array) -> list[int | None]:
@@ -68,54 +103,66 @@ def _in_passes(columns: Array) -> list[int | None]:
 
 
 @kernel
+def _search(points: Array, index: BlockIndex, best: Array) -> None:
+    """Each of `best` holds a distance above its lowest 32 bits, and a row's place in them."""
+    bounds = np.zeros((len(points), len(index.blocks)), np.int16)
+    totals = np.empty(_BLOCK, np.int16)
+    for query in range(len(points)):
+        _add_distances_to_boxes(bounds[query], index, points[query])
+    # Nearer blocks come first, so that more of the others can be skipped. In each round a block is fetched once.
+    least = np.array([row.min() for row in bounds])
+    for thirds in (0, 1, 3):
+        for block in range(len(index.blocks)):
+            for query in range(len(points)):
+                bound, reach = bounds[query, block], best[query, -1] >> 32
+                if 0 <= bound <= min(reach, least[query] + (reach - least[query]) * thirds // 3):
+                    bounds[query, block] = -1
+                    _measure(totals, index.blocks[block], points[query], index.numbers, np.int16(index.span))
+                    _keep_nearest(totals, index.places[block * _BLOCK : (block + 1) * _BLOCK], best[query])
+
+
+@kernel
+def _add_distances_to_boxes(bounds: Array, index: BlockIndex, point: Array) -> None:
+    span = np.int16(index.span)
+    for column in range(len(point)):
+        lows, highs, at = index.lows[column], index.highs[column], point[column]
+        factor = 1 if column < index.numbers else span
+        for block in range(len(bounds)):
+            outside = np.int32(max(lows[block] - at, at - highs[block], 0))
+            bounds[block] += min(np.int32(outside * factor), np.int32(span))
+
+
+@kernel
 def _apart(a: np.int16, b: np.int16, span: np.int16) -> np.int16:
     return np.int16(min(np.int16(max(a, b) - min(a, b)), span))
 
 
 @kernel
-def _add_pass(totals: Array, block: Array, points: Array, c: int, are_numbers: bool, span: np.int16) -> None:
-    """Add what four columns, from `c` on, put between each point and each row."""
-    b0, b1, b2, b3 = block[c], block[c + 1], block[c + 2], block[c + 3]
-    for q in range(len(points)):
-        total, p0, p1, p2, p3 = totals[q], points[q, c], points[q, c + 1], points[q, c + 2], points[q, c + 3]
-        if are_numbers:
+def _measure(totals: Array, block: Array, point: Array, numbers: int, span: np.int16) -> None:
+    """The distance from the point to each row of a block."""
+    for r in range(_BLOCK):
+        totals[r] = 0
+    for c in range(0, len(point), _COLUMNS_A_PASS):
+        p0, p1, p2, p3 = point[c], point[c + 1], point[c + 2], point[c + 3]
+        b0, b1, b2, b3 = block[c], block[c + 1], block[c + 2], block[c + 3]
+        if c < numbers:
             for r in range(_BLOCK):
                 half = _apart(b0[r], p0, span) + _apart(b1[r], p1, span)
-                total[r] += half + _apart(b2[r], p2, span) + _apart(b3[r], p3, span)
+                totals[r] += half + _apart(b2[r], p2, span) + _apart(b3[r], p3, span)
         else:
             for r in range(_BLOCK):
-                total[r] += span * ((b0[r] != p0) + (b1[r] != p1) + (b2[r] != p2) + (b3[r] != p3))
+                totals[r] += span * ((b0[r] != p0) + (b1[r] != p1) + (b2[r] != p2) + (b3[r] != p3))
 
 
 @kernel
-def _keep_nearest(totals: Array, first_row: int, rows: int, found: Array, distances: Array) -> None:
+def _keep_nearest(totals: Array, places: Array, best: Array) -> None:
     least = totals[0]
     for row in range(_BLOCK):
         least = min(least, totals[row])
-    for row in range(rows if least < distances[-1] else 0):
-        place = len(found) - 1
-        if totals[row] >= distances[place]:
-            continue
-        while place > 0 and totals[row] < distances[place - 1]:
-            distances[place], found[place] = distances[place - 1], found[place - 1]
-            place -= 1
-        distances[place], found[place] = totals[row], first_row + row
-
-
-@kernel
-def _search(points: Array, blocks: Array, shape: tuple[int, int, int], best: tuple[Array, Array]) -> None:
-    """`shape` is the rows in the blocks, the leading columns that hold numbers, and the span."""
-    rows, numbers, span = shape
-    found, distances = best
-    totals = np.empty((_QUERIES_A_PASS, _BLOCK), np.int16)
-    for b in range(len(blocks)):
-        for first in range(0, len(points), _QUERIES_A_PASS):
-            some = points[first : first + _QUERIES_A_PASS]
-            for q in range(len(some)):
-                for row in range(_BLOCK):
-                    totals[q, row] = 0
-            for c in range(0, points.shape[1], _COLUMNS_A_PASS):
-                _add_pass(totals, blocks[b], some, c, c < numbers, np.int16(span))
-            for q in range(len(some)):
-                filled = min(_BLOCK, rows - b * _BLOCK)
-                _keep_nearest(totals[q], b * _BLOCK, filled, found[first + q], distances[first + q])
+    for row in range(len(places) if least <= best[-1] >> 32 else 0):
+        candidate, rank = np.int64(totals[row]) << 32 | places[row], len(best) - 1
+        if candidate < best[rank]:
+            while rank > 0 and candidate < best[rank - 1]:
+                best[rank] = best[rank - 1]
+                rank -= 1
+            best[rank] = candidate
