@@ -7,8 +7,15 @@ import polars as pl
 import pytest
 
 from discreet import private_statistics, simulate_dp
+from discreet.dataset.unit import PrivacyUnit
 from discreet.dp import statistics
-from discreet.dp.ranges import OCTAVES, NoisyHistogram, find_bounds
+from discreet.dp.domain import ExactTotals
+from discreet.dp.mechanism import Mechanism
+from discreet.dp.noise import simulated_noise
+from discreet.dp.options import StatisticsOptions, read_tables
+from discreet.dp.ranges import OCTAVES, NoisyHistogram, fit_tails
+from discreet.dp.workload import Workload
+from discreet.tables.read import open_table
 
 pytestmark = pytest.mark.usefixtures("seeded")
 
@@ -65,7 +72,7 @@ def test_no_one_value_shows_in_the_bounds_that_are_found(monkeypatch):
 def test_noise_alone_shows_no_bounds():
     generator = np.random.default_rng(0)
     empty = (NoisyHistogram(OCTAVES, generator.laplace(0, 10, len(OCTAVES)), 10) for _ in range(300))
-    assert sum(find_bounds(each, 1) != (None, None) for each in empty) <= 3
+    assert sum(bool(fit_tails(each)) for each in empty) <= 3
 
 
 def test_every_search_and_the_figures_together_cost_epsilon(monkeypatch):
@@ -102,6 +109,19 @@ def test_a_few_large_values_in_one_group_are_seen_in_that_group(costs):
     first, second = release(pl.concat([costs, directors]), **options).table.rows(named=True)
     assert first["usable"]
     assert not second["usable"] or second["low"] <= directors["cost"].mean() <= second["high"]
+
+
+def test_under_a_very_heavy_tail_a_figure_covers_the_truth_or_is_not_usable():
+    options = StatisticsOptions(declared=read_tables({"mean": "cost"}), epsilon=1)
+    workload = Workload.of(PrivacyUnit(one_row_per_person=True), options)
+    generator, mechanism, misleading = np.random.default_rng(0), Mechanism.of(workload, 1, None), 0
+    for shape in (1.2, 1.5) * 10:
+        costs = 1_000 * generator.pareto(shape, 10_000)
+        totals = ExactTotals(open_table(pl.DataFrame({"cost": costs})))
+        for _ in range(3):
+            (found,) = mechanism.draw(totals, simulated_noise(generator)).answers.figures.values()
+            misleading += bool(found.usable and not found.low <= costs.mean() <= found.high)
+    assert misleading <= 3
 
 
 def test_a_cap_is_found_and_one_that_cuts_off_much_makes_the_count_unusable():

@@ -1,13 +1,18 @@
 """One more row in a file moves a figure by no more than that row could, or the file is refused before any charge."""
 
 import datetime
+import sqlite3
+import tomllib
+from contextlib import closing
 
+import pandas as pd
 import polars as pl
 import pytest
 import xlsxwriter
 
 import discreet
 from discreet import InputError, private_statistics
+from discreet.api.init import draft_spec
 from discreet.register.register import Register
 
 SUM = {"sum": "x", "bounds": {"x": (0, 400)}}
@@ -109,6 +114,26 @@ def test_text_in_a_typed_table_is_read_cell_by_cell_too():
         figures(pl.DataFrame({"x": ["1,500", "2,5"]}), **SUM)
 
 
+def test_one_word_cannot_turn_a_column_without_a_type_into_text(tmp_path):
+    with closing(sqlite3.connect(tmp_path / "a.db")) as session, session:
+        session.execute("CREATE TABLE a AS VALUES (1.0), (2.0), ('tbc')")
+    for data in (pd.DataFrame({"column1": [1.0, 2.0, "tbc"]}), f"sqlite:///{tmp_path / 'a.db'}?table=a"):
+        with pytest.raises(InputError, match=r"column1.* type"):
+            figures(data, count=True, by="column1")
+    assert Register().budgets.balances() == []
+
+
+def test_no_row_changes_the_tables_that_are_drafted(tmp_path):
+    def drafted(rows):
+        draft = draft_spec(pl.DataFrame(rows), one_row_per_person=True, output=tmp_path / f"{len(rows['Age'])}.toml")
+        return tomllib.loads(draft.text)["recipients"]["vendor"]["tables"]
+
+    few = {"Age": [30, 40] * 15, "Sex": ["f"] * 30, "Cover": ["a", "b", "c"] * 10}
+    many = {"Age": [*range(20, 80)] * 84, "Sex": [*"fmxfm"] * 1008, "Cover": [*map(str, range(5040))]}
+    assert drafted(few) == drafted(many) == [{"by": ["Sex"], "count": True}, {"histogram": "Age"}]
+    assert drafted({"Age": ["young", "old"] * 10}) == [{"by": ["Age"], "count": True}, {"count": True}]
+
+
 def test_a_code_with_no_label_takes_no_label_from_the_others(tmp_path):
     pyreadstat = pytest.importorskip("pyreadstat")
     for codes in ([1.0, 1.0, 2.0], [1.0, 1.0, 2.0, 9.0]):
@@ -152,12 +177,12 @@ def test_moments_are_compared_by_their_day(tmp_path, file, asked):
     assert figures(tmp_path / file, count=True, **asked) == [100]
 
 
-def linked_figures(folder, clients, form, table):
+def linked_figures(folder, clients, form, table, **more):
     """The verdict's reasons and the figures of a private table of policies, each of which has one claim of 5."""
     folder.mkdir()
     (folder / "clients.csv").write_text("id,zone,income\n" + "".join(f"{n},{row}\n" for n, row in enumerate(clients)))
     policies = pl.DataFrame({"policy": range(100, 142), "holder": [*range(40), 0, 999], "zone": 7})
-    claims = policies.select("policy", paid=5)
+    claims = policies.select("policy", paid=5, **more)
     for name, rows in {"policies": policies, "claims": claims}.items():
         getattr(rows, f"write_{form}")(folder / f"{name}.{form}")
     (folder / "policy.toml").write_text("epsilon = 1e12")
@@ -199,3 +224,10 @@ def test_one_client_cannot_choose_the_decimal_mark_of_linked_tables(tmp_path):
     (fault,), found = linked_figures(tmp_path / "a", ['1.5,"1,100"'] * 40 + ['1.5,"2,5"'], "parquet", "claims")
     assert "decimal_mark" in fault
     assert (found, Register().budgets.balances()) == ([], [])
+
+
+def test_one_claim_cannot_make_two_columns_of_a_key_that_is_repeated(tmp_path):
+    clients, astray = ["1.50,100"] * 40, pl.col("holder").replace(7, 8)
+    assert linked_figures(tmp_path / "a", clients, "parquet", "claims", id="holder")[0] == []
+    (fault,), found = linked_figures(tmp_path / "b", clients, "parquet", "policies", id=astray)
+    assert ("has the name of a key above it" in fault, found) == (True, [])

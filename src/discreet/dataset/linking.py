@@ -60,7 +60,7 @@ def link_tables(tables: Mapping[str, Table], links: Links, *, quietly: bool = Fa
 
     # Until all are linked, each column has a number for its label, which no name in any file can clash with.
     numbers = {name: {own: f"__{n}_{c}" for c, own in enumerate(tables[name].columns)} for n, name in enumerate(links)}
-    person, linked, inherited = "__person", {}, dict[str, dict[str, str]]()
+    person, linked, inherited, namesakes = "__person", {}, dict[str, dict[str, str]](), list[tuple[str, str]]()
     for name, link in links.items():
         table, header = tables[name], numbers[name]
         if link.parent is None:
@@ -73,7 +73,8 @@ def link_tables(tables: Mapping[str, Table], links: Links, *, quietly: bool = Fa
         above = {part: numbers[link.parent][part] for part in links[link.parent].key}
         inherited[name] = inherited[link.parent] | above
         keys = [person, *(numbers[each][part] for each in links.ancestors(name) for part in links[each].key)]
-        linked[name] = _attach(table, header, link, linked[link.parent].select(keys), above, inherited[name])
+        linked[name], apart = _attach(table, header, link, linked[link.parent].select(keys), above, inherited[name])
+        namesakes += [(name, own) for own in apart]
         if not linked[name].row_count:
             raise InputError(
                 f'No row of "{name}" has a parent in "{link.parent}". Check its on, and the parent\'s key.'
@@ -89,6 +90,7 @@ def link_tables(tables: Mapping[str, Table], links: Links, *, quietly: bool = Fa
         labels[person],
         {name: (tables[name], link) for name, link in links.items()},
         tuple(remarks),
+        tuple(namesakes),
     )
 
 
@@ -116,21 +118,20 @@ def _remarks(name: str, tables: Mapping[str, Table], links: Links) -> Iterator[s
 
 def _attach(
     table: Table, header: dict[str, str], link: Link, keys: Table, above: Mapping[str, str], older: Mapping[str, str]
-) -> Table:
+) -> tuple[Table, list[str]]:
     """The rows that have a parent, with its `keys`. A column that only repeats one of those gets its label in `header`.
 
-    `above` is the parent's own key, and `older` those of all the ancestors (name: label).
+    `above` is the parent's own key, and `older` those of all the ancestors (name: label). Also returns the columns that
+    have the name of one of those, and other values.
     """
     child, keys, shared = joins.with_shared_keys(table, link.on, keys, list(above.values()))
     attached = joins.held(joins.without(joins.join(child.renamed(header), keys, shared), shared), table.row_count)
     repeats = dict(zip(link.on, above.values(), strict=True))
-    for own, label in older.items():
-        is_free = own in header and own not in repeats and own != link.time
-        if is_free and joins.always_agree(attached, header[own], label):
-            repeats[own] = label
+    alike = [own for own in older if own in header and own not in (*repeats, link.time) and link.key != (own,)]
+    repeats |= {own: older[own] for own in alike if joins.always_agree(attached, header[own], older[own])}
     attached = joins.without(attached, [header[own] for own in repeats])
     header.update(repeats)
-    return attached
+    return attached, [own for own in alike if own not in repeats]
 
 
 def _labels(numbers: Mapping[str, Mapping[str, str]]) -> dict[str, str]:

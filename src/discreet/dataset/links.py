@@ -84,6 +84,8 @@ class LinkedTables:
     """Each table and its link as they were given, under the names in its file, so that it can be read again."""
     remarks: tuple[str, ...] = ()
     """What was found in linking them, such as orphans. These hold true figures."""
+    namesakes: tuple[tuple[str, str], ...] = ()
+    """Each table and column that has the name of an ancestor's key, and is a column of its own because rows differ."""
 
     @property
     def sizes(self) -> dict[str, int]:

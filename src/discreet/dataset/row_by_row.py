@@ -8,6 +8,7 @@ from discreet.dataset.linking import link_tables
 from discreet.dataset.links import LinkedTables, Links
 from discreet.dataset.opening import with_person
 from discreet.dataset.unit import grouped_by
+from discreet.model.errors import InputError
 from discreet.tables.conditions import is_typed_by_content
 from discreet.tables.joins import with_copies, without
 from discreet.tables.options import alike
@@ -41,6 +42,13 @@ def _linked_again(
     linked: LinkedTables, lowest: str, numeric: Collection[str], labels: Mapping[str, Collection[str]]
 ) -> Table:
     """One table joined to its ancestors, each of which is read from its own source with its own options."""
+    for name, own in linked.namesakes:
+        raise InputError(
+            f'In "{name}", the column "{own}" has the name of a key above it, and other values in some rows. '
+            "No one row may decide whether the two are one column.",
+            "Correct those rows, rename the column, or declare it as that table's key.",
+            where=own,
+        )
     tables, links, origins = {}, Links(), dict[str, tuple[str, str]]()
     for name in (*reversed(linked.links.ancestors(lowest)), lowest):
         (source, link), used = linked.sources[name], {*numeric, *labels} & set(linked.own(name))

@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from functools import cache
 from typing import NamedTuple
 
@@ -11,22 +11,27 @@ from numpy.typing import NDArray
 
 from discreet.dp.consistency import Observation, Reconciled
 from discreet.dp.features import ROWS, Contrast, Tail, features_of, parts, rows_in, tails
-from discreet.dp.intervals import Estimates, Estimator, clamping_bias, combined, covariance, estimate
+from discreet.dp.intervals import Estimates, Estimator, combined, covariance, estimate, shift_per_row
 from discreet.dp.noise import REACH, Sampler
 from discreet.dp.plan import MeasurementPlan, QueryFamily, axes_of
 from discreet.dp.quantiles import estimate_quantile
 from discreet.dp.queries import Query
 from discreet.dp.search import Marginal
-from discreet.dp.usability import CappingLoss, finished
+from discreet.dp.usability import CappingLoss, ClampingBias, Excess, finished
 from discreet.model.arrays import Floats
 from discreet.tables.table import Table
 from discreet.tables.tallies import take_tallies
 
 Numbers = Sequence[NDArray[np.int64]]
 """An array for each of a plan's measurements."""
+Excesses = Mapping[tuple[str, int], Excess]
+"""By column and side, where a tail was fitted."""
 
 _SIGN_OF_ROWS, _SIGN_OF_TAIL, _PROOF_OF_ROWS = 3, 4.5, 6
 """In standard deviations, which Laplace noise passes once in 140, 1,200 and 10,000 draws."""
+_HIDDEN_ROWS = 2
+"""Standard deviations by which the rows in a fitted tail may exceed their noisy count. The clamp leaves each of n
+groups a share of them that falls with the root of n."""
 
 
 class Answers(NamedTuple):
@@ -46,8 +51,7 @@ def add_all_noise(plan: MeasurementPlan, exact: Numbers, sampler: Sampler) -> Nu
     return [sampler(numbers, measurement.noise) for measurement, numbers in zip(plan.measurements, exact, strict=True)]
 
 
-def answer(plan: MeasurementPlan, noisy: Numbers, lost: CappingLoss, fitted: Collection[str]) -> Answers:
-    """`fitted` are the columns whose bounds were fitted to their tails."""
+def answer(plan: MeasurementPlan, noisy: Numbers, lost: CappingLoss, fitted: Excesses) -> Answers:
     answers, remaining = Answers({}, {}, {}), iter(noisy)
     for family in plan.families:
         measured = [next(remaining) / measurement.one_row for measurement in family.measurements]
@@ -74,7 +78,7 @@ def _add_linear(
     family: QueryFamily,
     measured: Sequence[Floats],
     lost: CappingLoss,
-    fitted: Collection[str],
+    fitted: Excesses,
 ) -> None:
     """Every axis has an extra group for rows in no declared one, and every amount a tail beyond each bound.
 
@@ -97,10 +101,6 @@ def _add_linear(
         if rows > answers.clamped.get(tail, (0,))[0]:
             answers.clamped[tail] = rows, min(1, rows / whole) if whole > 0 else None
     empty = {tail for query in family.queries for tail in query.tails if tail not in seen}
-    # A fitted bound is meant to cut off a few rows. Beyond any other, noise alone should seldom widen an interval.
-    discount = {
-        tail: 0 if tail.amount.source in fitted and tail.bound else 1 + (tail in empty) for tail in {*seen, *empty}
-    }
     trimmed = [cells.copy() for cells in measured]
     for measurement, cells in zip(family.measurements, trimmed, strict=True):
         cells[..., [tail.part for tail in tails(measurement.tally.amount) if tail in empty]] = 0
@@ -113,7 +113,34 @@ def _add_linear(
             figures = figures._replace(low=np.rint(figures.low), high=np.rint(figures.high))
         # Totals that stand in several tables keep two more digits, so that they still add up.
         digits = 4 if query.is_total and tables_of[query.kind, query.tally.amounts] > 1 else 2
-        answers.figures[query] = finished(query, figures, clamping_bias(query, estimator, discount), lost, digits)
+        bias = _clamping_bias(query, estimator, np.nan_to_num(np.abs(figures.estimate)), fitted, empty)
+        answers.figures[query] = finished(query, figures, bias, lost, digits)
+
+
+def _clamping_bias(
+    query: Query, estimator: Estimator, size: Floats, fitted: Excesses, empty: Collection[Tail]
+) -> ClampingBias:
+    """Each row beyond a bound is taken to lie one width of the bounds further out, or as far as its fitted tail says.
+
+    A fitted bound is meant to cut off a few rows, whom the noise may hide. Beyond any other bound, noise alone should
+    seldom widen an interval.
+    """
+    fall, rise, likely = np.zeros((3, *query.shape))
+    for tail in query.tails:
+        rows = query.declared(combined(estimator, count := rows_in(tail)))
+        deviation, unseen = math.sqrt(covariance(estimator, count, count)), 0.0
+        if excess := fitted.get((str(tail.amount.source), tail.side)):
+            widths, unseen = excess.mean / (tail.amount.high - tail.amount.low), excess.unseen
+            usual = max(1, widths) * np.maximum(rows, 0)
+            hidden = _HIDDEN_ROWS * deviation / math.sqrt(max(rows.size, 1))
+            most = np.maximum(usual, widths * (np.maximum(rows, 0) + hidden))
+        else:
+            most = usual = np.maximum(rows - (1 + (tail in empty)) * deviation, 0)
+        if most.any():
+            shift = shift_per_row(query, estimator, tail)
+            fall, rise = fall + most * np.maximum(-shift, 0), rise + most * np.maximum(shift, 0)
+            likely = np.maximum(likely, np.maximum(usual * np.abs(shift), unseen * size))
+    return ClampingBias(fall, rise, likely)
 
 
 def _occupied_tails(features: dict[Contrast, Reconciled], marginals: dict[Query, Marginal]) -> dict[Tail, float]:
@@ -146,7 +173,7 @@ def _quantiles(family: QueryFamily, measured: Sequence[Floats], lost: CappingLos
         query: finished(
             query,
             estimate_quantile(query.grid, query.parameter, blocks[..., :-1], points[..., :-1, :-1], margin),
-            (np.zeros(()), np.zeros(())),
+            ClampingBias(),
             lost,
             0,
         )

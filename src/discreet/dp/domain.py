@@ -5,27 +5,29 @@ only through those, so the epsilons add up.
 """
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import cache, partial
 from typing import Literal, NamedTuple, Self
 
-from discreet.dp.answers import exact_numbers
+from discreet.dp.answers import Excesses, exact_numbers
 from discreet.dp.noise import Noise, Sampler
 from discreet.dp.partitions import PartitionSelection
 from discreet.dp.plan import MOST_NUMBERS, PrivacyCost, numbers_needed
 from discreet.dp.ranges import (
     OCTAVES,
     ROUND_NUMBERS,
+    FittedTail,
     NoisyHistogram,
     cap_edges,
     find_bands,
-    find_bounds,
     find_cap,
     find_mean,
+    fit_tails,
 )
 from discreet.dp.table_queries import STAND_IN_BOUNDS, FoundDomain
-from discreet.dp.usability import CappingLoss
+from discreet.dp.usability import CappingLoss, Excess
 from discreet.dp.workload import Workload
 from discreet.model.arrays import Floats
 from discreet.model.errors import InputError, Option, Remedy
@@ -92,7 +94,7 @@ class DomainSearch:
             self.workload.unit.person, PrivacyCost(epsilon, delta / len(self.workload.undeclared))
         )
 
-    def find(self, exact: ExactTotals, sampler: Sampler) -> tuple[FoundDomain, CappingLoss]:
+    def find(self, exact: ExactTotals, sampler: Sampler) -> tuple[FoundDomain, CappingLoss, Excesses]:
         workload, person = self.workload, self.workload.unit.person
 
         def histogram(sought: Sought, edges: Floats) -> NoisyHistogram:
@@ -113,9 +115,16 @@ class DomainSearch:
             lost = CappingLoss(lost.likely + its.likely, lost.most + its.most)
         bands = {name: find_bands(histogram(Sought("bands", name), ROUND_NUMBERS)) for name in workload.unbanded}
         found = self._with_groups(replace(found, bands=bands), exact, sampler)
+        excesses: dict[tuple[str, int], Excess] = {}
         for sought in (each for each in self.shares if each.what == "bounds"):
-            found = self._with_bounds(found, sought.column, histogram(sought, OCTAVES))
-        return found, lost
+            column, octaves = sought.column, histogram(sought, OCTAVES)
+            tails = fit_tails(octaves)
+            low, high = bounds = self._bounds(found, column, tails)
+            means = {**found.means, column: mean} if (mean := find_mean(octaves)) else found.means
+            found = replace(found, bounds={**found.bounds, column: bounds}, means=means)
+            reaches = {-1: -low, 1: high}
+            excesses |= {(column, side): tails[side].excess(reaches[side]) for side in tails if reaches[side] > 0}
+        return found, lost, excesses
 
     def _with_groups(self, found: FoundDomain, exact: ExactTotals, sampler: Sampler) -> FoundDomain:
         """If the tables would be too large, the labels with the lowest noisy counts go."""
@@ -133,18 +142,16 @@ class DomainSearch:
             passed[longest] = {label: count for label, count in counts.items() if label in kept}
         return found
 
-    def _with_bounds(self, found: FoundDomain, column: str, octaves: NoisyHistogram) -> FoundDomain:
+    def _bounds(self, found: FoundDomain, column: str, tails: Mapping[int, FittedTail]) -> tuple[float, float]:
         """Bias and noise balance where the people beyond a bound number about the noise in a count of them."""
         queries = self.workload.with_found(found).queries
         cells = max(math.prod(query.shape) for query in queries if column in query.measured_columns)
         measurements = len({amount.source for query in queries for amount in query.tally.amounts}) or 1
-        low, high = find_bounds(octaves, math.sqrt(max(cells, 1)) * measurements / float(self.rest.epsilon))
+        beyond = math.sqrt(max(cells, 1)) * measurements / float(self.rest.epsilon)
+        low, high = (side * tails[side].clamp(beyond) if side in tails else 0.0 for side in (-1, 1))
         if declared := self.workload.declared.bounds.get(column):
             # Only a side that shows people is drawn in by itself. The other comes no nearer to zero than that one.
             bounds = max(declared[0], low or -(high or math.inf)), min(declared[1], high or -(low or -math.inf))
         else:
-            bounds = low or 0.0, high or 0.0
-        if bounds[0] >= bounds[1]:
-            bounds = declared or STAND_IN_BOUNDS
-        means = {**found.means, column: mean} if (mean := find_mean(octaves)) else found.means
-        return replace(found, bounds={**found.bounds, column: bounds}, means=means)
+            bounds = low, high
+        return bounds if bounds[0] < bounds[1] else declared or STAND_IN_BOUNDS

@@ -1,7 +1,7 @@
-"""From noisy contrasts to figures with 95% intervals for the noise, and to the bias that clamping may add."""
+"""From noisy contrasts to figures with 95% intervals for the noise."""
 
 import math
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -63,20 +63,11 @@ def estimate(query: Query, full: Estimator, sparse: Estimator, empty: Collection
     return figures if query.is_total or query.kind == "ratio" else _within_bounds(query, figures)
 
 
-def clamping_bias(query: Query, estimator: Estimator, discount: Mapping[Tail, float]) -> tuple[Floats, Floats]:
-    """How far the figure would fall and rise if each row beyond a bound lay one width of the bounds further out.
-
-    `discount` is how many standard deviations of a tail's noisy count are put down to noise.
-    """
-    fall, rise = np.zeros(query.shape), np.zeros(query.shape)
-    for tail in query.tails:
-        rows = query.declared(combined(estimator, count := rows_in(tail)))
-        clear = rows - discount[tail] * math.sqrt(covariance(estimator, count, count))
-        if (clear > 0).any():
-            on, beyond = (noise_interval(query, estimator, 0, {tail: widths}).estimate for widths in (0, 1))
-            shift = np.nan_to_num(beyond - on) * np.divide(clear, rows, out=np.zeros(query.shape), where=clear > 0)
-            fall, rise = fall + np.maximum(-shift, 0), rise + np.maximum(shift, 0)
-    return fall, rise
+def shift_per_row(query: Query, estimator: Estimator, tail: Tail) -> Floats:
+    """How far the figure would move for each row of a tail that lay one width of the bounds further out."""
+    rows = query.declared(combined(estimator, rows_in(tail)))
+    on, beyond = (noise_interval(query, estimator, 0, {tail: widths}).estimate for widths in (0, 1))
+    return np.asarray(np.divide(np.nan_to_num(beyond - on), rows, out=np.zeros(query.shape), where=rows != 0))
 
 
 def _quotient(top: Floats, bottom: Floats, spreads: Sequence[float]) -> Estimates:

@@ -95,11 +95,11 @@ class Mechanism:
         return cls(workload, assumed, cost, search, plan)
 
     def draw(self, exact: ExactTotals, sampler: Sampler) -> Draw:
-        domain, lost = self.search.find(exact, sampler)
+        domain, lost, fitted = self.search.find(exact, sampler)
         workload = self.workload.with_found(domain) if self.search.shares else self.workload
         plan = make_plan(workload.queries, workload.unit, self.plan.cost)
         noisy = add_all_noise(plan, exact.of_plan(plan), sampler)
-        return Draw(domain, lost, workload, plan, answer(plan, noisy, lost, domain.bounds))
+        return Draw(domain, lost, workload, plan, answer(plan, noisy, lost, fitted))
 
     def stored(self, draw: Draw) -> NoisyAnswer:
         answers, plan, clamped = draw.answers, draw.plan, dict[str, float]()

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from discreet.dp.noise import Noise, Sampler
-from discreet.dp.usability import CappingLoss
+from discreet.dp.usability import CappingLoss, Excess
 from discreet.model.arrays import Floats, Integers
 
 _FALSE_ALARM = 0.002
@@ -53,12 +53,36 @@ class NoisyHistogram(NamedTuple):
         return np.flatnonzero(found)
 
 
-def find_bounds(octaves: NoisyHistogram, beyond: float) -> tuple[float | None, float | None]:
-    """Round bounds that leave about `beyond` people outside each; None on a side of zero that shows nobody."""
+class FittedTail(NamedTuple):
+    """How many people lie above each edge, on one side of zero. Past `edges[last]` they are too few to show."""
+
+    edges: Floats
+    above: Floats
+    last: int
+
+    def clamp(self, beyond: float) -> float:
+        """A round bound that leaves about `beyond` people outside."""
+        octave = np.interp(-math.log(beyond), -np.log(self.above[self.last :]), np.log2(self.edges[self.last :]))
+        return _ROUND[min(len(_ROUND) - 1, int(np.searchsorted(_ROUND, 2**octave)))]
+
+    def excess(self, bound: float) -> Excess:
+        unseen = self._layer(max(bound, self.edges[self.last]))[0] / self._layer(self.edges[0] / 100)[0]
+        layer, people = self._layer(bound)
+        return Excess(layer / people, unseen)
+
+    def _layer(self, start: float) -> tuple[float, float]:
+        """The total of all that lies above `start`, and the people who have some of it."""
+        logs = np.linspace(math.log(start), math.log(max(start, self.edges[-1])), 400)
+        people = np.exp(np.interp(logs, np.log(self.edges), np.log(self.above)))
+        return float(people[:-1] @ np.diff(np.exp(logs))), float(people[0])
+
+
+def fit_tails(octaves: NoisyHistogram) -> dict[int, FittedTail]:
+    """By the sign of each side of zero that shows people."""
     count = len(_DOUBLINGS)
-    sides = (octaves.people[:count][::-1], octaves.people[-count:])
-    low, high = (_clamp(NoisyHistogram(_DOUBLINGS, people, octaves.scale), beyond) for people in sides)
-    return low and -low, high
+    sides = {-1: octaves.people[:count][::-1], 1: octaves.people[-count:]}
+    tails = {side: _fit_tail(NoisyHistogram(_DOUBLINGS, people, octaves.scale)) for side, people in sides.items()}
+    return {side: tail for side, tail in tails.items() if tail}
 
 
 def find_mean(octaves: NoisyHistogram) -> float | None:
@@ -99,7 +123,7 @@ def find_cap(histogram: NoisyHistogram, limit: float | None, *, whole: bool) -> 
     return limit, CappingLoss(float(likely) / kept, float(most) / kept)
 
 
-def _clamp(octaves: NoisyHistogram, beyond: float) -> float | None:
+def _fit_tail(octaves: NoisyHistogram) -> FittedTail | None:
     """The best clamp has too few people above it for the noise to show, so a tail is fitted and extrapolated.
 
     The logarithm of the counts is taken to be quadratic in the octave, which spans Pareto and lognormal tails and
@@ -119,6 +143,6 @@ def _clamp(octaves: NoisyHistogram, beyond: float) -> float | None:
     )
     misfit = ((fits - people) ** 2 / variance).sum(axis=1)
     expected = np.average(fits, axis=0, weights=np.exp((misfit.min() - misfit) / 2))[steps > 0]
-    above = np.append(expected[::-1].cumsum()[::-1], 0) + 1e-9 * beyond
-    further = np.interp(-math.log(beyond), -np.log(above), np.arange(len(above)))
-    return _ROUND[min(len(_ROUND) - 1, int(np.searchsorted(_ROUND, octaves.edges[last] * 2**further)))]
+    first, seen = int(bins[0]), np.where(np.isin(np.arange(last + 1), bins), octaves.people[: last + 1], 0).clip(0)
+    above = np.concatenate([seen[first:], expected, [1e-9 * octaves.scale]])[::-1].cumsum()[::-1]
+    return FittedTail(octaves.edges[first] * 2.0 ** np.arange(-1, len(above) - 1), above, last - first + 1)

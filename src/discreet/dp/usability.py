@@ -26,16 +26,32 @@ class CappingLoss(NamedTuple):
     most: float = 0.0
 
 
-def finished(
-    query: Query, noisy: Estimates, clamping: tuple[Floats, Floats], lost: CappingLoss, digits: int
-) -> Estimates:
-    """`clamping` is how far that may have raised and lowered the figure. `digits` of the margin are kept."""
-    centre, (fall, rise), size = noisy.estimate, clamping, np.nan_to_num(np.abs(noisy.estimate))
+class Excess(NamedTuple):
+    """What a fitted tail puts beyond a bound."""
+
+    mean: float
+    """For each row that lies there."""
+    unseen: float
+    """The share of the column's total that lies where people are too few to show."""
+
+
+class ClampingBias(NamedTuple):
+    """In a figure's own units."""
+
+    fall: Floats | float = 0.0
+    rise: Floats | float = 0.0
+    """The most that it would move without the clamps."""
+    likely: Floats | float = 0.0
+
+
+def finished(query: Query, noisy: Estimates, clamping: ClampingBias, lost: CappingLoss, digits: int) -> Estimates:
+    """`digits` of the margin are kept."""
+    centre, (fall, rise, likely), size = noisy.estimate, clamping, np.nan_to_num(np.abs(noisy.estimate))
     low, high = np.fmin(noisy.low, centre), np.fmax(noisy.high, centre)
     margin = (high - low) / 2
     if query.kind == "people" and not query.shape:
         lost = CappingLoss()
-    biased = np.maximum(fall, rise) + lost.likely * size > MOST_BIAS * size
+    biased = likely + lost.likely * size > MOST_BIAS * size
     if query.is_total:
         missing = centre * lost.most * (_UNEVENNESS if query.shape or query.tally.where or query.tails else 1)
         fall, rise = fall + np.maximum(-missing, 0), rise + np.maximum(missing, 0)

@@ -22,6 +22,7 @@ from discreet.tables.cells.fields import DELIMITERS
 from discreet.tables.cells.one_by_one import Conventions, as_labels, as_numbers
 from discreet.tables.conditions import DAY, is_typed_by_content
 from discreet.tables.formats import format_of
+from discreet.tables.notes import Notes
 from discreet.tables.options import ReadOptions, alike, delimiter, missing_codes, text_columns
 from discreet.tables.read import open_table
 from discreet.tables.roll_up import roll_up
@@ -56,6 +57,9 @@ def read_row_by_row(table: Table, numeric: Collection[str], labels: Mapping[str,
         if table.types[name] == "text":
             table = _with_cells(table, name, partial(_numbers, conventions, codes))
     for name in labels.keys() - set(numeric):
+        if table.kind == "pandas" and table.notes.get(name, Notes()).remark and not alike(name, verbatim):
+            what = f'"{name}" holds values of several types, and no one row may decide how the others are read.'
+            raise InputError(what, "Convert the column to one type.", where=name)
         if name in table.notes and (known := table.notes[name].value_labels):
             table = _with_cells(table, name, partial(_labelled, known, labels[name]))
         elif is_typed_by_content(table) and table.types[name] == "text" and not alike(name, verbatim):

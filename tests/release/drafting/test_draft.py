@@ -79,7 +79,7 @@ def test_nothing_from_the_data_is_drafted_for_private_tables(draft):
     assert not {"values", "bounds"} & {key for column in columns.values() for key in column}
     assert all(column["from_data"] for column in columns.values() if "bands" in column)
     assert "max_rows" not in vendor
-    assert vendor["tables"] == [{"by": ["Geschlecht"], "count": True}]
+    assert vendor["tables"] == [{"by": ["Geschlecht"], "count": True}, {"count": True}]
     assert (columns["DOB"]["date"], columns["ZIP_CODE"]["prefix"], columns["x9"]["bands"]) == ("year", 2, [0])
     assert len(columns["Annual income"]["bands"]) == 4
 

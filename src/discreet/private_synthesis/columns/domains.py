@@ -8,7 +8,7 @@ from functools import partial
 
 import numpy as np
 
-from discreet.dp.ranges import OCTAVES, NoisyHistogram, cap_edges, find_bounds, find_cap
+from discreet.dp.ranges import OCTAVES, NoisyHistogram, cap_edges, find_cap, fit_tails
 from discreet.model.arrays import Floats, Integers
 from discreet.model.conditions import as_number
 from discreet.model.tallies import ContributionBound
@@ -68,11 +68,10 @@ class DomainFinder:
         assert domain.bounds
         (low, high), clear = domain.bounds, np.flatnonzero(noisy.values > CLEAR * noisy.deviation)
         power = 10.0 ** math.floor(math.log10(high - low))
-        step = _STEPS[clear[-1]] if len(clear) else min(1, power / 1000)
+        # Not by the column's type: in a file of SAS, Stata, SPSS or R, one row decides whether it is whole.
+        step = _STEPS[clear[-1]] if len(clear) else 1 if power >= 10 else power / 1000
         step = min(step, power / 1000 if step == _STEPS[-1] else power)
-        least = max(
-            10.0 ** math.ceil(math.log10(max(-low, high)) - 15), 1e-12, self.real.table.types[name] == "integer"
-        )
+        least = max(10.0 ** math.ceil(math.log10(max(-low, high)) - 15), 1e-12)
         return domain._replace(precision=float(f"{max(step, least):.1g}"))
 
     def find(self, name: str, domain: PublicDomain, share: float, *, is_number: bool) -> PublicDomain | None:
@@ -157,8 +156,8 @@ class DomainFinder:
                 return (float(edges[inner[0] - 1]), float(edges[inner[-1]])) if is_all else (low, high)
         if domain.is_date:
             return low - _TWO_DECADES, high + _TWO_DECADES
-        below, above = find_bounds(wide, 1 + wide.scale / 3)
-        return (below or 0.0, above or 0.0) if below or above else None
+        ends = {side: side * tail.clamp(1 + wide.scale / 3) for side, tail in fit_tails(wide).items()}
+        return (ends.get(-1, 0.0), ends.get(1, 0.0)) if ends else None
 
 
 def _codes(common: list[float], is_date: bool) -> list[float]:

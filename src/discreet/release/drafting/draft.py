@@ -132,7 +132,7 @@ def finish_draft(
         known=likely_known(columns),
         keys=coarse_keys(in_table, people),
         subject=one_subject(in_table),
-        tables=first_tables(in_table, rows, people),
+        tables=first_tables(in_table, rows),
         budget=exact(budget),
         epsilon=_SHARE_OF_BUDGET * budget,
         **{"linked": {}, **content},

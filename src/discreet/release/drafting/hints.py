@@ -25,6 +25,13 @@ HOUSEHOLD_KEY = Hint("a household's number", "identifier", names.HOUSEHOLD_KEY)
 OTHER_KEY = Hint("a reference number", "identifier", names.OTHER_KEY, unless=names.NOT_A_PERSON)
 WEIGHT = Hint("a sampling weight", "quasi", r"(sampl(e|ing)|survey|design|final) ?(weight|wt)|wgt|pweight|ponderation")
 FREE_TEXT = Hint("free text", "identifier", r"notes?|comments?|remarks?|description|narrative|memo|free ?text")
+SEX = Hint("a sex or gender", "quasi", rf"{names.SEX}|^title$")
+FAMILY = Hint(
+    "family circumstances",
+    "quasi",
+    r"marital|married|mari? ?stat(us)?|familienstand|\w*civil|relat(ion(ship)?)?|children"
+    r"|depend[ae]nts|nationality|language",
+)
 AGE = Hint("an age", "quasi", names.AGE, unless=rf"{_VEHICLE}|lic(en[cs]e)?|policy(?! ?holder)")
 POSTCODE = Hint("a postcode", "quasi", names.POSTCODE)
 
@@ -50,7 +57,7 @@ HINTS = (
     Hint("a bank account or document", "identifier", r"iban|sort ?code|card ?(no|number)|passport"),
     FREE_TEXT,
     OTHER_KEY,
-    Hint("a sex or gender", "quasi", rf"{names.SEX}|^title$"),
+    SEX,
     Hint("a date of birth", "quasi", names.BIRTH),
     AGE,
     Hint("a place", "quasi", names.PLACE),
@@ -75,12 +82,7 @@ HINTS = (
     ),
     Hint("offences", "sensitive", r"convict\w+|offen[cs]es?|criminal|penalty"),
     Hint("money matters", "sensitive", rf"{names.INCOME}|savings|expend\w*|debts?|arrears|credit"),
-    Hint(
-        "family circumstances",
-        "quasi",
-        r"marital|married|mari? ?stat(us)?|familienstand|\w*civil|relat(ion(ship)?)?|children"
-        r"|depend[ae]nts|nationality|language",
-    ),
+    FAMILY,
     Hint("work or education", "quasi", r"occupation|job|\w*prof(ession)?|employ\w+|edu\w*|beruf"),
     Hint("something that others can see", "quasi", rf"make|brand|model|colou?r|value|height|^weight( kg)?$|{_VEHICLE}"),
     Hint("something that other insurers know", "quasi", r"bonus|malus|ncd|ncb"),

@@ -42,12 +42,14 @@ def write_linked_draft(tables: Mapping[str, Table], links: Mapping[str, Link], p
     )
     # A technique that takes one table is given the one that says most.
     main = max(ordered, key=lambda name: len(by_table[name]))
-    within = {each.name for name in (main, *ordered.ancestors(main)) for each in by_table[name] if each.role}
+    within = {each.name: each.role for name in (main, *ordered.ancestors(main)) for each in by_table[name]}
     return finish_draft(
         path,
         columns,
         [each for each in columns if each.name in within],
-        sample_to_screen(linked.joined(main).select([linked.person, *sorted(within)]), linked.person),
+        sample_to_screen(
+            linked.joined(main).select([linked.person, *sorted(filter(within.get, within))]), linked.person
+        ),
         unit=unit,
         size=(sum(linked.sizes.values()), top.row_count),
         edits=list(_edits(linked, tables)),

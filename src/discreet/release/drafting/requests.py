@@ -5,7 +5,8 @@ from typing import Any
 
 import polars as pl
 
-from discreet.release.drafting.hints import POSTCODE, hints_for
+from discreet.model.recodings import FEWEST_PEOPLE_TO_NAME
+from discreet.release.drafting.hints import AGE, FAMILY, SEX, hints_for
 from discreet.release.drafting.roles import LAST_RANK, Suggestion
 
 _PEOPLE_A_CLASS = 150
@@ -13,11 +14,6 @@ _PEOPLE_A_CLASS = 150
 _MOST_KEYS = 4
 _FEW_GROUPS = 2
 _MOST_KNOWN = 6
-_MOST_TABLES = 3
-_MOST_GROUPS, _MOST_CODES, _NEARLY_ALL = 20, 10, 0.99
-"""A column is counted by value if this many values cover nearly all its rows, so that a rare one decides nothing."""
-_PEOPLE_FOR_TABLES = 5_000
-"""With fewer people, half of the usual budget leaves several tables too noisy to use."""
 
 
 def likely_known(columns: Sequence[Suggestion]) -> list[str]:
@@ -47,21 +43,30 @@ def one_subject(columns: Sequence[Suggestion]) -> list[str]:
     return [each.name for each in sensitive[:1]]
 
 
-def first_tables(columns: Sequence[Suggestion], rows: pl.DataFrame, people: int) -> list[dict[str, Any]]:
-    """Counts by a few quasi-identifiers. They name columns only: groups, bands and bounds are found privately.
+def first_tables(columns: Sequence[Suggestion], rows: pl.DataFrame) -> list[dict[str, Any]]:
+    """Counts by a sex and by an age. The recipient sees which tables were asked for, so the names alone choose them.
 
-    No mean is drafted: that of a long-tailed amount may prove too noisy to use, once the budget is spent.
+    One more row therefore gives the same tables, or none, or ones that are refused before any charge.
     """
-    tables: list[dict[str, Any]] = []
-    for column in (rows[each.name].drop_nulls() for each in _distinct_quasi(columns)):
-        if column.is_empty() or column.dtype.is_temporal():
-            continue
-        most = _MOST_CODES if column.dtype.is_numeric() else _MOST_GROUPS
-        if column.unique_counts().top_k(most).sum() >= _NEARLY_ALL * len(column):
-            tables.append({"by": [column.name], "count": True})
-        elif column.dtype.is_numeric() and POSTCODE not in hints_for(column.name):
-            tables.append({"histogram": column.name})
-    return tables[: _MOST_TABLES if people >= _PEOPLE_FOR_TABLES else 1] or [{"count": True}]
+    named = {hints[0]: each for each in sorted(columns, key=_by_name, reverse=True) if (hints := hints_for(each.name))}
+    group, age = named.get(SEX) or named.get(FAMILY), named.get(AGE)
+    if any(each and each.role != "quasi" for each in (group, age)):
+        return []
+    tables: list[dict[str, Any]] = [{"by": [group.name], "count": True}] if group else []
+    if age:
+        tables.append({"by": [age.name], "count": True} if _holds_words(rows[age.name]) else {"histogram": age.name})
+    return tables if len(tables) > 1 else [*tables, {"count": True}]
+
+
+def _by_name(column: Suggestion) -> tuple[int, str]:
+    return len(column.name), column.name
+
+
+def _holds_words(column: pl.Series) -> bool:
+    """A histogram is refused unless half of the cells are numbers, and no one row leads from here to there."""
+    filled = column.drop_nulls().cast(pl.String)
+    numbers = filled.cast(pl.Float64, strict=False).count()
+    return len(filled) >= FEWEST_PEOPLE_TO_NAME and numbers < len(filled) / 3
 
 
 def _distinct_quasi(columns: Sequence[Suggestion]) -> list[Suggestion]:

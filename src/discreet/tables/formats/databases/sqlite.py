@@ -19,8 +19,8 @@ _DECLARED = {
     "CHAR|CLOB|TEXT": pa.string(),
     "REAL|FLOA|DOUB": pa.float64(),
 }
-_STORED = {"blob": pa.binary(), "text": pa.string(), "real": pa.float64(), "integer": pa.int64()}
-"""For a column that declares none of those, the first that it holds decides."""
+_STORED = {"blob": pa.binary(), "real": pa.float64(), "integer": pa.int64()}
+"""For a column that declares none of those, the first that it holds decides. So one word does not make numbers text."""
 
 
 def batches(selection: Selection) -> Generator[pa.RecordBatch]:
