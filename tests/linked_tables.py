@@ -2,6 +2,7 @@
 
 import datetime
 import json
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
@@ -92,6 +93,19 @@ def fleets(firms=1500, seed=1):
         "losses": pl.DataFrame(losses | {"paid": (worth[cover] * random.beta(1, 9, len(cover))).round(2)}),
         "drivers": pl.DataFrame(drivers | {"age": random.integers(21, 66, len(employer))}),
     }
+
+
+def together(one, other):
+    """The people of two `LinkedRows`, with the columns of the second."""
+    columns = {
+        name: {label: pl.concat([one.columns[name][label], each]) for label, each in own.items()}
+        for name, own in other.columns.items()
+    }
+    parents = {
+        name: np.append(one.parents[name], each + one.size(other.links[name].parent or name))
+        for name, each in other.parents.items()
+    }
+    return replace(other, columns=columns, parents=parents)
 
 
 def write_linked(folder, tables, links, more="", name="linked.toml"):

@@ -3,7 +3,7 @@ from functools import cache
 import numpy as np
 import polars as pl
 import pytest
-from linked_tables import BOOK, book
+from linked_tables import BOOK, book, together
 
 import discreet
 from discreet import InputError
@@ -70,6 +70,25 @@ def test_copies_of_three_clients_fail_even_with_noise_on_every_amount(noise):
         factors = 1 + noise * random.normal(size=len(planted[name]))
         planted[name] = planted[name].with_columns((pl.col(column) * factors).round(2))
     assert statuses(with_planted(book(seed=3), planted))["Whole histories"] == "fail"
+
+
+def test_in_histories_of_few_columns_copies_fail_once_chance_would_not_give_them():
+    links = {"people": {"key": "id"}, "years": {"parent": "people", "time": "year"}}
+
+    def panel(seed):
+        random, ids = np.random.default_rng(seed), np.arange(3000)
+        claims = random.poisson(0.5, (3000, 9))
+        years = pl.DataFrame({"id": ids.repeat(9), "year": np.tile(np.arange(9), 3000), "claims": claims.ravel()})
+        tables = {"people": pl.DataFrame({"id": ids}), "years": years}
+        return LinkedRows.read(open_linked(*read_entries(links), tables), 10**9, 0), np.argsort(claims.sum(axis=1))
+
+    (members, by_claims), (others, _), (fresh, _) = map(panel, range(3))
+
+    def status(copied):
+        given = Round(members, others, together(members.take("people", copied), fresh))
+        return judge(attack_histories(given, [given], OPTIONS)[0], OPTIONS.limits, 10).status
+
+    assert (status(by_claims[:5]), status(by_claims[-5:])) == ("pass", "fail")
 
 
 @pytest.mark.slow

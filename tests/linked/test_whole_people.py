@@ -4,12 +4,11 @@ from functools import cache
 import numpy as np
 import polars as pl
 import pytest
-from linked_tables import BOOK, BOOK_SPEC, FLEETS, book, fleets, write_linked
+from linked_tables import BOOK, BOOK_SPEC, FLEETS, book, fleets, together, write_linked
 from specs import fix_seeds, recipient, unpassed
 
 import discreet
 from discreet import InputError
-from discreet.dataset.linked_rows import LinkedRows
 from discreet.synthesis.linked.model import LinkedModel
 
 
@@ -114,6 +113,25 @@ def test_the_order_of_the_files_rows_changes_nothing():
     assert one["visits"].equals(other["visits"])
 
 
+def test_fewer_people_are_the_first_of_more_so_no_size_gets_a_second_chance():
+    few, many = (discreet.synthesise_linked(SMALL, small(), seed=1, rows=rows).tables for rows in (200, 1500))
+    assert (len(few["people"]), len(many["people"])) == (200, 1500)
+    assert few["visits"].equals(many["visits"].head(600))
+    assert many["people"]["id"].is_unique().all()
+
+
+def test_one_long_key_and_one_odd_cell_leave_no_trace(tmp_path):
+    def drawn(name, key, cell):
+        tables = {table: rows.with_columns(pl.col("id").replace(299, key)) for table, rows in small().items()}
+        tables["visits"] = tables["visits"].with_columns(tables["visits"]["low"].cast(pl.String).scatter(5, cell))
+        for table, rows in tables.items():
+            rows.write_csv(tmp_path / f"{name}-{table}.csv")
+        links = {table: link | {"path": str(tmp_path / f"{name}-{table}.csv")} for table, link in SMALL.items()}
+        return discreet.synthesise_linked(links, seed=1).tables["visits"]
+
+    assert drawn("plain", 299, "3").equals(drawn("odd", 123_456_789, "3.25"))
+
+
 def test_the_input_is_never_overwritten(tmp_path):
     with pytest.raises(InputError, match="would change the input"):
         discreet.synthesise_linked(write_linked(tmp_path, small(), SMALL), output=tmp_path)
@@ -127,37 +145,34 @@ def test_the_command_writes_a_file_for_each_table_and_refuses_a_flag_that_it_wou
 
 
 def release(tmp_path):
-    entry = recipient("reinsurer", knows=["born", "region"], claims="number", rows=3000)
-    spec = write_linked(tmp_path, book(6000), BOOK, BOOK_SPEC + entry, "release.toml")
+    entry = recipient("reinsurer", knows=["born", "region"], claims="number")
+    spec = write_linked(tmp_path, book(2000), BOOK, BOOK_SPEC + entry, "release.toml")
     return discreet.run(spec, output=tmp_path / "out").recipients["reinsurer"]
 
 
 @pytest.mark.slow
-def test_run_gives_an_outsider_every_table(tmp_path, monkeypatch):
+def test_run_gives_an_outsider_every_table_of_a_small_book_and_sets_nobody_aside(tmp_path, monkeypatch):
     fix_seeds(monkeypatch)
     released = release(tmp_path)
     assert unpassed(released.folder) == []
     assert {"Whole histories", "Persistence", "Keys and links"} <= {check.name for check in released.checks}
     assert {path.stem for path in (released.folder / "package").glob("*.csv")} == {*BOOK, "dictionary"}
+    assert len(pl.read_csv(released.folder / "package" / "clients.csv")) == 2000
 
 
 @pytest.mark.slow
 def test_run_withholds_files_with_five_real_clients_among_them(tmp_path, monkeypatch):
-    fit, draw, learnt = LinkedModel.fit, LinkedModel.draw, []
+    fit, draw, learnt = LinkedModel.fit, LinkedModel.draw, {}
+
+    def remembering(rows, *rest):
+        model = fit(rows, *rest)
+        learnt[id(model)] = rows.take("clients", np.arange(5))
+        return model
 
     def leaking(model, people, random):
-        made, real = draw(model, people, random), learnt[0].take("clients", np.arange(5))
-        columns = {
-            name: {label: pl.concat([each, real.columns[name][label]]) for label, each in own.items()}
-            for name, own in made.columns.items()
-        }
-        parents = {
-            name: np.append(each, real.parents[name] + made.size(made.links[name].parent or name))
-            for name, each in made.parents.items()
-        }
-        return LinkedRows(made.links, columns, parents)
+        return together(learnt[id(model)], draw(model, people - 5, random))
 
-    monkeypatch.setattr(LinkedModel, "fit", lambda rows, *rest: learnt.append(rows) or fit(rows, *rest))
+    monkeypatch.setattr(LinkedModel, "fit", remembering)
     monkeypatch.setattr(LinkedModel, "draw", leaking)
     fix_seeds(monkeypatch)
     released = release(tmp_path)

@@ -204,8 +204,7 @@ def test_a_generator_that_copies_is_withheld(tmp_path, monkeypatch):
     def donor(dataset, options):
         return synthesise_dataset(dataset, replace(options, method="donor"))
 
-    for module in ("synthetic", "core.synthetic_trial"):
-        monkeypatch.setattr(f"discreet.techniques.{module}.synthesise_dataset", donor)
+    monkeypatch.setattr("discreet.techniques.core.synthetic_trial.synthesise_dataset", donor)
     result = discreet.run(write_spec(tmp_path, recipient("reinsurer")), output=tmp_path / "out")
     assert (result.exit_status, result.recipients["reinsurer"].files_are_in) == (1, "withheld")
     assert "A leak was found" in result.records["reinsurer"].after.inference

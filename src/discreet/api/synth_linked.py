@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any, Literal
 
 from discreet.dataset.dataset import Dataset
-from discreet.dataset.linked_rows import LinkedRows
 from discreet.dataset.opening import open_dataset
 from discreet.dataset.unit import PrivacyUnit
 from discreet.history.single_steps import SingleStep
@@ -16,9 +15,8 @@ from discreet.model.files import PathLike
 from discreet.model.seeds import choose_seed
 from discreet.register.register import Register
 from discreet.spec.linked import open_linked, read_entries
-from discreet.synthesis.linked.model import MOST_HISTORY_CELLS
 from discreet.synthesis.linked.result import LinkedSynthesis
-from discreet.synthesis.linked.synthesise import synthesise_people, write_people
+from discreet.synthesis.linked.synthesise import read_people, synthesise_people, write_people
 from discreet.synthesis.options import SynthesisOptions
 from discreet.tables.read import Data
 from discreet.tables.write import check_output
@@ -70,7 +68,7 @@ def synthesise_linked(
     top = Dataset(linked.tables[linked.links.top], unit)
     if left_out := step.without_erased(top).left_out:
         linked = linked.without(left_out)
-    made = synthesise_people(linked, LinkedRows.read(linked, MOST_HISTORY_CELLS, seed), options, weight)
+    made = synthesise_people(linked, read_people(linked, options.fewest, seed), options, weight)
     if output is None:
         return made
     paths = write_people(made, folder, format)

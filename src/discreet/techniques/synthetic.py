@@ -1,9 +1,10 @@
 """Synthetic records: fit a generator, attack it on people whom it did not see, and check the file."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 import polars as pl
 from pydantic import Field
@@ -14,7 +15,6 @@ from discreet.model.checks import Check
 from discreet.model.errors import Option
 from discreet.model.identity import Stated
 from discreet.model.progress import announce
-from discreet.model.wording import counted, listed
 from discreet.report.blocks import Fact
 from discreet.spec.faults import Place
 from discreet.spec.release import Words
@@ -22,16 +22,14 @@ from discreet.synthesis.capacity import releasable_columns
 from discreet.synthesis.linked.result import LinkedSynthesis
 from discreet.synthesis.options import SynthesisOptions
 from discreet.synthesis.result import Synthesis
-from discreet.synthesis.synthesise import synthesise_dataset
+from discreet.synthesis.summary import SynthesisSummary
 from discreet.synthesis.view import too_many_columns
-from discreet.tables.fingerprint import fingerprint
-from discreet.tables.table import Table
-from discreet.tables.write import write_table
 from discreet.techniques.core.evaluation_wording import exposure, kept, overview
 from discreet.techniques.core.protocol import Settings, Technique
-from discreet.techniques.core.synthetic_notes import association_notes, column_notes
+from discreet.techniques.core.synthetic_notes import column_notes
 from discreet.techniques.core.synthetic_trial import SyntheticTrial
 from discreet.techniques.core.treatment import Outlook, Treatment, as_evidence
+from discreet.techniques.core.trial import Trial
 from discreet.techniques.core.whole_people import WholePeople
 
 _FEWER = 0.6
@@ -80,26 +78,23 @@ class Synthetic(Technique[SyntheticSettings]):
         return {}
 
     def describe(self) -> Outlook:
-        if self.context.dataset.linked:
-            return WholePeople.set_aside(self.request, self.seed).outlook(self.options.rows)
-        trial, people = self._trial, self._trial.train.people
+        trial = self._trial
         fitting = releasable_columns(trial.parameters, trial.affordable, self._needed)
         return Outlook(
-            gets=f"{counted(self.options.rows or trial.usual_rows, 'synthetic record')}, if they pass the attacks.",
-            cost=f"It learns from {counted(trial.train.table.row_count, 'row')}. {trial.design}",
+            gets=f"{trial.worded(self.options.rows or trial.usual_rows)}, if they pass the attacks.",
+            cost=f"It learns from {trial.counted(trial.size)}. {trial.design}",
             columns=self.request.attributes,
-            warnings=[too_many_columns(people, fitting)] if len(fitting) < len(trial.parameters) else [],
+            warnings=[too_many_columns(trial.people, fitting)] if len(fitting) < len(trial.parameters) else [],
         )
 
-    def specimen(self, rows: int) -> dict[str, pl.Series]:
-        drawing = SynthesisOptions(seed=0, rows=rows, rules=self.options.rules)
-        if self.context.dataset.linked:
-            return WholePeople.set_aside(self.request, self.seed).specimen(drawing)
-        return next(synthesise_dataset(self._trial.to_learn(self._trial.train), drawing).chunks()).to_dict()
+    def specimen(self, rows: int) -> Mapping[str, pl.Series]:
+        return self._trial.specimen(
+            self._trial.synthesise(SynthesisOptions(seed=0, rows=rows, rules=self.options.rules))
+        )
 
     def apply(self, folder: Path) -> Treatment:
-        request, context, options, seed = self.request, self.context, self.options, self.seed
-        drawing = SynthesisOptions(seed=seed + 2, rows=options.rows, rules=options.rules)
+        request, context, options, seed, trial = self.request, self.context, self.options, self.seed, self._trial
+        drawing = SynthesisOptions(seed=seed + 2, rows=options.rows or trial.usual_rows, rules=options.rules)
         asked = EvaluationOptions(
             limits=context.policy.evaluation,
             seed=seed + 3,
@@ -107,61 +102,27 @@ class Synthetic(Technique[SyntheticSettings]):
             sensitive=tuple(request.sensitive),
             **options.model_dump(include={*_OUTCOMES, "features"}),
         )
-        if context.dataset.linked:
-            people = WholePeople.set_aside(request, seed)
-            written = people.write(drawing, asked, folder)
-            return people.complete(self._treatment(written.made, written.evaluation), written)
-        trial = self._trial
-        announce(f"{request.name}: synthesising from {counted(trial.train.table.row_count, 'row')}")
-        made = synthesise_dataset(trial.to_learn(trial.train), replace(drawing, rows=options.rows or trial.usual_rows))
-        evaluations: list[Evaluation] = []
-        types: dict[str, str] = {}
+        announce(f"{request.name}: synthesising from {trial.counted(trial.size)}")
+        made, outcomes = trial.synthesise(drawing), []
+        files = trial.write(made, folder, request, lambda rows: outcomes.append(trial.test(made, rows, drawing, asked)))
+        ((evaluation, size),) = outcomes
+        return trial.complete(replace(self._treatment(made, evaluation, size), files=files), made)
 
-        def attack(written: Table) -> None:
-            types.update(written.types)
-            evaluations.append(trial.test(made, written, drawing, asked))
-
-        write_table(made.chunks(), folder / request.data_file, guard=attack, like=made.source)
-        (evaluation,), associations = evaluations, trial.associations(made)
-        common, tested = self._treatment(made, evaluation), evaluation.tested
-        if made.rows < evaluation.rows["synthetic"]:
-            tested += f" The file holds the first {made.rows:,} of those synthetic rows."
-        elif made.rows > evaluation.rows["synthetic"]:
-            tested += " Those are the file's first rows. Since they did not pass, the rest were not tested."
-        trained = counted(made.training_rows, "row") + (", from a sample of people" if trial.is_sample else "")
-        return replace(
-            common,
-            gets=f"{counted(made.rows, 'synthetic record')} in {counted(len(types), 'column')}.",
-            checks=with_private_offer(self._with_fewer_columns(evaluation, made)),
-            used=dict.fromkeys(types, "Synthetic.") | dict.fromkeys(made.keys, "A fresh key."),
-            method=[
-                *common.method,
-                Fact("Trained on", trained, "measured"),
-                Fact("People to test it on", trial.design, "done by the tool"),
-                Fact("What was tested", tested, "done by the tool"),
-            ],
-            measured={**common.measured, "associations": associations},
-            rows_hash=_rows_hash(made, context.dataset.table),
-            files={request.data_file: types},
-            note=[
-                *common.note,
-                *association_notes(associations),
-                "The number of rows need not be that of the real table.",
-                f"Rows that share {listed(made.keys, 'or')} were drawn together. Keys are made for this file."
-                if made.keys
-                else "Rows are independent: nobody has several.",
-            ],
-        )
-
-    def _treatment(self, made: Synthesis | LinkedSynthesis, evaluation: Evaluation) -> Treatment:
+    def _treatment(self, made: Synthesis | LinkedSynthesis, evaluation: Evaluation, size_tested: int) -> Treatment:
         """What is said of one table and of linked tables alike."""
-        unit = self.context.dataset.sampling_unit
+        unit, trial, tested = self.context.dataset.sampling_unit, self._trial, evaluation.tested
+        if made.rows < size_tested:
+            tested += f" The file holds the first {made.rows:,} of those synthetic {trial.unit[1]}."
+        elif made.rows > size_tested:
+            tested += f" Those are the file's first {trial.unit[1]}. Since they did not pass, the rest were not tested."
+        trained = trial.counted(trial.size) + (", from a sample of people" if trial.is_sample else "")
         return Treatment(
             gets="",
             kept=kept(evaluation),
             overview=overview(evaluation),
             after=exposure(evaluation),
-            checks=evaluation.checks,
+            checks=with_private_offer(self._with_fewer_columns(evaluation, made)),
+            used=dict.fromkeys(made.columns, "Synthetic.") | dict.fromkeys(made.keys, "A fresh key."),
             left_out={name: f"Left out: {reason}." for name, reason in made.left_out.items() if name != unit},
             method=[
                 Fact("Generator", _GENERATOR, "done by the tool"),
@@ -171,6 +132,9 @@ class Synthetic(Technique[SyntheticSettings]):
                     "Kept in the register, so that running again gives this file and no other.",
                     "done by the tool",
                 ),
+                Fact("Trained on", trained, "measured"),
+                Fact("People to test it on", trial.design, "done by the tool"),
+                Fact("What was tested", tested, "done by the tool"),
             ],
             residual_risk=[
                 "The privacy of synthetic data is tested, not proved. An attack that nobody has tried may do better.",
@@ -191,14 +155,17 @@ class Synthetic(Technique[SyntheticSettings]):
         )
 
     @cached_property
-    def _trial(self) -> SyntheticTrial:
-        return SyntheticTrial.plan(self.dataset, self.request.attributes, self.context.policy, self.seed)
+    def _trial(self) -> Trial[Any, Any]:
+        given = self.request.attributes, self.context.policy, self.seed
+        if self.context.dataset.linked:
+            return WholePeople.plan(self.context.dataset, *given)
+        return SyntheticTrial.plan(self.dataset, *given)
 
     @property
     def _needed(self) -> list[str]:
         return [name for _, name in self.options.columns_named()]
 
-    def _with_fewer_columns(self, evaluation: Evaluation, made: Synthesis) -> list[Check]:
+    def _with_fewer_columns(self, evaluation: Evaluation, made: SynthesisSummary) -> list[Check]:
         """The checks. If the table is too small, the first that did not pass names columns that could go together."""
         checks, most = list(evaluation.checks), self._trial.affordable
         unpassed = [each for family in evaluation.findings.values() for each in family if each.check and each.remedy]
@@ -230,11 +197,6 @@ def with_private_offer(checks: list[Check]) -> list[Check]:
     first = next((check for check in checks if check.status == "inconclusive"), None)
     offer = 'Or try technique = "private-synthetic" with --preview: its privacy is proved, and spends the budget.'
     return [replace(each, remedy=f"{each.remedy} {offer}".strip()) if each is first else each for each in checks]
-
-
-def _rows_hash(made: Synthesis, like: Table) -> str:
-    """Every part is drawn from the same model and seed, so the first stands for them all."""
-    return f"{fingerprint(like.with_rows(next(made.chunks())))} {made.rows}"
 
 
 def _membership(evaluation: Evaluation) -> dict[str, float]:

@@ -20,6 +20,7 @@ from discreet.model.wording import counted
 from discreet.spec.limits import EvaluationLimits
 from discreet.synthesis.capacity import affordable_parameters, count_parameters, releasable_columns
 from discreet.synthesis.columns.raw import RawColumn
+from discreet.synthesis.columns.types import with_common_types
 from discreet.synthesis.linked.keys import FreshKey, fresh_keys
 from discreet.synthesis.linked.model import MOST_HISTORY_CELLS, LinkedModel
 from discreet.synthesis.linked.result import LinkedSynthesis
@@ -29,6 +30,21 @@ from discreet.synthesis.people import People
 from discreet.synthesis.training import without_rare_labels
 from discreet.tables.table import Table
 from discreet.tables.write import write_table
+
+
+def read_people(linked: LinkedTables, fewest: int, seed: int) -> LinkedRows:
+    """Everybody or a sample, with no type that rests on a few people's cells. A row that loses its time is left out."""
+    rows = LinkedRows.read(linked, MOST_HISTORY_CELLS, seed)
+    for name, link in linked.links.items():
+        in_file = {label: own for own, label in linked.headers[name].items()}
+        given = pl.DataFrame({in_file[label]: column for label, column in rows.columns[name].items()})
+        typed = with_common_types(given, linked.sources[name][0], rows.person(name), fewest)
+        columns = {label: typed[in_file[label]].alias(label) for label in rows.columns[name]}
+        rows = replace(rows, columns={**rows.columns, name: columns})
+        if link.time and columns[link.time].dtype != given[in_file[link.time]].dtype:
+            rows = rows.take(name, columns[link.time].is_not_null().to_numpy())
+            rows = rows.take(name, np.lexsort((rows.columns[name][link.time].rank().to_numpy(), rows.parents[name])))
+    return rows
 
 
 def synthesise_people(

@@ -1,69 +1,84 @@
-"""Synthetic people in linked tables: set some real ones aside, learn from the rest, and attack the files as written."""
+"""The trial of a generator of whole people in linked tables."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple, Self
+from typing import Self
 
+import numpy as np
 import polars as pl
 
-from discreet.dataset.linked_rows import LinkedRows
+from discreet.dataset.dataset import Dataset
+from discreet.dataset.linked_rows import Columns, LinkedRows
 from discreet.dataset.links import LinkedTables
+from discreet.evaluation.cross_fitting import assign_folds
 from discreet.evaluation.linked.attacks import Round
-from discreet.evaluation.linked.evaluate import LinkedEvaluation, evaluate_people
+from discreet.evaluation.linked.evaluate import evaluate_people
 from discreet.evaluation.linked.reading import read_released
 from discreet.evaluation.options import EvaluationOptions
-from discreet.model.progress import announce
+from discreet.evaluation.result import Evaluation
+from discreet.model.arrays import Flags
+from discreet.model.holders import FEWEST_PEOPLE_TO_NAME
 from discreet.model.wording import counted
-from discreet.report.blocks import Fact
-from discreet.synthesis.linked.model import MOST_HISTORY_CELLS
+from discreet.spec.policy import Policy
 from discreet.synthesis.linked.result import LinkedSynthesis
-from discreet.synthesis.linked.synthesise import synthesise_people, write_people
+from discreet.synthesis.linked.synthesise import count_all_parameters, read_people, synthesise_people, write_people
 from discreet.synthesis.options import SynthesisOptions
 from discreet.tables.fingerprint import fingerprint
 from discreet.tables.table import Table
 from discreet.techniques.core.request import Request
-from discreet.techniques.core.treatment import Outlook, Treatment
+from discreet.techniques.core.treatment import Treatment
+from discreet.techniques.core.trial import Files, Trial, has_holdout
 
+_Tables = dict[str, pl.DataFrame]
 _NOTES = (
     "Each synthetic person is drawn whole, with their rows in every table. Keys are running numbers, made for these "
     "files. The number of people need not be that of the real tables.",
-    "Nobody has as many rows as the very largest real people do. Rows that had no parent were left out.",
+    "Nobody has as many rows as the very largest real people do. Any row that had no parent was left out.",
 )
 
 
-class WrittenPeople(NamedTuple):
-    made: LinkedSynthesis
-    evaluation: LinkedEvaluation
-    files: Mapping[str, Mapping[str, str]]
-    rows_hash: str
+@dataclass(frozen=True, repr=False, kw_only=True)
+class WholePeople(Trial[LinkedSynthesis, _Tables]):
+    unit = ("person", "people")
 
-
-@dataclass(frozen=True, repr=False)
-class WholePeople:
-    request: Request
     linked: LinkedTables
+    weight: str | None
     train: LinkedRows
     holdout: LinkedRows
 
     @classmethod
-    def set_aside(cls, request: Request, seed: int) -> Self:
-        policy, linked = request.context.policy, request.context.dataset.select(request.attributes).linked
+    def plan(cls, dataset: Dataset, columns: Sequence[str], policy: Policy, seed: int) -> Self:
+        linked = dataset.select(columns).linked
         assert linked
-        real = LinkedRows.read(linked, MOST_HISTORY_CELLS, seed)
-        share = min(0.5, max(policy.holdout, policy.holdout_people / real.people))
-        return cls(request, linked, *real.split(share, seed + 1))
-
-    def outlook(self, people: int | None) -> Outlook:
-        return Outlook(
-            gets=f"{self._size(self._people(people))}, if they pass the attacks.",
-            cost=f"{self.holdout.people:,} people are set aside to test it, and it learns from {self.train.people:,}.",
-            columns=self.request.attributes,
+        real = read_people(linked, FEWEST_PEOPLE_TO_NAME, seed)
+        train, holdout = real.split(policy.holdout * has_holdout(real.people, policy), seed + 1)
+        return cls(
+            policy=policy,
+            seed=seed,
+            is_sample=real.people < linked.sizes[linked.links.top],
+            people=train.people,
+            size=train.people,
+            set_aside=holdout.people,
+            linked=linked,
+            weight=dataset.unit.weight,
+            train=train,
+            holdout=holdout,
         )
 
-    def specimen(self, options: SynthesisOptions) -> dict[str, pl.Series]:
-        """Each column by its label, from the table that it belongs to."""
-        made = synthesise_people(self.linked, self.train, options, self.request.context.dataset.unit.weight)
+    @cached_property
+    def parameters(self) -> dict[str, float]:
+        return count_all_parameters(self.train.without([self.weight or ""]), FEWEST_PEOPLE_TO_NAME)
+
+    def worded(self, size: int) -> str:
+        return f"{self.counted(size, 'synthetic')} in {counted(len(self.linked.tables), 'linked table')}"
+
+    def synthesise(self, options: SynthesisOptions, without: Flags | None = None) -> LinkedSynthesis:
+        real = self.train if without is None else self.train.take(self.linked.links.top, ~without)
+        return synthesise_people(self.linked, real, options, self.weight)
+
+    def specimen(self, made: LinkedSynthesis) -> Columns:
         return {
             label: column
             for name, rows in next(made.chunks()).items()
@@ -71,45 +86,39 @@ class WholePeople:
             if (label := self.linked.headers[name][column.name]) in self.linked.own(name)
         }
 
-    def write(self, options: SynthesisOptions, tests: EvaluationOptions, folder: Path) -> WrittenPeople:
-        request, weight = self.request, self.request.context.dataset.unit.weight
-        made = synthesise_people(self.linked, self.train, replace(options, rows=self._people(options.rows)), weight)
-        written: dict[str, pl.DataFrame] = {}
-        files = {}
+    def write(self, made: LinkedSynthesis, folder: Path, request: Request, test: Callable[[_Tables], None]) -> Files:
+        written, files = _Tables(), Files()
 
         def read_back(name: str, table: Table) -> None:
             written[name], files[f"{name}.{request.recipient.format}"] = table.collect(), table.types
 
         write_people(made, folder, request.recipient.format, read_back)
-        hashes = [fingerprint(self.linked.tables[name].with_rows(rows)) for name, rows in next(made.chunks()).items()]
-        announce(f"{request.name}: testing the synthetic files")
-        real = [rows.without(set(made.left_out) - {weight}) for rows in (self.train, self.holdout)]
-        synthetic, conditions = read_released(self.linked, real[0], written)
-        evaluation = evaluate_people(Round(real[0], real[1], synthetic), tests, conditions, weight)
-        return WrittenPeople(made, evaluation, files, f"{' '.join(hashes)} {made.rows}")
+        test(written)
+        return files
 
-    def complete(self, treatment: Treatment, written: WrittenPeople) -> Treatment:
-        """Add what is particular to linked tables to what any synthetic release says."""
-        is_whole = self.train.people + self.holdout.people == self.linked.sizes[self.linked.links.top]
-        trained = f"{self.train.people:,} people" + ("" if is_whole else ", a sample of them all")
+    def complete(self, treatment: Treatment, made: LinkedSynthesis) -> Treatment:
+        hashes = (fingerprint(self.linked.tables[name].with_rows(rows)) for name, rows in next(made.chunks()).items())
         return replace(
             treatment,
-            gets=f"{self._size(written.made.rows)}: {counted(written.evaluation.rows['synthetic'], 'row')} in all.",
-            used=dict.fromkeys(written.made.keys, "A fresh key.") | dict.fromkeys(written.made.columns, "Synthetic."),
-            method=[
-                *treatment.method,
-                Fact("Trained on", trained, "measured"),
-                Fact("Set aside first", f"{self.holdout.people:,} people, whom it never saw", "measured"),
-            ],
-            rows_hash=written.rows_hash,
-            files=written.files,
+            gets=f"{self.worded(made.rows)}.",
+            rows_hash=f"{' '.join(hashes)} {made.rows}",
             note=[*treatment.note, *_NOTES],
         )
 
-    def _people(self, asked: int | None) -> int:
-        """Rounded, or the size of the files would give away the exact number of people."""
-        return asked or int(float(f"{self.train.people:.2g}"))
+    def _folds(self) -> list[Flags]:
+        return assign_folds(pl.DataFrame([np.arange(self.people)]), None, self.seed + 1)
 
-    def _size(self, people: int) -> str:
-        tables = counted(len(self.linked.tables), "linked table")
-        return f"{counted(people, 'synthetic person', 'synthetic people')} in {tables}"
+    def _drawn(self, made: LinkedSynthesis, size: int) -> _Tables:
+        return replace(made, rows=size).collected()
+
+    def _evaluate(
+        self,
+        made: LinkedSynthesis,
+        synthetic: _Tables,
+        folds: Sequence[tuple[Flags, _Tables]],
+        asked: EvaluationOptions,
+    ) -> Evaluation:
+        members, others = (rows.without(set(made.left_out) - {self.weight}) for rows in (self.train, self.holdout))
+        released, conditions = read_released(self.linked, members, synthetic)
+        refitted = [(held, read_released(self.linked, members, tables)[0]) for held, tables in folds]
+        return evaluate_people(Round(members, others, released), asked, conditions, self.weight, refitted)
