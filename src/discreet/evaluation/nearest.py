@@ -16,6 +16,8 @@ _FURTHEST = 2**15 - 1
 _FINEST_SPAN = 4096
 _BLOCK = 256
 _COLUMNS_A_PASS = 4
+_QUERIES_A_PASS = 8
+"""A pass fits in the processor's first cache."""
 _QUERIES_A_JOB = 128
 _FEW_LEVELS = 32
 """The nearest row seldom shares a category that has more levels, so sorting by it would skip little."""
@@ -106,19 +108,25 @@ def _in_passes(columns: Array) -> list[int | None]:
 def _search(points: Array, index: BlockIndex, best: Array) -> None:
     """Each of `best` holds a distance above its lowest 32 bits, and a row's place in them."""
     bounds = np.zeros((len(points), len(index.blocks)), np.int16)
-    totals = np.empty(_BLOCK, np.int16)
     for query in range(len(points)):
         _add_distances_to_boxes(bounds[query], index, points[query])
-    # Nearer blocks come first, so that more of the others can be skipped. In each round a block is fetched once.
     least = np.array([row.min() for row in bounds])
+    totals, waiting = np.empty((_QUERIES_A_PASS, _BLOCK), np.int16), np.empty(len(points), np.int64)
+    # Nearer blocks come first, so that more of the others can be skipped.
     for thirds in (0, 1, 3):
         for block in range(len(index.blocks)):
+            count = 0
             for query in range(len(points)):
                 bound, reach = bounds[query, block], best[query, -1] >> 32
                 if 0 <= bound <= min(reach, least[query] + (reach - least[query]) * thirds // 3):
-                    bounds[query, block] = -1
-                    _measure(totals, index.blocks[block], points[query], index.numbers, np.int16(index.span))
-                    _keep_nearest(totals, index.places[block * _BLOCK : (block + 1) * _BLOCK], best[query])
+                    bounds[query, block], waiting[count] = -1, query
+                    count += 1
+            places = index.places[block * _BLOCK : (block + 1) * _BLOCK]
+            for first in range(0, count, _QUERIES_A_PASS):
+                some = waiting[first : min(first + _QUERIES_A_PASS, count)]
+                _measure(totals, index.blocks[block], points, some, index.numbers, np.int16(index.span))
+                for q in range(len(some)):
+                    _keep_nearest(totals[q], places, best[some[q]])
 
 
 @kernel
@@ -134,24 +142,27 @@ def _add_distances_to_boxes(bounds: Array, index: BlockIndex, point: Array) -> N
 
 @kernel
 def _apart(a: np.int16, b: np.int16, span: np.int16) -> np.int16:
-    return np.int16(min(np.int16(max(a, b) - min(a, b)), span))
+    return np.int16(min(np.int16(max(np.int16(a - b), np.int16(0 - np.int16(a - b)))), span))
 
 
 @kernel
-def _measure(totals: Array, block: Array, point: Array, numbers: int, span: np.int16) -> None:
-    """The distance from the point to each row of a block."""
-    for r in range(_BLOCK):
-        totals[r] = 0
-    for c in range(0, len(point), _COLUMNS_A_PASS):
-        p0, p1, p2, p3 = point[c], point[c + 1], point[c + 2], point[c + 3]
-        b0, b1, b2, b3 = block[c], block[c + 1], block[c + 2], block[c + 3]
-        if c < numbers:
-            for r in range(_BLOCK):
-                half = _apart(b0[r], p0, span) + _apart(b1[r], p1, span)
-                totals[r] += half + _apart(b2[r], p2, span) + _apart(b3[r], p3, span)
-        else:
-            for r in range(_BLOCK):
-                totals[r] += span * ((b0[r] != p0) + (b1[r] != p1) + (b2[r] != p2) + (b3[r] != p3))
+def _measure(totals: Array, block: Array, points: Array, some: Array, numbers: int, span: np.int16) -> None:
+    """The distance from each of `some` points to each row of a block."""
+    for q in range(len(some)):
+        for r in range(_BLOCK):
+            totals[q, r] = 0
+    for c in range(0, len(block), _COLUMNS_A_PASS):
+        for q in range(len(some)):
+            at = some[q]
+            p0, p1, p2, p3 = points[at, c], points[at, c + 1], points[at, c + 2], points[at, c + 3]
+            if c < numbers:
+                for r in range(_BLOCK):
+                    half = _apart(block[c, r], p0, span) + _apart(block[c + 1, r], p1, span)
+                    totals[q, r] += half + _apart(block[c + 2, r], p2, span) + _apart(block[c + 3, r], p3, span)
+            else:
+                for r in range(_BLOCK):
+                    half = (block[c, r] != p0) + (block[c + 1, r] != p1)
+                    totals[q, r] += span * (half + (block[c + 2, r] != p2) + (block[c + 3, r] != p3))
 
 
 @kernel
