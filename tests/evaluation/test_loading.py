@@ -9,6 +9,8 @@ import pytest
 from discreet import InputError, evaluate_synthetic
 from discreet.evaluation import loading, released
 from discreet.evaluation.alignment import align
+from discreet.tables.read import open_table
+from discreet.tables.sample import sample_people
 
 
 def test_names_may_hold_spaces_brackets_quotes_and_dots(tables):
@@ -114,6 +116,17 @@ def test_a_large_real_table_is_sampled_and_a_leak_still_fails(tables, evaluate, 
     result = evaluate(tables.train[:400])
     assert "stands for the 5,000 real rows" in result.notes[0]
     assert result.finding("Exact matches").status == "fail"
+
+
+@pytest.mark.parametrize(("copies", "status"), [(0, "pass"), (3, "fail")])
+def test_copies_of_people_outside_the_sample_are_found(tables, evaluate, monkeypatch, tmp_path, copies, status):
+    monkeypatch.setattr(loading, "MOST_REAL_CELLS", 8_000)
+    sampled = sample_people(open_table(tables.train), 800, person=None, seed=0)
+    unseen = tables.train.join(sampled, on=["income", "joined"], how="anti").filter(pl.col("bill") > 0)
+    pl.concat([tables.fresh, unseen[:copies]]).write_parquet(tmp_path / "synthetic.parquet")
+    finding = evaluate(tmp_path / "synthetic.parquet").finding("Improbable matches")
+    assert finding.status == status
+    assert not copies or "in the whole table: 3," in finding.text
 
 
 def test_a_release_too_large_to_attack_whole_is_refused(tables, evaluate, monkeypatch):

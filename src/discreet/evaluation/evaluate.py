@@ -45,7 +45,11 @@ def measure_and_judge(
     as_copied, rescaled = undo_rescaling(comparison)
     release = AttackContext(as_copied, options)
     contexts = [AttackContext(undo_rescaling(fold)[0], options) for fold in folds] if is_cross_fitted else [release]
-    tests = [*fidelity_tests, *utility_tests, *run_attacks(release, contexts, loaded.copied_identifiers)]
+    tests = [
+        *fidelity_tests,
+        *utility_tests,
+        *run_attacks(release, contexts, loaded.copied_identifiers, loaded.exact_copies),
+    ]
     tests += history_tests(comparison, folds, options) if with_histories else []
 
     findings = judge_all(tests, options.limits)
@@ -103,6 +107,7 @@ def _notes(context: AttackContext, real_rows: int, rescaled: Sequence[str]) -> I
     largest_real, synthetic = max(size(comparison.train), size(comparison.holdout)), size(comparison.synthetic)
     if real_rows > comparison.real.stop:
         yield f"A sample of people, with {comparison.real.stop:,} rows, stands for the {real_rows:,} real rows."
+        yield "Exact copies were looked for among all of them."
     if max(largest_real, synthetic) > MOST_ROWS:
         yield f"Fidelity, the models and the density ratio use at most {MOST_ROWS:,} rows of each table."
     if largest_real > linkage.TARGETS:

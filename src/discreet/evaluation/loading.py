@@ -12,6 +12,7 @@ from discreet.evaluation.alignment import align
 from discreet.evaluation.columns import EVERY_ROW, MISSING, AlignedColumn, Array
 from discreet.evaluation.comparison import Comparison, is_among, size, stacked
 from discreet.evaluation.copies.identifiers import copied_identifiers
+from discreet.evaluation.copies.unsampled import ExactCopies, find_exact_copies
 from discreet.evaluation.judging import MeasuredGap
 from discreet.evaluation.options import EvaluationOptions
 from discreet.evaluation.released import read_copies, says_nothing
@@ -49,6 +50,8 @@ class LoadedTables(NamedTuple):
     untested: list[str]
     """Released columns that might hold anything."""
     copied_identifiers: list[MeasuredGap]
+    exact_copies: ExactCopies | None
+    """Only where the training table was sampled."""
 
 
 def load(
@@ -71,6 +74,10 @@ def load(
         raise InputError("The tables share only identifiers, so there is nothing to compare.")
 
     order, people = _shuffle_people([[members], [others], made], person, options)
+    exact = None
+    if isinstance(holdout, Table) and len(members) < train.row_count:
+        compared = [name for name in shared if name not in hidden]
+        exact = find_exact_copies((train, holdout.requiring(shared)), made, compared, person, order)
     untested = [name for name in extra if not says_nothing(name, made)]
     traceable = [name for name in hidden if not says_nothing(name, made)]
     tables, sizes = stacked(len(members), len(others), sum(map(len, made))), [len(copy) for copy in made]
@@ -93,7 +100,7 @@ def load(
         release, by_fold = everything, [everything]
     left_out = {name: "the synthetic table lacks it" for name in train.columns if name not in shared}
     left_out |= dict.fromkeys(extra, "the training table lacks it") | hidden
-    return LoadedTables(release, by_fold, _keeping(options, columns), left_out, untested, copied)
+    return LoadedTables(release, by_fold, _keeping(options, columns), left_out, untested, copied, exact)
 
 
 def _read_real(

@@ -5,6 +5,7 @@ from functools import cache, partial
 from typing import NamedTuple
 
 from discreet.evaluation.copies.rows import improbable_matches
+from discreet.evaluation.copies.unsampled import ExactCopies
 from discreet.evaluation.copies.values import extreme_values, repeated_values
 from discreet.evaluation.judging import Family, MeasuredGap, Test
 from discreet.evaluation.privacy import closeness, controls, linkage, matches, membership, rare_values
@@ -164,7 +165,9 @@ Attack = Callable[[AttackContext], Sequence[MeasuredGap]]
 Contexts = Sequence[AttackContext]
 
 
-def run_attacks(release: AttackContext, folds: Contexts, identifiers: Sequence[MeasuredGap]) -> Iterator[Test]:
+def run_attacks(
+    release: AttackContext, folds: Contexts, identifiers: Sequence[MeasuredGap], exact: ExactCopies | None
+) -> Iterator[Test]:
     """Attacks that set members against others are pooled over the `folds`. The rest search the `release` itself."""
     announce("Attacking the synthetic table")
     mixed = [controls.real_rows_mixed_in(fold) for fold in folds]
@@ -179,6 +182,9 @@ def run_attacks(release: AttackContext, folds: Contexts, identifiers: Sequence[M
         caught = pool_folds([attack(context) for context in control]) if measurements else None
         return _worded(name, words, measurements, caught)
 
+    def improbable(context: AttackContext) -> list[MeasuredGap]:
+        return improbable_matches(context, exact if context is release else None)
+
     yield test("Copied rare values", COPIED, lambda s: rare_values.copied_values(s, traces(s)), donor)
     yield test("Near copies", NEAR, lambda s: rare_values.near_copies(s, traces(s)), nudged)
     yield test("Repeated values", REPEATED, repeated_values, copied, [release])
@@ -189,7 +195,7 @@ def run_attacks(release: AttackContext, folds: Contexts, identifiers: Sequence[M
     yield test("Membership by rare values", RANKING_BY_VALUES, lambda s: membership.by_rare_values(s, traces(s)), donor)
     yield test("Membership by density ratio", RANKING, membership.by_density_ratio, mixed)
     yield _worded("Copied identifiers", IDENTIFIERS, identifiers)
-    yield test("Improbable matches", IMPROBABLE, improbable_matches, mixed[:1], [release])
+    yield test("Improbable matches", IMPROBABLE, improbable, mixed[:1], [release])
     yield test("Exact matches", EXACT, matches.exact_matches, mixed)
     yield test("Partial matches", PARTIAL, matches.partial_matches, mixed)
     yield test("Singling out", SINGLING_OUT, singling_out, mixed)
