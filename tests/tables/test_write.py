@@ -167,8 +167,7 @@ def test_a_csv_with_other_delimiters_in_its_text_needs_no_option_to_read_back(tm
         assert read(tmp_path / "a.csv").equals(rows.select(pl.all().replace("", None)))
 
 
-def test_the_guard_sees_a_csv_file_as_written_whatever_its_size(tmp_path, monkeypatch):
-    monkeypatch.setattr("discreet.tables.formats.delimited.MOST_BYTES", 10)
+def test_the_guard_sees_a_csv_file_as_written(tmp_path):
     moment = pl.datetime(2024, 3, 31, 1, 30, 0, 5)
     rows = pl.DataFrame({'n,\n"': range(6), "text": ["=1", "'=1", "NA", "007", 'a\n"b"', None]}).with_columns(
         x=0.1, yes=True, day=moment.dt.date(), time=moment.dt.time(), at=moment.dt.replace_time_zone("Asia/Tokyo")

@@ -111,4 +111,4 @@ def _adopt(data: Any) -> Table:
 def _table(loaded: Loaded, kind: Kind, source: Path | None = None) -> Table:
     # A column with no value has no type of its own, and narwhals has no name for that.
     rows = loaded.rows.cast({pl.Null: pl.String})
-    return Table(nw.from_native(rows), kind=kind, source=source, notes=loaded.notes)
+    return Table(nw.from_native(rows), kind=kind, source=source, notes=loaded.notes, untyped=loaded.untyped)

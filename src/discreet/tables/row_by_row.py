@@ -1,15 +1,14 @@
 """A table in which no row has any say in how another is read, as differential privacy needs.
 
-The usual readers infer a file's encoding, delimiter, header and types from all its cells, so one more row could change
-every value. Here the layout comes from the options and the header alone, and each cell is read by itself.
+The usual readers infer a file's delimiter, header and types from all its cells, so one more row could change
+every value. Here the layout comes from the options and the header alone, and each cell is read by itself. The
+encoding needs no care: a line is read as UTF-8 if it is valid UTF-8, and a file with lines of both kinds is refused.
 """
 
-import codecs
-import gzip
 import re
 from collections.abc import Callable, Collection, Mapping
-from dataclasses import replace
 from functools import partial
+from itertools import islice
 from pathlib import Path
 
 import narwhals.stable.v2 as nw
@@ -18,10 +17,12 @@ import polars as pl
 from discreet.model.errors import InputError, Option, Remedy
 from discreet.model.wording import exact
 from discreet.tables.cells import words
-from discreet.tables.cells.fields import DELIMITERS
+from discreet.tables.cells.fields import DELIMITERS, without_quoted
 from discreet.tables.cells.one_by_one import Conventions, as_labels, as_numbers
 from discreet.tables.conditions import DAY, is_typed_by_content
 from discreet.tables.formats import format_of
+from discreet.tables.formats.text.decoding import TextFile
+from discreet.tables.normalise import normalise
 from discreet.tables.notes import Notes
 from discreet.tables.options import ReadOptions, alike, delimiter, missing_codes, text_columns
 from discreet.tables.read import open_table
@@ -30,7 +31,8 @@ from discreet.tables.spelling import spelt
 from discreet.tables.table import Table
 
 _CELL, _VALUE = "__cell", "__value"
-_HEADER_BYTES = 1 << 20
+_IDENTIFIER = r"^(0|-?[1-9][0-9]{0,14}|0[0-9]+|[A-Za-z]+[-_]?[0-9][A-Za-z0-9-]*|[0-9A-Za-z-]{32,})$"
+"""As a label such a cell stays as it is. There may be one for each row, so these are never brought into memory."""
 
 
 def read_row_by_row(table: Table, numeric: Collection[str], labels: Mapping[str, Collection[str]]) -> Table:
@@ -49,10 +51,10 @@ def read_row_by_row(table: Table, numeric: Collection[str], labels: Mapping[str,
     reading = table.reading
     conventions = Conventions(reading.get("decimal_mark"), reading.get("date_order"))
     if is_typed_by_content(table):
-        table, separator = _as_spelt(table, [*numeric, *labels])
-        conventions = conventions._replace(delimiter=separator, in_workbook=not separator)
+        table, conventions = _as_spelt(table, numeric, labels)
     table = table.requiring([*numeric, *labels])
     codes, verbatim = missing_codes(reading), text_columns(reading)
+    not_a_code = nw.col(_CELL).str.contains(_IDENTIFIER) & ~nw.col(_CELL).is_in(codes)
     for name in numeric:
         if table.types[name] == "text":
             table = _with_cells(table, name, partial(_numbers, conventions, codes))
@@ -63,76 +65,65 @@ def read_row_by_row(table: Table, numeric: Collection[str], labels: Mapping[str,
         if name in table.notes and (known := table.notes[name].value_labels):
             table = _with_cells(table, name, partial(_labelled, known, labels[name]))
         elif is_typed_by_content(table) and table.types[name] == "text" and not alike(name, verbatim):
-            table = _with_cells(table, name, partial(_labels, conventions, codes, labels[name]))
+            table = _with_cells(table, name, partial(_labels, conventions, codes, labels[name]), keeps=not_a_code)
     return table
 
 
-def _as_spelt(table: Table, needed: Collection[str]) -> tuple[Table, str]:
-    """The source with every cell as text, and its delimiter if it has one."""
+def _as_spelt(table: Table, numeric: Collection[str], labels: Collection[str]) -> tuple[Table, Conventions]:
+    """The source's columns as text, but for numbers that are so plain that they read alike alone and together."""
     assert table.source is not None
     reading, separator = table.reading.copy(), ""
     row = reading.get("header_row") or 1
     if not reading.get("no_header"):
         reading["header_row"] = row
     if format_of(table.source).name == "CSV":
-        reading["encoding"], reading["delimiter"] = _, separator = _dialect(table.source, reading, row)
-    reading["as_text"] = table.columns
-    spelt_table = open_table(table.source, **reading)
-    if not all(alike(name, spelt_table.columns) for name in needed):
+        reading["delimiter"] = separator = delimiter(reading) or _header_delimiter(table.source, reading, row)
+    is_fixed = table.untyped is not None and table.untyped.layout == (row, separator)
+    cells = table.untyped if is_fixed else open_table(table.source, **reading).untyped
+    assert cells is not None
+    conventions = Conventions(reading.get("decimal_mark"), reading.get("date_order"), separator, not separator)
+    formatted = [*text_columns(reading), *(reading.get("date_format") or {})]
+    rows = cells.as_spelt([*numeric, *labels, *formatted], numeric if separator else (), conventions.usual_mark)
+    if not all(alike(name, rows.collect_schema()) for name in (*numeric, *labels)):
         raise InputError(
             f"The column names of {table.name} are not in row {row}, and no person's row may decide where they are.",
             Remedy("Declare their row, as in {}, and check {}.", Option("header_row", row + 1), Option("delimiter")),
         )
-    if any(notes.rows_left_out for notes in spelt_table.notes.values()):
+    if cells.footer_rows:
         raise InputError(
             f"{table.name} ends in totals or notes. Whether they are left out depends on the other rows.",
             "Delete them, so that private statistics can be drawn from the file.",
         )
-    if separator:
-        _check_quotes(spelt_table, separator)
-    return replace(spelt_table, reading=table.reading), separator
+    if separator and (column := cells.column_holding_rows()):
+        raise InputError(
+            f'A cell of "{column}" in {table.name} seems to hold whole rows.',
+            "Look for a stray quote, or give the table as Parquet.",
+            where=column,
+        )
+    spelt_table = Table(nw.from_native(rows), source=table.source, reading=table.reading, untyped=cells)
+    return normalise(spelt_table, table.reading), conventions
 
 
-def _dialect(path: Path, reading: ReadOptions, row: int) -> tuple[str, str]:
-    """The encoding and the delimiter: as declared, or else by fixed rules. The header alone gives the delimiter."""
-    with (gzip.open if path.suffix.lower() == ".gz" else open)(path, "rb") as file:
-        contents = file.read()
-    encoding, start = reading.get("encoding") or _encoding(contents), contents[:_HEADER_BYTES]
-    lines = [] if reading.get("no_header") else start.decode(encoding, "replace").splitlines()
-    unquoted = "".join("".join(lines[row - 1 : row]).split('"')[::2])
+def _header_delimiter(path: Path, reading: ReadOptions, row: int) -> str:
+    """By a fixed rule, from the header alone."""
+    lines = () if reading.get("no_header") else islice(TextFile(path, reading.get("encoding")).lines(), row - 1, row)
     usual = "\t" if path.suffix.lower() in (".tsv", ".tab") else ","
-    return encoding, delimiter(reading) or max(usual + DELIMITERS, key=unquoted.count)
+    return max(usual + DELIMITERS, key=without_quoted("".join(lines)).count)
 
 
-def _encoding(contents: bytes) -> str:
-    """Each row is UTF-8 if it can be, and else Windows-1252. A file with rows of both kinds fails to decode."""
-    if contents.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return "utf-16"
-    return "utf-8" if contents.isascii() or re.search(rb"[\xc2-\xf4][\x80-\xbf]", contents) else "cp1252"
-
-
-def _check_quotes(table: Table, separator: str) -> None:
-    """A stray quote makes one cell of all that stands before the next, which then has a row's delimiters a line."""
-    rows, gaps = table.collect(), len(table.columns) - 1
-    for column in rows.select(pl.col(pl.String)):
-        cells = column.filter(column.str.contains("\n", literal=True))
-        if (cells.str.count_matches(separator, literal=True) >= gaps * cells.str.count_matches("\n")).any():
-            raise InputError(
-                f'A cell of "{column.name}" in {table.name} seems to hold whole rows.',
-                "Look for a stray quote, or give the table as Parquet.",
-                where=column.name,
-            )
-
-
-def _with_cells(table: Table, name: str, read: Callable[[pl.Series, pl.Series], pl.Series]) -> Table:
-    """`read` is given each spelling once, with its number of rows."""
+def _with_cells(
+    table: Table, name: str, read: Callable[[pl.Series, pl.Series], pl.Series], keeps: nw.Expr | None = None
+) -> Table:
+    """`read` is given each spelling once, with its number of rows, but for those that `keeps` says stay as they are."""
     frame = table.frame.with_columns(spelt(table, name).alias(_CELL))
-    spellings, rows = table.reduce(frame.select(_CELL).drop_nulls().group_by(_CELL).agg(nw.len()))
+    cells = frame.select(_CELL).drop_nulls()
+    spellings, rows = table.reduce((cells if keeps is None else cells.filter(~keeps)).group_by(_CELL).agg(nw.len()))
     values = read(spellings.alias(name), rows)
     if values.equals(spellings) and table.types[name] == "text":
         return table
     joined = table.engine.join_small(frame, pl.DataFrame({_CELL: spellings, _VALUE: values}), [_CELL])
-    return table.with_frame(joined.with_columns(nw.col(_VALUE).alias(name)).drop(_CELL, _VALUE))
+    value = nw.col(_VALUE) if keeps is None else nw.when(keeps).then(nw.col(_CELL)).otherwise(nw.col(_VALUE))
+    return table.with_frame(joined.with_columns(value.alias(name)).drop(_CELL, _VALUE))
 
 
 def _numbers(conventions: Conventions, codes: list[str], spellings: pl.Series, rows: pl.Series) -> pl.Series:

@@ -15,7 +15,7 @@ from discreet.model.errors import InputError, Remedy, did_you_mean
 from discreet.model.progress import notify, tick
 from discreet.tables.engines.base import Engine, Frame
 from discreet.tables.engines.local import LocalEngine
-from discreet.tables.notes import Notes
+from discreet.tables.notes import Notes, Untyped
 from discreet.tables.options import ReadOptions, alike
 
 Kind = Literal["polars", "polars-lazy", "pandas", "arrow", "spark"]
@@ -37,6 +37,8 @@ class Table:
     reading: ReadOptions = field(default_factory=ReadOptions)
     """The options that the source was read with."""
     notes: Mapping[str, Notes] = field(default_factory=dict)
+    untyped: Untyped | None = field(default=None, compare=False)
+    """The source's cells, if it is text or a workbook."""
     rolled_up: "RollUp | None" = field(default=None, compare=False)
     """How the last columns were added, so that the table can be made again from its sources."""
     said: set[str | Remedy] = field(default_factory=set, compare=False)

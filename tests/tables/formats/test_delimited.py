@@ -4,7 +4,7 @@ import traceback
 import pytest
 
 from discreet import InputError, read
-from discreet.tables.formats import delimited
+from discreet.tables.formats.text import decoding, pieces
 
 HEADER = "Town,Postcode,Age,Premium\n"
 BODY = 'Zürich,08001,34,1200.5\n"Sète, Est",34200,51,80.25\nA Coruña,15001,19,\n' * 4
@@ -86,8 +86,8 @@ def test_an_unnamed_column_and_a_quote_inside_a_cell_are_kept(saved):
         ("", "is empty"),
         ("\n \n", "is empty"),
         (HEADER, "has no rows"),
-        (CLEAN + "Secret,1,2,3,4\n", "Row 14 .* 5 cells"),
-        (CLEAN + "Secret,1", "Row 14 .* 2 cells"),
+        (CLEAN + "Secret,1,2,3,4\n", "Line 14 .* 5 cells"),
+        (CLEAN + "Secret,1", "Line 14 .* 2 cells"),
         (CLEAN + 'Bern,1,2,"Secret\nBern,1,2,3\n', "never closed"),
         ("Name,Age,Name\nSecret,1,x\n", "Columns 1 and 3"),
         ("Secret,08001,34,5\n" + BODY, "looks like data"),
@@ -102,11 +102,37 @@ def test_a_faulty_file_gets_one_message_that_quotes_no_cell(saved, contents, mes
     assert "Secret" not in "".join(traceback.format_exception(refusal.value))
 
 
-def test_too_much_text_is_refused_before_it_is_parsed(saved, monkeypatch):
-    monkeypatch.setattr(delimited, "MOST_BYTES", 100)
-    for path in (saved(CLEAN), saved(gzip.compress(CLEAN.encode()), "a.csv.gz")):
-        with pytest.raises(InputError, match="Use Parquet"):
-            read(path)
+@pytest.mark.parametrize("piece_bytes", [64, 10**6])
+@pytest.mark.parametrize("line", [2, 40])
+def test_a_stray_byte_among_utf8_is_named_by_its_line(saved, monkeypatch, line, piece_bytes):
+    monkeypatch.setattr(pieces, "PIECE_BYTES", piece_bytes)
+    monkeypatch.setattr(decoding, "_LEADING_BYTES", piece_bytes)
+    lines = [b"Name,Age\n", *["Müller,30\n".encode()] * 60]
+    lines[line - 1] = "Zoë,31\n".encode("cp1252")
+    with pytest.raises(InputError, match=rf"(?i)(?=.*mix(es)? encodings).*line {line} "):
+        read(saved(b"".join(lines)))
+
+
+def test_a_french_quotation_in_a_windows_file_is_no_sign_of_utf8(saved):
+    assert read(saved("Note\n«\u00a0café\u00a0»\n".encode("cp1252"))).item() == "« café »"
+
+
+@pytest.mark.parametrize("title", ["", "Claims paid\n\n"])
+def test_two_delimiters_that_both_fit_are_not_chosen_between(saved, title):
+    path = saved(title + "Town, land;Paid, CHF\n" + "".join(f"Dorf {n}, CH;{n},25\n" for n in range(30)))
+    with pytest.raises(InputError, match=r"what separates.*delimiter="):
+        read(path)
+    assert read(path, delimiter=";").row(1) == ("Dorf 1, CH", 1.25)
+
+
+def test_a_first_cell_like_a_compressed_file_is_text(saved):
+    assert read(saved("Term,Power\nx^2,2\n")).row(0) == ("x^2", 2)
+
+
+def test_a_file_with_no_line_ends_is_refused_early(saved, monkeypatch):
+    monkeypatch.setattr(decoding, "LONGEST_ROW", 1000)
+    with pytest.raises(InputError, match="a line of over"):
+        read(saved("a" * 300_000))
 
 
 def test_a_delimiter_that_cannot_be_told_is_asked_for_and_quoted_marks_are_none(tmp_path):

@@ -1,7 +1,8 @@
 """One column's type, decided on all its cells. The work is done once for each distinct spelling."""
 
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import polars as pl
@@ -15,11 +16,18 @@ from discreet.tables.options import DateOrder, DecimalMark
 
 _OUR_LABELS = "^(up to|over|from) -?[0-9]"
 _LETTERED_CODE = "^[A-Za-z][A-Za-z-]*[0-9][A-Za-z0-9-]*$"
+_TRUTHS = ("true", "false")
+
+Reader = Callable[[pl.Series], pl.Series]
+"""Gives the value of each spelling."""
+_Traits = Callable[[pl.Series], list[pl.Series]]
 
 
 class TypedColumn(NamedTuple):
-    values: pl.Series
+    read: Reader
     notes: Notes = Notes()
+    traits: _Traits | None = None
+    """What further spellings could do to this outcome. None if it is text whatever they are."""
     mark: DecimalMark | None = None
     """The decimal mark that this column proves."""
     needs_mark: bool = False
@@ -28,36 +36,47 @@ class TypedColumn(NamedTuple):
 
 @dataclass(frozen=True, repr=False)
 class TextColumn:
-    cells: pl.Series
+    name: str
+    spellings: pl.Series
+    """Distinct, in order of first appearance."""
+    rows: int
+    locate: Callable[[pl.Series], tuple[int, int]]
+    """For a message: the first row that holds one of some spellings, counted from 1, and how many rows do."""
     is_literal: words.IsLiteral
     missing: list[str]
 
     def typed(self, mark: DecimalMark | None, order: DateOrder | None) -> TypedColumn:
-        if not self.missing and (plain := numbers.plain_numbers(self.cells)) is not None:
-            return TypedColumn(plain[0], mark=plain[1])
-        if self._present.is_empty():
+        present = self._present
+        if present.is_empty():
             return self._as_text()
-        if self._present.head(1).str.contains("^[TtFf]").any() and (truths := self._as_truths()):
-            return truths
-        if (times := dates.parse_times(self._present)) is not None:
-            return TypedColumn(self._spread(times))
+        if present[0].lower() in _TRUTHS and present.str.to_lowercase().is_in(_TRUTHS).all():
+            return TypedColumn(self._reader(_truths(present), _truths))
+        if ":" in present[0] and (times := dates.parse_times(present)) is not None:
+            return TypedColumn(self._reader(times, dates.parse_times), traits=lambda each: [each.is_not_null()])
+        if (kind := numbers.plain_kind(present)) and (plain := numbers.as_plain(present, kind)) is not None:
+            read = self._reader(plain, partial(_numbers, "", "." if kind == "whole" else kind))
+            return TypedColumn(read, traits=partial(numbers.traits, unit=""), mark=None if kind == "whole" else kind)
         if self._mostly(dates.LOOKS_LIKE_A_DATE) and (typed := self._as_dates(order)):
-            return typed
+            return typed._replace(traits=dates.traits)
         if self._mostly(numbers.LOOKS_LIKE_A_NUMBER) and (typed := self._as_numbers(mark)):
-            return typed
+            return typed._replace(traits=partial(numbers.traits, unit=numbers.unit_of(present)))
         return self._as_text()
+
+    def telling(self, traits: _Traits | None) -> pl.Series:
+        """The spellings that can change a decision made on others: each stray, and one for each set of traits."""
+        tells = self._tidy.str.to_lowercase().is_in(words.MISSING_AMONG_VALUES).fill_null(False)
+        if traits and not self._present.is_empty():
+            found = pl.DataFrame({str(index): trait for index, trait in enumerate(traits(self._present))})
+            tells |= self._spread(found["0"] | found.to_struct().is_first_distinct()).fill_null(False)
+        return self.spellings.filter(tells)
 
     def _mostly(self, pattern: str) -> bool:
         return 2 * self._present.str.contains(pattern).sum() >= len(self._present)
 
     @cached_property
-    def _raw(self) -> pl.Series:
-        return self.cells.unique(maintain_order=True).drop_nulls()
-
-    @cached_property
     def _tidy(self) -> pl.Series:
-        """Each of `_raw`, tidied; null where it is empty or declared missing."""
-        tidy = words.tidied(self._raw)
+        """Each spelling, tidied; null where it is empty or declared missing."""
+        tidy = words.tidied(self.spellings)
         return tidy.set(tidy.is_in(["", *self.missing]), None)
 
     @cached_property
@@ -70,16 +89,25 @@ class TextColumn:
         return self._tidy.filter(self._is_value)
 
     def _spread(self, values: pl.Series) -> pl.Series:
-        """From a value for each of `_present` to one for each row."""
-        return self.cells.replace_strict(self._raw.filter(self._is_value), values, default=None)
+        """From a value for each of `_present` to one for each spelling."""
+        if len(values) == len(self.spellings):
+            return values
+        return values.gather((self._is_value.cum_sum().cast(pl.Int64) - 1).set(~self._is_value, None))
 
-    def _rows(self, among_present: pl.Series) -> pl.Series:
-        """Counted from 1."""
-        return self._spread(among_present).arg_true() + 1
+    def _reader(self, values: pl.Series, parse: Callable[[pl.Series], pl.Series | None]) -> Reader:
+        """`parse` gave `values` for `_present`, and serves for the spellings of any block."""
 
-    def _as_truths(self) -> TypedColumn | None:
-        lower = self._present.str.to_lowercase()
-        return TypedColumn(self._spread(lower == "true")) if lower.is_in(["true", "false"]).all() else None
+        def read(spellings: pl.Series) -> pl.Series:
+            if spellings.equals(self.spellings):
+                return self._spread(values)
+            block = replace(self, spellings=spellings)
+            parsed = None if block._present.is_empty() else parse(block._present)
+            return values.clear(len(spellings)) if parsed is None else block._spread(parsed.cast(values.dtype))
+
+        return read
+
+    def _rows(self, among_present: pl.Series) -> tuple[int, int]:
+        return self.locate(self.spellings.filter(self._is_value).filter(among_present))
 
     def _as_numbers(self, mark: DecimalMark | None) -> TypedColumn | None:
         unit = numbers.unit_of(self._present)
@@ -91,7 +119,7 @@ class TextColumn:
         values = min((comma, point) if mark == "," else (point, comma), key=pl.Series.null_count)
         if values.has_nulls():
             return self._partly_parsed(values, "numbers")
-        name, one_reading = self.cells.name, point.has_nulls() or comma.has_nulls()
+        name, one_reading = self.name, point.has_nulls() or comma.has_nulls()
         if mark is None and not one_reading and (differ := point != comma).any():
             error = InputError(
                 f'"{name}" has a point or a comma in row {self._rows(differ)[0]:,} that may mark decimals or '
@@ -104,12 +132,15 @@ class TextColumn:
             option = Option("decimal_mark", "." if values is point else ",")
             return self._as_text(Remedy("{} If it holds amounts, give {}.", found, option))
         notes = Notes(remark=f'"{name}" is read as numbers, without its {unit} sign.' if unit else "")
-        return TypedColumn(self._spread(values), notes, ("." if values is point else ",") if one_reading else None)
+        used: DecimalMark = "." if values is point else ","
+        read = self._reader(values, partial(_numbers, unit, used))
+        return TypedColumn(read, notes, mark=used if one_reading else None)
 
     def _as_dates(self, order: DateOrder | None) -> TypedColumn | None:
-        name, readings = self.cells.name, dates.readings(self._present)
+        name, readings = self.name, dates.readings(self._present)
         fewest = min(reading.null_count() for reading in readings.values())
-        values = readings[order] if order else min(readings.values(), key=pl.Series.null_count)
+        used = order or min(readings, key=lambda each: readings[each].null_count())
+        values = readings[used]
         if values.null_count() > fewest:
             row = self._rows(values.is_null())[0]
             return self._as_text(
@@ -128,7 +159,8 @@ class TextColumn:
                 return self._as_text(error=error)
         last = dates.latest_short_year()
         remark = f'"{name}" has years of two digits, which are read as {last - 99} to {last}.'
-        return TypedColumn(self._spread(values), Notes(remark=remark if dates.have_short_years(self._present) else ""))
+        read = self._reader(values, lambda spellings: dates.readings(spellings)[used])
+        return TypedColumn(read, Notes(remark=remark if dates.have_short_years(self._present) else ""))
 
     def _partly_parsed(self, values: pl.Series, kind: str) -> TypedColumn | None:
         """Text, with a remark if it is mostly values; an error if those are too many to serve as categories."""
@@ -136,8 +168,8 @@ class TextColumn:
         spellings, count = self._present.filter(unparsed), len(values) - values.null_count()
         if spellings.is_empty() or len(spellings) > count or (spellings == SUPPRESSED).any():
             return None
-        name, rows = self.cells.name, self._rows(unparsed)
-        found = f'"{name}" holds {kind}, but something else in {counted(len(rows), "row")}, first in row {rows[0]:,}'
+        name, (first, rows) = self.name, self._rows(unparsed)
+        found = f'"{name}" holds {kind}, but something else in {counted(rows, "row")}, first in row {first:,}'
         advice = "Correct that, or name a code for missing with {}, or keep the column as text with {}."
         remedy = Remedy(advice, Option("missing", ["WORD"]), Option("as_text", [name]))
         if count > numbers.FEW_VALUES and not (
@@ -145,15 +177,27 @@ class TextColumn:
         ):
             return self._as_text(error=InputError(f"{found}.", remedy))
         remark = joined(f"{found}, so it is read as text.", remedy)
-        return self._as_text(remark) if 10 * len(rows) <= len(self.cells) else None
+        return self._as_text(remark) if 10 * rows <= self.rows else None
 
     def _as_text(self, remark: str | Remedy = "", error: InputError | None = None) -> TypedColumn:
-        name, text, remarks = self.cells.name, self._tidy, [remark]
+        name, text, remarks = self.name, self._tidy, [remark]
         if missing := words.missing_in_text(text.drop_nulls(), self.is_literal):
             text = text.set(text.is_in(missing), None)
             found = f'In "{name}", {listed(sorted(set(missing)))} is read as missing.'
             remarks.append(Remedy("{} If that is a category, give {}.", found, Option("as_text", [name])))
         if len(text) <= numbers.FEW_VALUES and words.have_lookalikes(text):
             remarks.append(f'"{name}" has values that differ only in letter case or punctuation. They stay apart.')
-        values = self.cells if text.equals(self._raw) else self.cells.replace_strict(self._raw, text, default=None)
-        return TypedColumn(values, Notes(remark=joined(*remarks), read_error=error))
+
+        def read(spellings: pl.Series) -> pl.Series:
+            return text if spellings.equals(self.spellings) else replace(self, spellings=spellings, missing=codes)._tidy
+
+        codes = [*self.missing, *missing]
+        return TypedColumn(read, Notes(remark=joined(*remarks), read_error=error))
+
+
+def _truths(spellings: pl.Series) -> pl.Series:
+    return spellings.str.to_lowercase() == "true"
+
+
+def _numbers(unit: str, mark: DecimalMark, spellings: pl.Series) -> pl.Series:
+    return numbers.parse_numbers(numbers.signed(spellings, unit), mark)

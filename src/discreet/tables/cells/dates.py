@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from datetime import date, time
+from itertools import combinations
 
 import polars as pl
 
@@ -9,6 +10,7 @@ from discreet.tables.options import DateOrder
 
 _CLOCK = r"[0-9]{1,2}:[0-9]{2}(?::[0-9]{2}(?:\.[0-9]+)?)?(?: ?[AaPp][Mm])?"
 _PARTS = rf"^(?<day>.*?)(?:(?:[T :]|, )(?<clock>{_CLOCK}) ?(?<zone>Z|UTC|[+-][0-9]{{2}}(?::?[0-9]{{2}})?)?)?$"
+_ZONED = rf"{_CLOCK} ?(Z|UTC|[+-][0-9:]+)$"
 _ISO_MOMENT = r"^[0-9]{4}-[0-9]{2}-[0-9]{2}[T ][0-9]{2}:[0-9]{2}:[0-9]{2}(\.[0-9]+)?$"
 _CLOCK_FORMATS = ("%H:%M:%S%.f", "%H:%M", "%I:%M:%S%p", "%I:%M%p")
 LOOKS_LIKE_A_DATE = (
@@ -59,6 +61,16 @@ def readings(spellings: pl.Series) -> dict[DateOrder, pl.Series]:
     if parts["day"].str.contains("^[0-9]{4}").all():
         return dict.fromkeys(_NUMERIC, reading("ymd"))
     return {order: reading(order) for order in _NUMERIC}
+
+
+def traits(spellings: pl.Series) -> list[pl.Series]:
+    """All about a spelling that has a say in whether, and how, its column is dates. The first is if it is none."""
+    orders = list(readings(spellings).values())
+    gaps = [each.is_null() for each in orders]
+    differences = [one != other for one, other in combinations(orders, 2)]
+    marked = [spellings.str.contains(pattern) for pattern in (_SHORT_YEAR, _ZONED)]
+    timed = [each.dt.time() != time() for each in orders if each.dtype == pl.Datetime]
+    return [gaps[0] & gaps[1] & gaps[2], *gaps, *differences, *marked, *timed]
 
 
 def _by_distinct(text: pl.Series, parse: Callable[[pl.Expr], pl.Expr]) -> pl.Series:

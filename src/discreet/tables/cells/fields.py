@@ -33,6 +33,10 @@ def undefused(text: pl.Series) -> pl.Series:
     return text.str.replace(f"^'({_FORMULA})", "${1}") if text.str.starts_with("'").any() else text
 
 
+def without_quoted(text: str) -> str:
+    return "".join(text.split('"')[::2])
+
+
 def _in_text_columns(frame: Frame, *changes: Callable[[nw.Expr], nw.Expr]) -> Frame:
     """One change after another. Nested in one expression, each would be built again wherever the next uses it."""
     texts = [name for name, dtype in frame.collect_schema().items() if dtype == nw.String]

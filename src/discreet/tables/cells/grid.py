@@ -1,15 +1,23 @@
 """The cells below a header become a table."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection, Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
+from functools import partial
+from itertools import accumulate
 
 import polars as pl
 
 from discreet.model.errors import InputError
-from discreet.tables.cells import layout, words
-from discreet.tables.cells.column import TextColumn, TypedColumn
+from discreet.tables.cells import layout, numbers, words
+from discreet.tables.cells.column import Reader, TextColumn, TypedColumn
+from discreet.tables.cells.fields import undefused
+from discreet.tables.cells.footer import count_footer_rows
+from discreet.tables.cells.frame import lazy_rows
 from discreet.tables.cells.header import Row
+from discreet.tables.cells.parts import BlockReader
+from discreet.tables.cells.store import Cells
+from discreet.tables.cells.survey import locate, survey
 from discreet.tables.notes import Loaded, Notes, joined
 from discreet.tables.options import DecimalMark, ReadOptions, alike, missing_codes, text_columns
 
@@ -18,11 +26,13 @@ from discreet.tables.options import DecimalMark, ReadOptions, alike, missing_cod
 class CellGrid:
     source: str
     header: Row
-    cells: pl.DataFrame
-    """All text. Null is an empty cell; "" is one that was left empty on purpose, and so keeps its row."""
+    header_row: int
+    """Counted from 1."""
+    blocks: Callable[[], Iterable[BlockReader]]
+    """The rows below it that are not empty, in which null is an empty cell."""
     is_literal: words.IsLiteral
-    usual_mark: DecimalMark | None
-    """The decimal mark that the format implies."""
+    delimiter: str = ""
+    """Empty for a workbook."""
     text: Collection[int] = ()
     """The positions of columns that the file declares to be text."""
     stored_numbers: Collection[int] = ()
@@ -32,47 +42,112 @@ class CellGrid:
 def load_grid(grid: CellGrid, options: ReadOptions) -> Loaded:
     header = [None] * len(grid.header) if options.get("no_header") else grid.header
     names = layout.column_names(header, grid.source)
-    unnamed = [name for name, given in zip(names, header, strict=True) if not layout.is_filled(given)]
-    cells = grid.cells.rename(dict(zip(grid.cells.columns, names, strict=True)))
-    cells = cells.drop(name for name in unnamed if not (cells[name].str.strip_chars() != "").any())
-    filled = layout.without_empty_rows(cells)
-    cells = _data_rows(filled, grid.source, options)
     asked = [*text_columns(options), *(options.get("date_format") or {})]
-    spelt = {names[index] for index in grid.text}.union(*(alike(name, names) for name in asked))
-    columns = [TextColumn(each, grid.is_literal, missing_codes(options)) for each in cells if each.name not in spelt]
-    typed = _type_all(columns, {names[index] for index in grid.stored_numbers}, grid.usual_mark, options)
-    values = [typed[each.name].values if each.name in typed else each.replace("", None) for each in cells]
-    notes = {name: each.notes for name, each in typed.items()}
-    for name in () if options.get("no_header") else notes.keys() & unnamed:
-        unnamed_remark = f'{grid.source} has a column with no name, here "{name}".'
-        notes[name] = replace(notes[name], remark=joined(unnamed_remark, notes[name].remark))
-    if left_out := len(filled) - len(cells):
-        notes = {name: replace(notes.get(name, Notes()), rows_left_out=left_out) for name in cells.columns}
-    return Loaded(pl.LazyFrame(values), notes)
-
-
-def _data_rows(cells: pl.DataFrame, source: str, options: ReadOptions) -> pl.DataFrame:
-    cells = layout.without_totals(layout.without_footnotes(cells, source), source)
-    if cells.is_empty():
-        raise InputError(f"{source} has no rows.")
+    spelt = {*grid.text, *(names.index(found) for name in asked for found in alike(name, names))}
+    cells = Cells(grid.blocks, len(names), spelt, missing_codes(options))
+    unnamed = {position for position, given in enumerate(header) if not layout.is_filled(given)}
+    blank = _blank(cells, unnamed)
+    columns = {name: position for position, name in enumerate(names) if position not in blank}
+    if footer := count_footer_rows(cells, list(columns.values()), grid.source):
+        starts, rows = accumulate([0, *cells.sizes]), cells.rows - footer
+        sizes = [min(size, rows - start) for start, size in zip(starts, cells.sizes, strict=False) if start < rows]
+        del cells
+        cells = Cells(grid.blocks, len(names), spelt, missing_codes(options), sizes)
+    if not (cells.rows and columns):
+        raise InputError(f"{grid.source} has no rows.")
     if not (options.get("header_row") or options.get("no_header")):
-        layout.check_first_row(cells, source)
-    return cells
+        layout.check_first_row(cells.first[:, list(columns.values())], grid.source)
+    if (gappy := cells.gappy & cells.plain.keys()) and grid.is_literal(numbers.PLAIN_MISSING):
+        cells.hold_as_text(gappy)
+    typed = _type_all(grid, cells, {n: names[n] for n in columns.values() if n not in spelt}, options)
+    notes = {names[position]: each.notes for position, each in typed.items()}
+    for name in () if options.get("no_header") else [names[n] for n in unnamed - blank - spelt]:
+        known, remark = notes.get(name, Notes()), f'{grid.source} has a column with no name, here "{name}".'
+        notes[name] = replace(known, remark=joined(remark, known.remark))
+    untyped = _UntypedCells(grid, cells, columns, footer)
+    readers = dict.fromkeys(spelt, _as_it_is) | {position: each.read for position, each in typed.items()}
+    return Loaded(untyped.rows(columns, readers), notes, untyped)
 
 
-def _type_all(
-    columns: list[TextColumn], stored: set[str], usual: DecimalMark | None, options: ReadOptions
-) -> dict[str, TypedColumn]:
+def _blank(cells: Cells, columns: Collection[int]) -> set[int]:
+    blank = {column for column in columns if not any(map(layout.is_filled, cells.first.to_series(column)))}
+    for parts in cells.spelt(list(blank)) if blank else ():
+        blank -= {column for column, part in parts.items() if (part.spellings.str.strip_chars() != "").any()}
+    return blank
+
+
+def _type_all(grid: CellGrid, cells: Cells, names: Mapping[int, str], options: ReadOptions) -> dict[int, TypedColumn]:
+    """Each of these columns that is not plain numbers."""
     given, order = options.get("decimal_mark"), options.get("date_order")
+    stored = {names[position] for position in grid.stored_numbers if position in names}
 
     def first_reading(column: TextColumn) -> TypedColumn:
-        return column.typed("." if column.cells.name in stored else given, order)
+        return column.typed("." if column.name in stored else given, order)
 
+    none, missing = pl.Series(dtype=pl.String), missing_codes(options)
+    unread = {
+        position: TextColumn(name, none, cells.rows, partial(locate, cells, position), grid.is_literal, missing)
+        for position, name in names.items()
+        if position not in cells.plain
+    }
+    columns = survey(cells, unread, first_reading)
     with ThreadPoolExecutor(pl.thread_pool_size()) as pool:
-        typed = {each.values.name: each for each in pool.map(first_reading, columns)}
+        typed = dict(zip(columns, pool.map(first_reading, columns.values()), strict=True))
     # A file has one decimal mark, so a column that proves it decides the others, unless anything speaks against it.
-    marks = {each.mark for name, each in typed.items() if name not in stored} | {usual}
-    if len(marks := marks - {None}) == 1:
-        (mark,) = marks
-        typed |= {each.cells.name: each.typed(mark, order) for each in columns if typed[each.cells.name].needs_mark}
+    proved = {**cells.plain, **{position: each.mark for position, each in typed.items()}}
+    found = {mark for position, mark in proved.items() if position not in grid.stored_numbers}
+    marks: list[DecimalMark] = [mark for mark in numbers.MARKS if mark in found or (mark, grid.delimiter) == (".", ",")]
+    if len(marks) == 1:
+        typed |= {n: column.typed(marks[0], order) for n, column in columns.items() if typed[n].needs_mark}
     return typed
+
+
+def _as_it_is(spellings: pl.Series) -> pl.Series:
+    return spellings
+
+
+@dataclass(frozen=True, repr=False)
+class _UntypedCells:
+    """See `Untyped`."""
+
+    grid: CellGrid
+    cells: Cells
+    columns: Mapping[str, int]
+    footer_rows: int
+
+    @property
+    def layout(self) -> tuple[int, str]:
+        return self.grid.header_row, self.grid.delimiter
+
+    def rows(self, columns: Mapping[str, int], readers: Mapping[int, Reader]) -> pl.LazyFrame:
+        def restored(read: Reader, spellings: pl.Series) -> pl.Series:
+            values = read(spellings)
+            return undefused(values) if self.grid.delimiter and values.dtype == pl.String else values
+
+        return lazy_rows(self.cells, columns, {position: partial(restored, read) for position, read in readers.items()})
+
+    def as_spelt(self, columns: Collection[str], numbers: Collection[str], mark: str) -> pl.LazyFrame:
+        wanted = {found for name in columns for found in alike(name, self.columns)} or list(self.columns)[:1]
+        chosen = {name: position for name, position in self.columns.items() if name in wanted}
+        amounts, plain = {found for name in numbers for found in alike(name, chosen)}, self.cells.plain
+        types: dict[str, type[pl.DataType]] = {}
+        for name, position in chosen.items():
+            if name in amounts and plain.get(position) in ("whole", mark):
+                types[name] = pl.Float64
+            elif plain.get(position) == "whole" and position not in self.cells.gappy:
+                types[name] = pl.String
+        texts = [position for name, position in chosen.items() if name not in types]
+        self.cells.hold_as_text([position for position in texts if position in plain])
+        return self.rows(chosen, dict.fromkeys(texts, _as_it_is)).with_columns(
+            pl.col(name).cast(dtype) for name, dtype in types.items()
+        )
+
+    def column_holding_rows(self) -> str | None:
+        names = {position: name for name, position in self.columns.items() if position not in self.cells.plain}
+        for parts in self.cells.spelt(names):
+            for position, (spellings, _) in parts.items():
+                cells = spellings.filter(spellings.str.contains("\n", literal=True))
+                marks = cells.str.count_matches(self.grid.delimiter, literal=True)
+                if (marks >= (len(self.columns) - 1) * cells.str.count_matches("\n")).any():
+                    return names[position]
+        return None

@@ -1,4 +1,4 @@
-"""Where the table lies among titles, empty rows and totals. Names are checked here too."""
+"""Where the table lies among titles and empty rows. Names are checked here too."""
 
 import re
 import unicodedata
@@ -11,7 +11,7 @@ import polars as pl
 from discreet.model.errors import InputError, Option, Remedy
 from discreet.model.progress import notify
 from discreet.model.wording import counted
-from discreet.tables.cells import numbers, words
+from discreet.tables.cells import words
 from discreet.tables.cells.header import VALUE, Row, count_values, is_data
 from discreet.tables.options import ReadOptions
 
@@ -19,8 +19,6 @@ LEADING_ROWS = 100
 """The header is looked for among this many rows."""
 
 _TOO_MANY_HEADINGS = 5
-_MOST_FOOTNOTES = 10
-_TOTAL = re.compile(r"(grand |sub)?(totals?|totaal|totale|sum|summe|gesamt)\b.{0,20}", re.IGNORECASE)
 
 
 def is_filled(cell: str | None) -> bool:
@@ -106,56 +104,6 @@ def without_empty_rows(cells: pl.DataFrame) -> pl.DataFrame:
         if not empty.any():
             return cells
     return cells.filter(~empty)
-
-
-def without_footnotes(cells: pl.DataFrame, source: str) -> pl.DataFrame:
-    """Last rows go if they hold only a few words of their own, and leave most columns empty that never are."""
-
-    def is_note(row: dict[str, str]) -> bool:
-        filled = {name: cell for name, cell in row.items() if is_filled(cell)}
-        few_words = 0 < 2 * len(filled) < len(row) and all(any(map(str.isalpha, cell)) for cell in filled.values())
-        return few_words and all((cells[name] == cell).sum() == 1 for name, cell in filled.items())
-
-    notes = list(takewhile(is_note, cells.tail(_MOST_FOOTNOTES).reverse().iter_rows(named=True)))
-    if len(notes) == len(cells) or not any(" " in (cell or "").strip() for row in notes for cell in row.values()):
-        return cells
-    above = cells.head(-len(notes))
-    # The row just above may hold totals, with gaps of its own.
-    if 2 * sum(not column.has_nulls() for column in above.head(-1)) <= cells.width:
-        return cells
-    notify(f"{source}: notes below the table ({counted(len(notes), 'row')}) are left out.")
-    return above
-
-
-def without_totals(cells: pl.DataFrame, source: str) -> pl.DataFrame:
-    """A last row goes on two of three signs: the word Total, a sum of the rows above, gaps where they have none."""
-    if len(cells) < 3:
-        return cells
-    above, last = cells.head(-1), cells.row(-1, named=True)
-    filled = {name: cell.strip() for name, cell in last.items() if is_filled(cell)}
-    labels = [name for name, cell in filled.items() if any(map(str.isalpha, cell))]
-    if len(labels) > 1 or any((above[name] == last[name]).any() for name in labels):
-        return cells
-    labelled = any(_TOTAL.fullmatch(filled[name]) for name in labels)
-    gaps = any(name not in filled and not above[name].has_nulls() for name in last)
-    if not (labelled or gaps):
-        return cells
-    amounts = [name for name in filled if name not in labels]
-    sums = (_ends_in_its_sum(cells[name]) for name in amounts)
-    if (gaps or any(sums)) if labelled else (amounts and len(above) >= 10 and all(sums)):
-        notify(f"{source}: the last row holds totals, and is left out.")
-        return above
-    return cells
-
-
-def _ends_in_its_sum(cells: pl.Series) -> bool:
-    spellings = words.tidied(cells)
-    spellings = numbers.signed(spellings, numbers.unit_of(spellings))
-    for values in (numbers.parse_numbers(spellings, "."), numbers.parse_numbers(spellings, ",")):
-        total, parts = values[-1], values.head(-1).cast(pl.Float64)
-        if total and (parts != 0).sum() > 1 and abs(float(parts.sum()) - total) <= 1e-4 * abs(total):
-            return True
-    return False
 
 
 def check_first_row(cells: pl.DataFrame, source: str) -> None:

@@ -1,6 +1,7 @@
 """Numbers as people spell them."""
 
 import re
+from typing import Literal
 
 import polars as pl
 
@@ -10,31 +11,62 @@ _UNITS = "[€£$¥%]"
 # A leading zero, the plus of a telephone number, or more digits than a float keeps.
 _CODE = r"^[+-]?0[0-9]|^\+[0-9 ]{7,}$"
 _TOO_LONG_FOR_A_FLOAT = r"^[+-]?[0-9]{16,}$"
+_LIKE_AN_EXPONENT = "^[0-9]+[eE][0-9]+$"
 _NO_THOUSANDS = r"^-?([0-9]+MARK([0-9]{1,2}|[0-9]{4,})|(0|[0-9]{4,})MARK[0-9]+)$"
 LOOKS_LIKE_A_NUMBER = "^[^A-Za-z]*[0-9]"
 FEW_VALUES = 100
 """A column with more distinct numbers than this is a measure, and not a set of codes."""
 
-
-def plain_numbers(cells: pl.Series) -> tuple[pl.Series, DecimalMark | None] | None:
-    """The quick way, for a column that a program wrote and that holds nothing to decide; and the mark it proves."""
-    head = cells.head(1000).drop_nulls()
-    if head.is_empty():
-        return None
-    if not head.cast(pl.Int64, strict=False).has_nulls() and (integers := _cast(cells, pl.Int64)) is not None:
-        return integers, None
-    mark: DecimalMark = "," if head.str.contains(",", literal=True).any() else "."
-    if head.n_unique() <= FEW_VALUES or not head.str.contains(_NO_THOUSANDS.replace("MARK", f"[{mark}]")).any():
-        return None
-    floats = _cast(cells if mark == "." else cells.str.replace_many([",", "."], [".", ","]), pl.Float64)
-    if floats is None or (floats == floats.floor()).all() or cells.str.contains(_TOO_LONG_FOR_A_FLOAT).any():
-        return None
-    return floats, mark
+Plain = Literal["whole", ".", ","]
+"""Numbers as a program writes them, with nothing to decide: integers, or decimals with this mark."""
+PLAIN_MISSING = "NA"
+"""R writes it among numbers that are otherwise plain."""
+MARKS: tuple[DecimalMark, DecimalMark] = (".", ",")
 
 
-def _cast(cells: pl.Series, dtype: type[pl.DataType]) -> pl.Series | None:
-    values = cells.cast(dtype, strict=False)
-    return values if values.null_count() == cells.null_count() and not cells.str.contains(_CODE).any() else None
+def plain_kind(spellings: pl.Series) -> Plain | None:
+    """The kind that these distinct spellings prove: no more plain numbers could change how their column is read."""
+    if spellings.is_empty() or not re.fullmatch("[-+.,0-9eE]+", spellings[0]):
+        return None
+    if spellings.str.contains(_plain_pattern("whole")).all():
+        return "whole"
+    for mark in MARKS if len(spellings) > FEW_VALUES else ():
+        is_proved = spellings.str.contains(_NO_THOUSANDS.replace("MARK", f"[{mark}]")).any()
+        if is_proved and (values := as_plain(spellings, mark)) is not None:
+            return mark if values.n_unique() > FEW_VALUES + 1 and (values != values.floor()).any() else None
+    return None
+
+
+def as_plain(cells: pl.Series, kind: Plain) -> pl.Series | None:
+    """None unless every cell is such a number, or missing."""
+    if not cells.str.contains(f"{_plain_pattern(kind)}|^{PLAIN_MISSING}$").all():
+        return None
+    pointed = cells.str.replace(",", ".", literal=True) if kind == "," else cells
+    return pointed.cast(pl.Int64 if kind == "whole" else pl.Float64, strict=False)
+
+
+def _plain_pattern(kind: Plain) -> str:
+    if kind == "whole":
+        return "^(0|-?[1-9][0-9]{0,17})$"
+    return f"^-?(0|[1-9][0-9]{{0,14}})([{kind}][0-9]+)?([eE][+-]?[0-9]+)?$"
+
+
+def traits(spellings: pl.Series, unit: str) -> list[pl.Series]:
+    """All about a spelling that has a say in whether, and how, its column is numbers. The first is if it is none."""
+    bare = signed(spellings, unit)
+    point, comma = (parse_numbers(bare, mark) for mark in MARKS)
+    patterns = (
+        _CODE,
+        _TOO_LONG_FOR_A_FLOAT,
+        _LIKE_AN_EXPONENT,
+        "[.,]",
+        "[eE]",
+        *(f"[{mark}]0*[1-9]" for mark in MARKS),
+    )
+    neither = point.is_null() & comma.is_null()
+    beyond_integers = point.fill_null(comma).cast(pl.Float64).abs() >= 2.0**63
+    marked = (bare.str.contains(pattern) for pattern in patterns)
+    return [neither, point.is_null(), comma.is_null(), point != comma, beyond_integers, bare != spellings, *marked]
 
 
 def are_codes(spellings: pl.Series) -> bool:
@@ -44,7 +76,7 @@ def are_codes(spellings: pl.Series) -> bool:
     long = spellings.filter(spellings.str.contains(_TOO_LONG_FOR_A_FLOAT))
     if not long.is_empty() and spellings.cast(pl.Int64, strict=False).has_nulls():
         return True
-    return spellings.str.contains("^[0-9]+[eE][0-9]+$").any() and not spellings.str.contains("[.,]").any()
+    return spellings.str.contains(_LIKE_AN_EXPONENT).any() and not spellings.str.contains("[.,]").any()
 
 
 def count_spellings(spellings: pl.Series) -> int:

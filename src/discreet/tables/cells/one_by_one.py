@@ -28,6 +28,10 @@ class Conventions(NamedTuple):
     in_workbook: bool = False
     """A workbook's numbers come spelt with a point, and may be rounded."""
 
+    @property
+    def usual_mark(self) -> DecimalMark:
+        return self.mark or ("," if self.delimiter == ";" else ".")
+
 
 def as_numbers(spellings: pl.Series, conventions: Conventions) -> pl.Series:
     """Null where a spelling is no number. True and false are 1 and 0."""
@@ -63,7 +67,7 @@ def _numbers(tidy: pl.Series, conventions: Conventions) -> pl.Series:
     bare = numbers.signed(tidy.str.replace(f" ?{_UNIT} ?", ""), "")
     point = numbers.parse_numbers(bare, ".").cast(pl.Float64)
     comma = numbers.parse_numbers(bare, ",").cast(pl.Float64) if bare.str.contains("[.,]").any() else point
-    mark = conventions.mark or ("," if conventions.delimiter == ";" else ".")
+    mark = conventions.usual_mark
     values, rival = (point, comma) if mark == "." else (comma, point)
     if conventions.mark and not conventions.in_workbook:
         return values

@@ -24,6 +24,8 @@ FORMULA_STARTS = ("=", "+", "-", "@")
 
 def tidied(cells: pl.Series) -> pl.Series:
     """Spellings that look the same become the same."""
+    if not cells.str.contains("^ | $|[^ -~]").any():
+        return cells
     cells = cells.str.normalize("NFC").str.replace_many(["\u00a0", "\u202f", "\0"], [" ", " ", ""])
     return cells.str.strip_chars()
 

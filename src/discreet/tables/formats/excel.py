@@ -7,7 +7,7 @@ import zipfile
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from datetime import date, datetime
-from functools import reduce
+from functools import partial, reduce
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +19,7 @@ from discreet.model.progress import notify
 from discreet.model.wording import listed
 from discreet.tables.cells import layout, words
 from discreet.tables.cells.grid import CellGrid, load_grid
+from discreet.tables.cells.parts import block_of
 from discreet.tables.notes import Loaded, Notes
 from discreet.tables.options import ReadOptions, alike
 
@@ -51,12 +52,14 @@ def read(path: Path, options: ReadOptions) -> Loaded:
     numeric = [index for index, column in enumerate(stored) if column.dtype.is_numeric()]
     cells = cells.with_columns(_with_every_digit(cells.to_series(index), stored.to_series(index)) for index in numeric)
     ours = any(defined.name == _TYPED for defined in book.defined_names())
+    cells = layout.without_empty_rows(cells if ours else cells.select(pl.all().replace("", None)))
+    read_block = partial(block_of, cells.select(pl.all().replace("", None)))
     grid = CellGrid(
         source=path.name,
         header=names,
-        cells=cells if ours else cells.select(pl.all().replace("", None)),
+        header_row=header + 1,
+        blocks=lambda: [read_block],
         is_literal=lambda word: ours,
-        usual_mark=None,
         text=[index for index, column in enumerate(stored) if ours and column.dtype == pl.String],
         stored_numbers=numeric,
     )

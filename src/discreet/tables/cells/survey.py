@@ -1,0 +1,56 @@
+"""The spellings on which each column's type is decided, gathered in bounded memory."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+
+import polars as pl
+
+from discreet.tables.cells.column import TextColumn, TypedColumn
+from discreet.tables.cells.store import Cells
+
+ALL_SPELLINGS = 100_000
+"""Up to this many, all are kept. After that, only those that could change how the column is read."""
+
+
+def survey(
+    cells: Cells, columns: Mapping[int, TextColumn], decide: Callable[[TextColumn], TypedColumn]
+) -> dict[int, TextColumn]:
+    """`columns` with their spellings."""
+    surveys = {position: _Survey(column, decide) for position, column in columns.items()}
+    for parts in cells.spelt(columns):
+        for position, part in parts.items():
+            surveys[position].add(part.spellings)
+    return {position: each.merged() for position, each in surveys.items()}
+
+
+def locate(cells: Cells, position: int, spellings: pl.Series) -> tuple[int, int]:
+    """The first row that holds one of the spellings, counted from 1, and how many rows do."""
+    first, count, above = 0, 0, 0
+    for parts in cells.spelt([position]):
+        own, codes = parts[position]
+        rows = own.is_in(spellings.implode()).gather(codes).arg_true()
+        first = first or (above + rows[0] + 1 if len(rows) else 0)
+        count, above = count + len(rows), above + len(codes)
+    return first, count
+
+
+@dataclass(repr=False)
+class _Survey:
+    column: TextColumn
+    decide: Callable[[TextColumn], TypedColumn]
+    so_far: TypedColumn | None = None
+    waiting: list[pl.Series] = field(default_factory=list)
+
+    def add(self, spellings: pl.Series) -> None:
+        if sum(map(len, self.waiting)) > max(ALL_SPELLINGS, len(self.column.spellings)):
+            self.column, self.waiting = self.merged(), []
+            if len(self.column.spellings) > ALL_SPELLINGS:
+                # The messages of this decision are never shown, so it need not look for their rows.
+                self.so_far = self.decide(replace(self.column, locate=lambda spellings: (1, 1)))
+        if self.so_far:
+            spellings = replace(self.column, spellings=spellings).telling(self.so_far.traits)
+        self.waiting.append(spellings)
+
+    def merged(self) -> TextColumn:
+        spellings = pl.concat([self.column.spellings, *self.waiting])
+        return replace(self.column, spellings=spellings.unique(maintain_order=True))
