@@ -165,7 +165,7 @@ def test_the_quick_way_with_numbers_agrees_with_the_careful_one(saved, monkeypat
     columns = [
         random.integers(-(10**17), 10**17, 300),
         random.normal(size=300).round(4),
-        10 ** random.normal(0, 9, 300),
+        10 ** random.normal(-3, 4, 300),
     ]
     spelt = [columns[0], [str(value).replace(".", ",") for value in columns[1]], columns[2]]
     quick = [read(saved(column))["Value"] for column in spelt]

@@ -113,7 +113,7 @@ def test_a_streamed_file_reads_as_it_does_whole_and_with_no_shortcut(tmp_path, s
         assert outcome(path, options) == expected
 
 
-@pytest.mark.parametrize("late", ["7", "NA", "007", "1,5", "Smith"])
+@pytest.mark.parametrize("late", ["7", "NA", "007", "1 000", "Smith"])
 def test_read_row_by_row_no_late_cell_changes_the_others(tmp_path, late):
     lines = [f"{row},P{row},{row / 8},{row % 3}" for row in range(130)]
     (path := tmp_path / "rows.csv").write_text("\n".join(["id,code,paid,zone", *lines, ",".join([f'"{late}"'] * 4)]))

@@ -12,25 +12,25 @@ from discreet.model.wording import counted
 from discreet.tables.cells import numbers, words
 from discreet.tables.cells.layout import is_filled
 from discreet.tables.cells.parts import Spelt
-from discreet.tables.cells.store import Cells
+from discreet.tables.cells.store import CellStore
 
 _MOST_FOOTNOTES = 10
 _TOTAL = re.compile(r"(grand |sub)?(totals?|totaal|totale|sum|summe|gesamt)\b.{0,20}", re.IGNORECASE)
 
 
-def count_footer_rows(cells: Cells, columns: Sequence[int], source: str) -> int:
-    if notes := _Rows(cells, columns, cells.rows).count_footnotes():
+def count_footer_rows(cells: CellStore, columns: Sequence[int], source: str) -> int:
+    if notes := _UpperRows(cells, columns, cells.rows).count_footnotes():
         notify(f"{source}: notes below the table ({counted(notes, 'row')}) are left out.")
-    if totals := _Rows(cells, columns, cells.rows - notes).ends_in_totals():
+    if totals := _UpperRows(cells, columns, cells.rows - notes).ends_in_totals():
         notify(f"{source}: the last row holds totals, and is left out.")
     return notes + totals
 
 
 @dataclass(frozen=True, repr=False)
-class _Rows:
+class _UpperRows:
     """The first `count` rows, in `columns`."""
 
-    cells: Cells
+    cells: CellStore
     columns: Sequence[int]
     count: int
 
@@ -65,8 +65,8 @@ class _Rows:
         sums = (above._adds_up_to(column, filled[column]) for column in amounts)
         return (gaps or any(sums)) if labelled else (bool(amounts) and above.count >= 10 and all(sums))
 
-    def _less(self, rows: int) -> "_Rows":
-        return _Rows(self.cells, self.columns, self.count - rows)
+    def _less(self, rows: int) -> "_UpperRows":
+        return _UpperRows(self.cells, self.columns, self.count - rows)
 
     def _last(self, column: int) -> pl.Series:
         return self.cells.last.to_series(column).head(len(self.cells.last) - (self.cells.rows - self.count))

@@ -8,14 +8,14 @@ import polars as pl
 
 from discreet.tables.cells.column import Reader
 from discreet.tables.cells.parts import Part, Spelt, narrowed, places_in
-from discreet.tables.cells.store import Cells
+from discreet.tables.cells.store import CellStore
 from discreet.tables.engines.streams import streamed
 
 _SPELLINGS_AT_ONCE = 250_000
 _SMALL_CELLS = 5_000_000
 
 
-def lazy_rows(cells: Cells, columns: Mapping[str, int], readers: Mapping[int, Reader]) -> pl.LazyFrame:
+def lazy_rows(cells: CellStore, columns: Mapping[str, int], readers: Mapping[int, Reader]) -> pl.LazyFrame:
     """`columns` gives each name its position. Those with no reader are plain numbers."""
     kinds = {position: None if position in readers else cells.plain[position] for position in columns.values()}
 

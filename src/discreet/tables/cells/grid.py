@@ -16,7 +16,7 @@ from discreet.tables.cells.footer import count_footer_rows
 from discreet.tables.cells.frame import lazy_rows
 from discreet.tables.cells.header import Row
 from discreet.tables.cells.parts import BlockReader
-from discreet.tables.cells.store import Cells
+from discreet.tables.cells.store import CellStore
 from discreet.tables.cells.survey import locate, survey
 from discreet.tables.notes import Loaded, Notes, joined
 from discreet.tables.options import DecimalMark, ReadOptions, alike, missing_codes, text_columns
@@ -44,7 +44,7 @@ def load_grid(grid: CellGrid, options: ReadOptions) -> Loaded:
     names = layout.column_names(header, grid.source)
     asked = [*text_columns(options), *(options.get("date_format") or {})]
     spelt = {*grid.text, *(names.index(found) for name in asked for found in alike(name, names))}
-    cells = Cells(grid.blocks, len(names), spelt, missing_codes(options))
+    cells = CellStore(grid.blocks, len(names), spelt, missing_codes(options))
     unnamed = {position for position, given in enumerate(header) if not layout.is_filled(given)}
     blank = _blank(cells, unnamed)
     columns = {name: position for position, name in enumerate(names) if position not in blank}
@@ -52,7 +52,7 @@ def load_grid(grid: CellGrid, options: ReadOptions) -> Loaded:
         starts, rows = accumulate([0, *cells.sizes]), cells.rows - footer
         sizes = [min(size, rows - start) for start, size in zip(starts, cells.sizes, strict=False) if start < rows]
         del cells
-        cells = Cells(grid.blocks, len(names), spelt, missing_codes(options), sizes)
+        cells = CellStore(grid.blocks, len(names), spelt, missing_codes(options), sizes)
     if not (cells.rows and columns):
         raise InputError(f"{grid.source} has no rows.")
     if not (options.get("header_row") or options.get("no_header")):
@@ -69,14 +69,16 @@ def load_grid(grid: CellGrid, options: ReadOptions) -> Loaded:
     return Loaded(untyped.rows(columns, readers), notes, untyped)
 
 
-def _blank(cells: Cells, columns: Collection[int]) -> set[int]:
+def _blank(cells: CellStore, columns: Collection[int]) -> set[int]:
     blank = {column for column in columns if not any(map(layout.is_filled, cells.first.to_series(column)))}
     for parts in cells.spelt(list(blank)) if blank else ():
         blank -= {column for column, part in parts.items() if (part.spellings.str.strip_chars() != "").any()}
     return blank
 
 
-def _type_all(grid: CellGrid, cells: Cells, names: Mapping[int, str], options: ReadOptions) -> dict[int, TypedColumn]:
+def _type_all(
+    grid: CellGrid, cells: CellStore, names: Mapping[int, str], options: ReadOptions
+) -> dict[int, TypedColumn]:
     """Each of these columns that is not plain numbers."""
     given, order = options.get("decimal_mark"), options.get("date_order")
     stored = {names[position] for position in grid.stored_numbers if position in names}
@@ -111,7 +113,7 @@ class _UntypedCells:
     """See `Untyped`."""
 
     grid: CellGrid
-    cells: Cells
+    cells: CellStore
     columns: Mapping[str, int]
     footer_rows: int
 

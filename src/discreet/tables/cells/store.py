@@ -17,7 +17,7 @@ HELD_BYTES = 500_000_000
 _END_ROWS = LEADING_ROWS + 1
 
 
-class Cells:
+class CellStore:
     """Columns go by position. Making one reads the source once, and so finds every fault in its rows.
 
     Args:

@@ -6,14 +6,14 @@ from dataclasses import dataclass, field, replace
 import polars as pl
 
 from discreet.tables.cells.column import TextColumn, TypedColumn
-from discreet.tables.cells.store import Cells
+from discreet.tables.cells.store import CellStore
 
 ALL_SPELLINGS = 100_000
 """Up to this many, all are kept. After that, only those that could change how the column is read."""
 
 
 def survey(
-    cells: Cells, columns: Mapping[int, TextColumn], decide: Callable[[TextColumn], TypedColumn]
+    cells: CellStore, columns: Mapping[int, TextColumn], decide: Callable[[TextColumn], TypedColumn]
 ) -> dict[int, TextColumn]:
     """`columns` with their spellings."""
     surveys = {position: _Survey(column, decide) for position, column in columns.items()}
@@ -23,7 +23,7 @@ def survey(
     return {position: each.merged() for position, each in surveys.items()}
 
 
-def locate(cells: Cells, position: int, spellings: pl.Series) -> tuple[int, int]:
+def locate(cells: CellStore, position: int, spellings: pl.Series) -> tuple[int, int]:
     """The first row that holds one of the spellings, counted from 1, and how many rows do."""
     first, count, above = 0, 0, 0
     for parts in cells.spelt([position]):
