@@ -41,6 +41,7 @@ if TYPE_CHECKING:
     from discreet.model.progress import listening as listening
     from discreet.release.linked_portfolio import simulate_linked_portfolio as simulate_linked_portfolio
     from discreet.release.portfolio import simulate_portfolio as simulate_portfolio
+    from discreet.workbench.server import open_workbench as open_workbench
 
 # Each name loads on first use, so that one command never pays for another's libraries.
 _HOMES = {
@@ -63,6 +64,7 @@ _HOMES = {
     "grant_budget": "api.register",
     "k_anonymise": "api.kanon",
     "listening": "model.progress",
+    "open_workbench": "workbench.server",
     "private_statistics": "api.dp",
     "purge": "api.purge",
     "read": "api.read",

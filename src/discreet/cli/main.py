@@ -13,6 +13,7 @@ from discreet.model.version import VERSION
 
 # Each is a module beside this one, with `configure(parser)` and `execute(options)`. Only the one called is imported.
 COMMANDS = {
+    "open": "take the five steps in a browser",
     "demo": "run the case study on a simulated portfolio",
     "init": "draft a spec for your own file",
     "run": "take every recipient of a spec through the five steps",
@@ -39,6 +40,7 @@ commands:
 {commands}
 
 examples:
+  discreet open
   discreet demo
   discreet init policies.csv -o release.toml
   discreet run release.toml

@@ -11,7 +11,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 from rich.cells import cell_len
 
-from discreet.report.blocks import Chart, Grid, Page, Section
+from discreet.report.blocks import Block, Chart, Grid, Page, Section
 from discreet.report.text import printable, split_grid
 
 _FEWEST_SECTIONS_FOR_CONTENTS = 6
@@ -39,6 +39,12 @@ def render_page(page: Page) -> str:
 def render_fragment(page: Page) -> str:
     """Its styles reach nothing outside it, and it takes its text colour from the notebook's theme."""
     return _render("fragment.html", page, _parts(page.sections, numbered=False))
+
+
+def render_blocks(blocks: Sequence[Block]) -> Markup:
+    """Blocks alone, for a page that has blocks.css and its own headings."""
+    page = Page("", [Section("", blocks)])
+    return Markup(_render("embedded.html", page, _parts(page.sections, numbered=False)))
 
 
 def _render(template: str, page: Page, parts: list[NumberedSection]) -> str:

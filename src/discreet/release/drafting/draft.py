@@ -25,10 +25,10 @@ from discreet.tables.options import ReadOptions
 from discreet.tables.people import count_people
 from discreet.tables.table import Table
 
-_SHARE_OF_BUDGET = 0.5
+SHARE_OF_BUDGET = 0.5
 _LAST_EDITS = (
     "Check each column's role, above all those marked for review.",
-    "Delete the recipients that you do not need. For the others, state the purpose and check what each knows.",
+    "Keep only the recipients that you need. State the purpose of each, and check what it knows.",
 )
 _HEADINGS = {
     "identifier": "Identifiers",
@@ -134,7 +134,7 @@ def finish_draft(
         subject=one_subject(in_table),
         tables=first_tables(in_table, rows),
         budget=exact(budget),
-        epsilon=_SHARE_OF_BUDGET * budget,
+        epsilon=SHARE_OF_BUDGET * budget,
         **{"linked": {}, **content},
     )
     write_text(path, text)

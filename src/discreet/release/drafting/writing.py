@@ -11,6 +11,7 @@ from discreet.model.toml import toml_key, toml_value
 from discreet.report.text import printable
 
 _WIDTH = 116
+_EXAMPLES = "\n# One recipient of each kind."
 
 
 def draft_text(**content: Any) -> str:
@@ -19,6 +20,11 @@ def draft_text(**content: Any) -> str:
     )
     environment.filters.update(toml=toml_value, key=toml_key, remark=_remark)
     return environment.get_template("release.toml.jinja").render(content)
+
+
+def without_recipients(text: str) -> str:
+    """A draft up to its examples of recipients."""
+    return text.rpartition(_EXAMPLES)[0].rstrip() + "\n"
 
 
 def path_from(folder: Path, file: Path) -> str:

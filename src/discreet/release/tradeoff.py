@@ -1,0 +1,88 @@
+"""What one recipient would get under other settings. Nothing is spent or written."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from discreet.dataset.dataset import Dataset
+from discreet.dataset.summaries import summarise
+from discreet.model.errors import InputError
+from discreet.model.progress import announce
+from discreet.release.linked import requests_of
+from discreet.release.preview import outlook_of
+from discreet.report.blocks import Chart, Panel, Series
+from discreet.tables.people import person_codes
+from discreet.techniques import expected_technique
+from discreet.techniques.core.context import ReleaseContext
+from discreet.techniques.core.protocol import Technique
+from discreet.techniques.core.treatment import Outlook
+
+_USUAL_KS = (5, 12, 20, 30, 50, 100)
+_SHARES_OF_BUDGET = (0.05, 0.1, 0.25, 0.5, 0.75, 1)
+_COMPARED_ROWS = 50_000
+_MOST_PANELS, _MOST_BARS = 24, 8
+
+
+def usual_values(context: ReleaseContext, relationship: str, setting: str) -> list[float]:
+    """The values of `k` or of `epsilon` that are worth comparing, within the policy."""
+    policy = context.policy
+    if setting == "epsilon":
+        return [float(f"{share * policy.epsilon:.10g}") for share in _SHARES_OF_BUDGET]
+    least = max(policy.k, policy.public_k) if relationship == "public" else policy.k
+    return [least, *([k for k in _USUAL_KS if k > least] or [2 * least])]
+
+
+def outlook_under(context: ReleaseContext, name: str, settings: Mapping[str, Any]) -> Outlook:
+    """As a preview of this recipient alone would give it, with `settings` in place of the spec's."""
+    with context.register.read_only():
+        technique = _technique(context, name, settings)
+        technique.check()
+        outlook, obstacle = outlook_of(technique), technique.obstacle()
+    return replace(outlook, warnings=list(dict.fromkeys([*filter(None, [obstacle]), *outlook.warnings])))
+
+
+def likeness(context: ReleaseContext, name: str) -> Chart:
+    """Each real column beside a trial of the synthetic one."""
+    announce(f"{name}: making trial rows")
+    with context.register.read_only():
+        technique = _technique(context, name, {})
+        technique.check()
+        specimen = technique.specimen(min(_COMPARED_ROWS, technique.context.dataset.people))
+    dataset, asked = technique.context.dataset, technique.request.attributes
+    drawn = (_panel(dataset, column, specimen[column]) for column in asked if column in specimen)
+    if not (panels := [panel for panel in drawn if panel.positions]):
+        raise InputError("No column has a value that enough people hold, so there is nothing to compare.")
+    more = f" The first {_MOST_PANELS} columns are shown." * (len(panels) > _MOST_PANELS)
+    reading = f"The share of rows at each value: the closer the two, the better. Rare values are not shown.{more}"
+    return Chart("", reading, panels[:_MOST_PANELS])
+
+
+def _technique(context: ReleaseContext, name: str, settings: Mapping[str, Any]) -> Technique[Any]:
+    recipients = context.spec.recipients | {name: context.spec.recipients[name].model_copy(update=settings)}
+    (request,) = requests_of(
+        replace(context, spec=context.spec.model_copy(update={"recipients": recipients}), _known={}), [name]
+    )
+    return expected_technique(request)(request)
+
+
+def _panel(dataset: Dataset, column: str, invented: pl.Series) -> Panel:
+    if dataset.linked:
+        dataset = dataset.at(dataset.linked.table_of(column))
+    rows, unit = dataset.select([column]).sample(_COMPARED_ROWS), dataset.unit
+    summary = summarise(rows[column], person_codes(rows, unit.person) if dataset.repeated_person else None, _MOST_BARS)
+    shown = np.flatnonzero(summary.people)
+    weights = rows[unit.weight].cast(pl.Float64).to_numpy() if unit.weight else np.ones(len(rows))
+    is_curve = bool(summary.edges) and len(shown) > _MOST_BARS
+    shown = shown[shown < len(summary.edges)] if is_curve else shown[:_MOST_BARS]
+
+    def shares(name: str, values: pl.Series, weights: Any) -> Series:
+        counts = np.bincount(summary.places(values), weights, len(summary.labels) + 1)
+        return Series(name, (counts[shown] / (counts.sum() or 1)).tolist())
+
+    series = [shares("Real", rows[column], weights), shares("Synthetic", invented, None)]
+    if is_curve:
+        return Panel("lines", [summary.edges[each] for each in shown], series, title=column, value_scale="percent")
+    return Panel("bars", [summary.labels[each] for each in shown], series, title=column, value_scale="percent")
