@@ -15,6 +15,7 @@ MARKUP = '<blink class="mine">Claims</blink> & $costs$ </style>'
 NAMES = [MARKUP, "Third-party property damage claims paid in the year " * 3, "unbroken_" * 15]
 PAPER = 665
 """The width of A4 between the margins, in pixels."""
+PAPER_HEIGHT = 982
 
 OVERFLOWING = """() => [...document.querySelectorAll("main *:not(svg *), main svg text")].filter(element => {
     const box = element.getBoundingClientRect(), spills = element.scrollWidth > element.clientWidth + 1;
@@ -64,6 +65,7 @@ def opened(browser, path):
 
 
 def assert_it_fits(tab):
+    tab.evaluate("document.querySelectorAll('details').forEach(part => part.open = true)")
     for media, width in (("screen", 360), ("screen", 660), ("screen", 1080), ("screen", 1440), ("print", PAPER)):
         tab.emulate_media(media=media)
         tab.set_viewport_size({"width": width, "height": 800})
@@ -76,6 +78,21 @@ def assert_it_fits(tab):
 def test_the_demos_pages_load_offline_and_fit(browser, demo, page):
     with opened(browser, demo / f"{page}.html") as tab:
         assert_it_fits(tab)
+
+
+@pytest.mark.parametrize("recipient", ["reinsurer", "pricing", "vendor"])
+def test_one_printed_page_is_enough_for_a_decision_and_the_evidence_is_folded_away(browser, demo, recipient):
+    with opened(browser, demo / recipient / "record.html") as tab:
+        tab.emulate_media(media="print")
+        tab.set_viewport_size({"width": PAPER, "height": 800})
+        first = tab.locator("main > section").first
+        headings = ["What leaves", "What could still be learnt", "Good for", "Not good for", "What is open"]
+        assert first.locator("h4").all_inner_texts() == headings
+        assert first.bounding_box()["y"] + first.bounding_box()["height"] < PAPER_HEIGHT
+        assert "AUC" not in first.inner_text()
+        assert not tab.locator(".checks").first.is_visible()
+        tab.get_by_text("Checks:").click()
+        assert tab.locator(".checks").first.is_visible()
 
 
 def test_recipients_stand_side_by_side_and_lead_to_their_records(browser, demo):

@@ -1,6 +1,7 @@
 import io
 import math
 from itertools import combinations
+from xml.etree import ElementTree
 
 import matplotlib
 import numpy as np
@@ -8,7 +9,8 @@ import pytest
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 
 from discreet.report.blocks import Chart, Mark, Panel, Series
-from discreet.report.charts import draw, inline
+from discreet.report.plotting.figure import draw
+from discreet.report.plotting.svg import inline
 
 STYLES = ["bars", "points", "lines"]
 
@@ -63,7 +65,7 @@ def test_two_hundred_rows_keep_their_names_and_one_scale():
 def test_values_that_no_axis_can_show_break_nothing(scale, values):
     options = {"value_scale": scale, "position_scale": "log1p", "marks": [Mark("Zero", 0)]}
     panels = [Panel(style, range(len(values)), [Series("", values, values, values)], **options) for style in STYLES]
-    drawings = inline(chart(*panels), "chart").drawings
+    drawings = inline(chart(*panels)).drawings
     assert len(drawings) == len(STYLES)
     assert not any("nan" in drawing.svg or "inf" in drawing.svg for drawing in drawings)
 
@@ -71,19 +73,18 @@ def test_values_that_no_axis_can_show_break_nothing(scale, values):
 def test_dollars_and_other_scripts_stay_text(recwarn):
     name = r"$\frac{$ 年"
     panel = Panel("bars", [name], [Series(name, [1]), Series("_b", [1])], title=name, value_label=name)
-    assert inline(chart(panel), "chart").drawings[0].svg.count(f">{name}</text>") == 2
+    assert inline(chart(panel)).drawings[0].svg.count(f">{name}</text>") == 2
     assert not recwarn
     figure = draw([chart(panel)])
     figure.savefig(io.BytesIO(), format="png")
     assert sum(text.get_text() == name for text in texts_of(figure)) == 4
 
 
-def test_the_users_settings_neither_change_a_page_nor_are_changed():
+def test_the_users_settings_neither_change_a_figure_nor_are_changed():
     lines = chart(Panel("lines", [1, 2], [Series("", [1, 2])]))
-    plain = inline(lines, "chart")
     with matplotlib.rc_context({"svg.fonttype": "path", "lines.linestyle": ":", "xtick.labelsize": 30}):
         before = matplotlib.rcParams.copy()
-        assert inline(lines, "chart") == plain
+        assert draw([lines]).axes[0].get_xticklabels()[0].get_size() < 30
         assert matplotlib.rcParams.copy() == before
 
 
@@ -102,3 +103,11 @@ def test_an_axis_holds_its_values_and_has_ticks_that_differ(kind):
             low, high = axis.get_view_interval()
             assert low < values.min() < values.max() < high
             assert len({label.get_text() for label in axis.get_ticklabels()}) == len(axis.get_ticklocs()) >= 2
+
+
+def test_on_a_page_a_bar_ends_above_the_tick_of_its_value():
+    svg = ElementTree.fromstring(inline(chart(Panel("bars", ["a", "b"], [Series("", [20, 45])]))).drawings[0].svg)
+    ticks = {text.text: float(text.get("x")) for text in svg.iter("text") if text.get("text-anchor") == "middle"}
+    [bars] = (path.get("d") for path in svg.iter("path") if path.get("fill") != "none")
+    foot, _, tip, *_ = map(float, bars.split("z")[0].removeprefix("M").split())
+    assert (foot, tip) == (ticks["0"], ticks["20"])

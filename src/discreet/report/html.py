@@ -4,14 +4,14 @@ import math
 import re
 from collections.abc import Iterator, Sequence
 from functools import cache
-from itertools import count
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 from rich.cells import cell_len
 
-from discreet.report.blocks import Block, Chart, Grid, Page, Section
+from discreet.report.blocks import Block, Grid, Page, Section
+from discreet.report.plotting.svg import inline
 from discreet.report.text import printable, split_grid
 
 _FEWEST_SECTIONS_FOR_CONTENTS = 6
@@ -48,15 +48,7 @@ def render_blocks(blocks: Sequence[Block]) -> Markup:
 
 
 def _render(template: str, page: Page, parts: list[NumberedSection]) -> str:
-    charts = count(1)
-
-    def drawn(chart: Chart) -> Any:
-        # A page without charts does not pay for importing matplotlib.
-        from discreet.report.charts import inline
-
-        return inline(chart, f"chart-{next(charts)}")
-
-    return _environment().get_template(template).render(page=page, parts=parts, annex=_annex(page), drawn=drawn)
+    return _environment().get_template(template).render(page=page, parts=parts, annex=_annex(page))
 
 
 def _is_long(page: Page) -> bool:
@@ -98,6 +90,7 @@ def _environment() -> Environment:
     environment.filters.update(
         css_string=_css_string, fitting_paper=_fitting_paper, shape=_shape, cell=_cell, dots=_dots
     )
+    environment.globals.update(drawn=inline)
     environment.tests.update(digest=re.compile("[0-9a-f]{32,}").fullmatch)
     return environment
 

@@ -38,7 +38,7 @@ class Result(ABC):
 
     def plot(self, title: str = "") -> "matplotlib.figure.Figure":
         """Draw every chart of the result, or those whose title contains `title`."""
-        from discreet.report.charts import draw
+        from discreet.report.plotting.figure import draw
 
         charts = [block for section in self.page().sections for block in section.blocks if isinstance(block, Chart)]
         wanted = [chart for chart in charts if title.casefold() in chart.title.casefold()]

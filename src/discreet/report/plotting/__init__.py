@@ -1,1 +1,1 @@
-"""The stages behind `report.charts`: size each panel, paint it, tick its axes, and embed it in a page."""
+"""Charts: `layout` sizes each panel and `geometry` places its shapes, which `svg` and `figure` then draw."""

@@ -8,22 +8,30 @@ from discreet.report.blocks import Chart
 
 INK = "#3d4754"
 FAINT = "#dde2e8"
+MARKER_SIZE = 5
+
+
+class Marker(NamedTuple):
+    """A regular polygon, with a corner at the top until it is turned anticlockwise by so many degrees."""
+
+    corners: int
+    turn: float = 0
 
 
 class Look(NamedTuple):
     colour: str
-    marker: str
+    marker: Marker
     glyph: str
 
 
 _LOOKS = (
-    Look("#2b6ca3", "o", "●"),
-    Look("#e9a23b", "D", "◆"),
-    Look("#3f9b84", "s", "■"),
-    Look("#a8467c", "^", "▲"),
-    Look("#9aa5b1", "v", "▼"),
-    Look("#7a5230", "X", "✖"),
-    Look("#74bfe8", "P", "✚"),
+    Look("#2b6ca3", Marker(12), "●"),
+    Look("#e9a23b", Marker(4), "◆"),
+    Look("#3f9b84", Marker(4, 45), "■"),
+    Look("#a8467c", Marker(3), "▲"),
+    Look("#9aa5b1", Marker(3, 180), "▼"),
+    Look("#7a5230", Marker(3, 90), "◀"),
+    Look("#74bfe8", Marker(3, 270), "▶"),
 )
 _DASHES = ((5, 3), (1, 2), (8, 2, 1, 2), (12, 3))
 
@@ -42,7 +50,9 @@ class Key:
         # Where no panel compares two series, colour would mean nothing.
         compared = any(len(panel.series) > 1 for panel in chart.panels)
         solid = all(panel.style == "bars" for panel in chart.panels)
-        looks = cycle(Look(look.colour, "s", "■") if solid else look for look in (_LOOKS if compared else _LOOKS[:1]))
+        looks = cycle(
+            Look(look.colour, Marker(4, 45), "■") if solid else look for look in (_LOOKS if compared else _LOOKS[:1])
+        )
         return cls(dict(zip(names, looks, strict=False)), dict(zip(labels, cycle(_DASHES), strict=False)))
 
     @property

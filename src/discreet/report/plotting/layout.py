@@ -8,11 +8,12 @@ import numpy as np
 
 from discreet.model.wording import number
 from discreet.report.blocks import Chart, Panel
+from discreet.report.plotting.axis import LOGARITHMIC
 from discreet.report.plotting.labels import LINE, fitted, height_of, width_of
-from discreet.report.plotting.ticks import LOGARITHMIC
 
 WIDTHS = {1: 470, 2: 350, 3: 228}
 """A panel's width, by the number of panels in a row."""
+GAP, GUTTER = 6, 18
 WIDEST_FONT = 1.08
 """Names end at the axis, so room is left for a font this much wider than was estimated."""
 
@@ -54,6 +55,10 @@ def lay_out(chart: Chart) -> list[list[Frame]]:
     count = panels_in_a_row(chart)
     frames = [frame for panel in chart.panels for frame in _frames(panel, WIDTHS[count])]
     return [frames[start : start + count] for start in range(0, len(frames), count)]
+
+
+def row_height(row: Sequence[Frame]) -> float:
+    return (LINE if any(frame.panel.title for frame in row) else 0) + max(frame.height for frame in row) + GUTTER
 
 
 def _frames(panel: Panel, width: float) -> Iterator[Frame]:
