@@ -119,7 +119,7 @@ def _add(axes: Axes, shape: Shape) -> None:
     free: dict[str, Any] = {"clip_on": False, "in_layout": False}
     match shape:
         case Areas():
-            look = {"facecolor": shape.colour, "alpha": shape.opacity, "lw": 0, "label": shape.name}
+            look: dict[str, Any] = {"facecolor": shape.colour, "alpha": shape.opacity, "lw": 0, "label": shape.name}
             axes.add_collection(PolyCollection(shape.polygons, **look, **free), autolim=False)
         case Stroke():
             look = {"color": shape.colour, "lw": shape.width, "ls": (0, shape.dashes) if shape.dashes else "solid"}
