@@ -66,7 +66,7 @@ class RiskExplorer:
                 at_risk[whose[of_row < k]], alone[whose[of_row == 1]] = True, True
                 rows, classes = rows[of_row > 1], classes[of_row > 1]
             typical = int(np.searchsorted(by_size.cumsum(), len(self.rows) / 2))
-            yield Crowding(key, typical, np.count_nonzero(at_risk), np.count_nonzero(alone))
+            yield Crowding(key, typical, int(np.count_nonzero(at_risk)), int(np.count_nonzero(alone)))
 
     def _coded(self, column: str, recoding: Recoding | None) -> tuple[NDArray[np.int32], int]:
         """Each row's label, and how many there are. Only the distinct values are recoded."""

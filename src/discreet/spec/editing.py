@@ -33,7 +33,7 @@ def value_at(given: Any, place: Place) -> Any:
     """None if there is nothing at that place."""
     for step in place:
         try:
-            given = given[step] if isinstance(given, dict | list) else None
+            given = None if isinstance(given, str) else given[step]
         except (KeyError, IndexError, TypeError):
             return None
     return given

@@ -68,7 +68,7 @@ class People:
 
     def are_few(self, rows: Flags) -> bool:
         """Whether too few people have these rows for the output to show them."""
-        return (np.count_nonzero(rows) if self.count == len(rows) else self.among(rows)) < self.fewest
+        return (int(np.count_nonzero(rows)) if self.count == len(rows) else self.among(rows)) < self.fewest
 
     def holding(self, codes: Integers, size: int) -> Integers:
         """The distinct people who hold each code under `size`. A row with the code `size` holds none."""

@@ -60,7 +60,7 @@ def _listening(port: int) -> socket.socket:
 
 
 def _serve(listener: socket.socket, guard: Guard, paths: list[Path]) -> Path | None:
-    from waitress import create_server
+    from waitress.server import create_server
 
     from discreet.workbench.app import create_app
     from discreet.workbench.project import Project

@@ -48,7 +48,7 @@ class _Scores(NamedTuple):
     """
 
 
-class _Tail(NamedTuple):
+class _ChanceTail(NamedTuple):
     """What chance gives. About `ratio` x exp(-d / `scale`) members pass the `best` of the others by d."""
 
     best: float
@@ -56,7 +56,7 @@ class _Tail(NamedTuple):
     ratio: float
 
     @classmethod
-    def of(cls, others: Floats, ratio: float, least_scale: float) -> "_Tail":
+    def of(cls, others: Floats, ratio: float, least_scale: float) -> "_ChanceTail":
         top = np.sort(others)[::-1][: _TAIL + 1]
         return cls(top[0], max(_CAUTION * float((top[:-1] - top[-1]).mean()), least_scale), ratio)
 
@@ -74,7 +74,7 @@ def attack_histories(release: Round, folds: Sequence[Round], options: Evaluation
             planted = scores.members.copy()
             richest = np.argsort(-scores.if_copied)[:_PLANTED]
             planted[richest] = scores.if_copied[richest]
-            tail = _Tail.of(others, ratio, scores.least_scale)
+            tail = _ChanceTail.of(others, ratio, scores.least_scale)
             measured.append(_beyond_chance(subject, scores.members, tail, options))
             control.append(_beyond_chance(subject, planted, tail, options))
     whole = Test(
@@ -140,7 +140,7 @@ def _best_of_each(scores: Floats, rows: LinkedRows, table: str) -> Floats:
     return best
 
 
-def _beyond_chance(subject: str, members: Floats, tail: _Tail, options: EvaluationOptions) -> MeasuredGap:
+def _beyond_chance(subject: str, members: Floats, tail: _ChanceTail, options: EvaluationOptions) -> MeasuredGap:
     """Five copies among thousands move no rate, but each scores far past the best that chance gave anybody else.
 
     If scores have an exponential tail, the number of members that pass the best of the others by any amount is

@@ -81,9 +81,8 @@ def plot_of(frame: Frame, key: Key) -> Plot:
         is_upright = sideways == (mark.axis == "value")
         at, other = placeable((x if is_upright else y).scale, [mark.at] * 2), y if is_upright else x
         ends = np.array([other.start, other.end])
-        shapes.append(
-            Stroke(*((at, ends) if is_upright else (ends, at)), INK, 1, key.marks[mark.label], name=mark.label)
-        )
+        across, up = (at, ends) if is_upright else (ends, at)
+        shapes.append(Stroke(across, up, INK, 1, key.marks[mark.label], name=mark.label))
     return Plot(x, y, sideways and not frame.numbered, panel.style != "bars", shapes)
 
 

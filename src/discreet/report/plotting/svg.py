@@ -118,7 +118,7 @@ def _shapes(area: PlotArea) -> Iterator[Markup]:
 
 def _outline(marker: Marker) -> Floats:
     angles = np.radians(marker.turn) + np.linspace(0, 2 * np.pi, marker.corners, endpoint=False)
-    return -0.6 * MARKER_SIZE * np.column_stack([np.sin(angles), np.cos(angles)])
+    return np.asarray(-0.6 * MARKER_SIZE * np.column_stack([np.sin(angles), np.cos(angles)]))
 
 
 def _lines(runs: list[Floats], colour: str, width: float, *dashes: float) -> Markup:

@@ -19,12 +19,12 @@ def uniforms(numbers: pl.Series, seed: int) -> pl.Series:
 def random_order(count: int, seed: int) -> NDArray[np.uint64]:
     """A permutation. Each place is packed below a random number, since sorting values is quicker than ranking them."""
     bits = count.bit_length()
-    packed = _enciphered(np.zeros(count, "<u8"), seed, modes.CTR(bytes(16))) << bits
+    packed = _enciphered(np.zeros(count, "<u8"), seed, modes.CTR(bytes(16))) << np.uint64(bits)
     packed |= np.arange(count, dtype=np.uint64)
     packed.sort()
     return packed & np.uint64(2**bits - 1)
 
 
-def _enciphered(words: NDArray[np.uint64], seed: int, mode: modes.Mode) -> NDArray[np.uint64]:
+def _enciphered(words: NDArray[np.uint64], seed: int, mode: modes.ECB | modes.CTR) -> NDArray[np.uint64]:
     cipher = Cipher(algorithms.AES(derived_seed(seed, "draws").to_bytes(16)), mode)
     return np.frombuffer(cipher.encryptor().update(words.reshape(-1).view(np.uint8).data), "<u8")

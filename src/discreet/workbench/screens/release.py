@@ -87,6 +87,7 @@ def _as_read(record: Record) -> str:
 def _sign(visit: Visit, release: str) -> None:
     folder, form = _found(visit, release)[0].folder, request.form
     typed: dict[str, Any] = {key: form.get(key, "").strip() for key in (*_TYPED, *DECLARATION_LABELS)}
+    typed["roles"] = split_list(typed["roles"]) if typed["roles"] else None
     is_refusal = form.get("decision") == "refuse"
 
     def decide() -> None:
@@ -94,7 +95,7 @@ def _sign(visit: Visit, release: str) -> None:
             raise StaleEditError
         sign(
             folder,
-            **typed | {"roles": split_list(typed["roles"]) if typed["roles"] else None},
+            **typed,
             approve=form.get("decision") == "approve",
             refuse=is_refusal,
             never_sent=is_refusal and "never_sent" in form,

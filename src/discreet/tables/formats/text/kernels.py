@@ -8,7 +8,9 @@ from numpy.typing import NDArray
 
 from discreet.model.kernels import kernel, step
 
-Bytes, Places, Words = NDArray[np.uint8], NDArray[np.int32], NDArray[np.int64]
+Bytes = NDArray[np.uint8]
+Places = NDArray[np.int32]
+Words = NDArray[np.int64]
 Eights = NDArray[np.uint64]
 """For each place in a piece, the eight bytes from there as one little-endian word."""
 
