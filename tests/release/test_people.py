@@ -98,7 +98,9 @@ def test_subtracting_the_file_after_an_erasure_shows_a_crowd(run):
     discreet.sign(first, approve=True, name="Privacy lead", acknowledge=True)
     erase()
     second = run("second", asked) / "university"
-    before, after = (Counter(pl.read_csv(each / "package/data.csv").rows()) for each in (first, second))
+    before, after = (
+        Counter(pl.read_csv(each / "package/data.csv", infer_schema=False).rows()) for each in (first, second)
+    )
     assert ((before - after).total() >= 12, unpassed(second)) == (True, [])
     assert "1 person" in record_in(second)["subject"]["notes"][0]
     with pytest.raises(discreet.GuaranteeError, match="would expose"):
