@@ -54,8 +54,8 @@ class ChildModel:
             return cls(first, None)
 
         owner, timeline = np.repeat(np.arange(len(counts)), counts), None
+        everybody = people_of(person[owner], weight, options.fewest)
         if time:
-            everybody = people_of(person[owner], weight, options.fewest)
             timeline = Timeline.of(rows[time], np.diff(owner, prepend=-1) > 0, gathered(ancestors, owner), everybody)
         order = _longest_first(counts)
         blocks = [starts[order[:size]] + position for position, size in enumerate(_sizes(counts))]
@@ -64,9 +64,9 @@ class ChildModel:
         together = np.argsort(later_rows := np.concatenate(blocks[1:]))
         people = people_of(person[owner[later_rows[together]]], weight, options.fewest)
         before, after = gathered(rows, np.concatenate(earlier)[together]), gathered(rows, later_rows[together])
-        later = find_transitions(before, after, timeline, first, rules, people)
+        later = find_transitions(before, after, timeline, first, rules, people).remembering(rows, owner, everybody)
 
-        memory = Memory(gathered(rows, blocks[0]), later.transitions, later.averaged)
+        memory = Memory(gathered(rows, blocks[0]), later.transitions, later.levels)
         seen, above = [], gathered(ancestors, order)
         for position, (at, source) in enumerate(zip(blocks[1:], earlier, strict=True), 1):
             situation = _situation(above, counts[order], position, gathered(rows, source), memory)
@@ -86,7 +86,7 @@ class ChildModel:
         order = _longest_first(counts[parents])
         above, left, sizes = gathered(above, order), counts[parents][order], _sizes(counts)
         blocks = [gathered(first, order)]
-        memory = Memory(blocks[0], self.later.transitions, self.later.averaged)
+        memory = Memory(blocks[0], self.later.transitions, self.later.levels)
         for position, size in enumerate(sizes[1:].tolist(), 1):
             before = _head(blocks[-1 if self.later.timeline else 0], size)
             steps, block = self.later.draw(_situation(above, left, position, before, memory), random)

@@ -11,14 +11,15 @@ from discreet.dataset.linked_rows import Columns
 from discreet.model.arrays import Integers
 from discreet.model.conditions import DeclaredRule
 from discreet.synthesis.columns.raw import RawColumn, to_numbers
-from discreet.synthesis.linked.memory import tagged
+from discreet.synthesis.linked.memory import Level, find_levels, tagged
+from discreet.synthesis.linked.next_time import NextTime
 from discreet.synthesis.linked.stage import Stage
 from discreet.synthesis.linked.timeline import Timeline
 from discreet.synthesis.linked.transitions import SAME, Switch, Transition, find_transition
 from discreet.synthesis.options import SynthesisOptions
 from discreet.synthesis.people import People
 
-_GAP, _SLACK, _POSITION, _REMAINING = (tagged("row", what) for what in ("gap", "slack", "position", "remaining"))
+_GAP, _POSITION, _REMAINING = (tagged("row", what) for what in ("gap", "position", "remaining"))
 _FEW_VALUES = 8
 """With so few, the trees learn every pair of old and new value, and need no separate step."""
 
@@ -45,15 +46,24 @@ class Observations(NamedTuple):
 
 @dataclass(frozen=True, repr=False)
 class LaterRows:
-    timeline: Timeline | None
+    time: NextTime | None
     transitions: Mapping[str, Transition]
-    averaged: list[str]
-    """The columns whose mean over the earlier rows is a predictor."""
-    dates: list[str]
-    """Other dates of a row, such as its end, which may settle when the next begins."""
+    levels: list[Level]
     orderings: list[tuple[str, str]]
     """Pairs of columns of which the first never passes the second."""
     stages: tuple[Stage, ...] = ()
+
+    @property
+    def timeline(self) -> Timeline | None:
+        return self.time.timeline if self.time else None
+
+    def remembering(self, rows: Columns, parent: Integers, people: People) -> Self:
+        """With the level of each column that varies, unless its last value says it all. These are all the real rows."""
+        stepping = {
+            name for name, each in self.transitions.items() if isinstance(each, Switch) and (self.time or each.is_fixed)
+        }
+        names = [name for name in rows if name not in stepping and not (self.timeline and name == self.timeline.name)]
+        return replace(self, levels=[level for name in names for level in find_levels(name, rows, parent, people)])
 
     def observe(self, situation: Situation, rows: Columns) -> Observations:
         context, before, gap = self._context(situation), situation.before, {}
@@ -62,7 +72,6 @@ class LaterRows:
             old, new = before[timeline.name], rows[timeline.name]
             places = np.maximum(timeline.place(new) - timeline.place(old), timeline.least_gap)
             gap, elapsed = {_GAP: pl.Series(places)}, timeline.elapsed(old, new)
-            context[_SLACK] = pl.Series(np.maximum(context[_SLACK].to_numpy(), places))
         steps, settled = {}, {}
         for name, transition in self.transitions.items():
             if not transition.is_fixed:
@@ -78,7 +87,7 @@ class LaterRows:
         people: People,
         options: SynthesisOptions,
     ) -> Self:
-        times = Stage.fit(seen.gap, seen.context, people, options, [f'"{_GAP}" <= "{_SLACK}"'])
+        times = self.time and self.time.fit(seen.context, seen.gap[_GAP].to_numpy(), people, options)
         time = {self.timeline.name: rows[self.timeline.name]} if self.timeline else {}
         context, steps = seen.context | seen.gap | time, _as_steps(seen.steps)
         changes = Stage.fit(steps, context, people, options)
@@ -87,7 +96,7 @@ class LaterRows:
         drawn = {name: column for name, column in rows.items() if name not in given}
         known = {name: mask for name, mask in settled.items() if name in drawn}
         values = Stage.fit(drawn, given, people, options, [rule.text for rule in rules], known)
-        return replace(self, stages=(times, changes, values))
+        return replace(self, time=times, stages=(changes, values))
 
     def make_room(self, first: Columns, ancestors: Columns, counts: Integers) -> tuple[Columns, Integers]:
         """The first rows on the timeline, and no more rows for each parent than its time has places for."""
@@ -102,15 +111,13 @@ class LaterRows:
 
     def draw(self, situation: Situation, random: np.random.Generator) -> tuple[Columns, Columns]:
         """Each column's step, and the rows."""
-        times, changes, values = self.stages
+        changes, values = self.stages
         context, before, count = self._context(situation), situation.before, len(situation.remaining)
         elapsed, rows = np.zeros(count), {}
-        if timeline := self.timeline:
-            gap = np.rint(times.draw(count, random, context)[_GAP].to_numpy())
-            gap = np.fmax(np.fmin(np.nan_to_num(gap), context[_SLACK].to_numpy()), timeline.least_gap)
-            old = before[timeline.name]
-            rows[timeline.name] = timeline.step(old, gap, context[_SLACK].to_numpy())
-            context, elapsed = context | rows | {_GAP: pl.Series(gap)}, timeline.elapsed(old, rows[timeline.name])
+        if self.time and (timeline := self.timeline):
+            gap, rows[timeline.name] = self.time.draw(context, random)
+            context |= rows | {_GAP: pl.Series(gap)}
+            elapsed = timeline.elapsed(before[timeline.name], rows[timeline.name])
         drawn = changes.draw(count, random, context)
         steps = {name: drawn[tagged(name, "step")] for name, each in self.transitions.items() if not each.is_fixed}
         known = {name: each.follow(before[name], steps.get(name), elapsed) for name, each in self.transitions.items()}
@@ -123,13 +130,7 @@ class LaterRows:
         ancestors, before, recalled, position, remaining = situation
         context = ancestors | {tagged(name, "before"): column for name, column in before.items()} | recalled
         context |= {_POSITION: pl.Series(np.full(len(remaining), position)), _REMAINING: pl.Series(remaining)}
-        if timeline := self.timeline:
-            last = timeline.place(before[timeline.name])
-            slack = timeline.latest(ancestors, len(last)) - last - remaining * timeline.least_gap
-            context[_SLACK] = pl.Series(np.maximum(slack, timeline.least_gap))
-            for name in self.dates:
-                context[tagged(name, "ahead")] = pl.Series(timeline.place(before[name]) - last, nan_to_null=True)
-        return context
+        return context | (self.time.context(ancestors, before, remaining) if self.time else {})
 
     def _given(self, context: Columns, rows: Columns, settled: Mapping[str, np.ndarray]) -> Columns:
         """For the last stage. A value's forerunner shows only where it changed, or it would seem to fix the value."""
@@ -175,17 +176,11 @@ def find_transitions(
     constant = {name for name, each in found.items() if isinstance(each, Switch) and each.steps == (SAME,)}
     bound = {name for names in ruled if not names & set(after) <= constant for name in names}
     transitions = {k: v for k, v in found.items() if k not in bound and (v.is_fixed or k not in tied)}
-    averaged = [
-        name
-        for name in others
-        if (after[name].dtype.is_numeric() or after[name].dtype == pl.Boolean)
-        and not (timeline and isinstance(transitions.get(name), Switch))
-        and name not in constant
-    ]
     is_dated = timeline is not None and timeline.kind == "date"
     dates = [name for name in others if is_dated and RawColumn.of(after[name], people).kind == "date"]
     orderings = [(each.columns[0], each.columns[1]) for each in patterns if each.kind == "ordered"]
-    return LaterRows(timeline, transitions, averaged, [name for name in dates if name not in constant], orderings)
+    time = NextTime(timeline, [name for name in dates if name not in constant]) if timeline else None
+    return LaterRows(time, transitions, [], orderings)
 
 
 def _as_steps(steps: Columns) -> Columns:

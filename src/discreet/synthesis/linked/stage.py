@@ -20,6 +20,12 @@ def people_of(person: Integers, weight: Floats, fewest: int) -> People:
     return People.capped(np.cumsum(np.diff(person, prepend=person[0]) > 0), weight[person], fewest)
 
 
+def people_in(people: People, rows: Flags) -> People:
+    """Those of some of the rows."""
+    person = people.person[rows]
+    return People.capped(np.cumsum(np.diff(person, prepend=person[0]) > 0), people.weight[rows], people.fewest)
+
+
 def upper_limit(values: Floats, people: People) -> float:
     """About the highest value, but no one person's: the mean of the third to the seventh highest people."""
     highest = highest_of_each(values, people.person, people.fewest)[2:7]

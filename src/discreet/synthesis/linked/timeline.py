@@ -88,17 +88,17 @@ class Timeline:
         assert self.calendar is not None
         return self.calendar.gather(places.clip(0, len(self.calendar) - 1).astype(np.int64))
 
-    def step(self, before: pl.Series, gap: Floats, slack: Floats) -> pl.Series:
-        """The times that lie `gap` places on, and at most `slack`. One that nearly keeps the day of the month does."""
+    def keeping_day(self, before: pl.Series, gap: Floats) -> Floats:
+        """A gap that nearly keeps the day of the month is made to keep it."""
+        if not self.keeps_day:
+            return gap
         start = self.place(before)
         after = self.times(start + gap)
-        if not self.keeps_day:
-            return after
         months = (12 * (after - before).dt.total_microseconds() / _YEAR).round().cast(pl.Int64)
         same_day = before.dt.offset_by(months.cast(pl.String) + "mo")
         places = self.place(same_day) - start
         is_near = ((same_day - after).dt.total_days().abs() <= 3) & (self.times(start + places) == same_day)
-        return same_day.zip_with(is_near & pl.Series((places >= self.least_gap) & (places <= slack)), after)
+        return np.where(is_near.to_numpy() & (places > 0), places, gap)
 
     def latest(self, ancestors: Columns, count: int) -> Floats:
         """The last place that the rows of each parent may take."""
