@@ -1,8 +1,8 @@
 """The default method: each column is drawn from a model that rests on many people, and no rare value is copied."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import polars as pl
@@ -102,7 +102,7 @@ class ProtectedModel:
                 table[column.name] = step.draw(table, count, random)
             if column.name in known:
                 is_known, values = known[column.name]
-                both = zip(column.encode(values), table[column.name], strict=True)
+                both: Iterable[tuple[Any, Any]] = zip(column.encode(values), table[column.name], strict=True)
                 table[column.name] = Encoded._make(np.where(is_known, *each) for each in both)
         self._check(table)
         columns = (step.recipe.column for step in self.steps if not step.recipe.is_given)
