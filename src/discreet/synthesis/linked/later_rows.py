@@ -11,7 +11,7 @@ from discreet.dataset.linked_rows import Columns
 from discreet.model.arrays import Integers
 from discreet.model.conditions import DeclaredRule
 from discreet.synthesis.columns.raw import RawColumn, to_numbers
-from discreet.synthesis.linked.memory import Level, find_levels, tagged
+from discreet.synthesis.linked.memory import CredibleMean, find_levels, tagged
 from discreet.synthesis.linked.next_time import NextTime
 from discreet.synthesis.linked.stage import Stage
 from discreet.synthesis.linked.timeline import Timeline
@@ -48,7 +48,7 @@ class Observations(NamedTuple):
 class LaterRows:
     time: NextTime | None
     transitions: Mapping[str, Transition]
-    levels: list[Level]
+    levels: list[CredibleMean]
     orderings: list[tuple[str, str]]
     """Pairs of columns of which the first never passes the second."""
     stages: tuple[Stage, ...] = ()

@@ -27,7 +27,7 @@ def tagged(name: str, what: str) -> str:
     return f"{name} «{what}»"
 
 
-class Level(NamedTuple):
+class CredibleMean(NamedTuple):
     """A parent's own level of a number or a label: its mean so far, drawn towards that of everybody.
 
     One claim in one year says less than four in four. This is Bühlmann's credibility estimate.
@@ -43,7 +43,7 @@ class Level(NamedTuple):
         column = rows[self.column]
         return _numbers(column if self.label is None else column.eq_missing(self.label))
 
-    def fitted(self, rows: Columns, parent: Integers) -> "Level":
+    def fitted(self, rows: Columns, parent: Integers) -> "CredibleMean":
         values = self.values(rows)
         parent, values = parent[~np.isnan(values)], values[~np.isnan(values)]
         sizes = np.bincount(parent)
@@ -55,22 +55,22 @@ class Level(NamedTuple):
         return self._replace(mean=float(values.mean()), prior_rows=within / between)
 
 
-def find_levels(name: str, rows: Columns, parent: Integers, people: People) -> Iterator[Level]:
+def find_levels(name: str, rows: Columns, parent: Integers, people: People) -> Iterator[CredibleMean]:
     """Those worth remembering of one column. `people` are those of all its rows."""
     if (column := rows[name]).dtype.is_numeric() or column.dtype == pl.Boolean:
-        yield Level(name, None).fitted(rows, parent)
+        yield CredibleMean(name, None).fitted(rows, parent)
     elif column.dtype == pl.String and (raw := RawColumn.of(column, people)).kind == "category":
         common = column.filter(np.append(raw.holders >= people.fewest, False)[raw.codes]).alias("label")
         labels = common.value_counts().sort("count", "label", descending=True)["label"]
         for label in labels.head(min(_LABELS, max(len(labels) - 1, 1))):
-            if (level := Level(name, label).fitted(rows, parent)).prior_rows < 1 / _LEAST_LIKENESS:
+            if (level := CredibleMean(name, label).fitted(rows, parent)).prior_rows < 1 / _LEAST_LIKENESS:
                 yield level
 
 
 class Memory:
     """Learning and drawing both pass their rows through one of these, so both see the same predictors."""
 
-    def __init__(self, first: Columns, transitions: Mapping[str, Transition], levels: Sequence[Level]) -> None:
+    def __init__(self, first: Columns, transitions: Mapping[str, Transition], levels: Sequence[CredibleMean]) -> None:
         self._transitions = {name: each for name, each in transitions.items() if not each.is_fixed}
         self._sums = {level: np.nan_to_num(level.values(first)) for level in levels}
         self._known = {level: 1.0 - np.isnan(level.values(first)) for level in levels}
