@@ -32,21 +32,6 @@ def test_lent_rows_are_a_fair_sample_of_their_class(importance):
     assert lent["illness"].value_counts()["count"].to_list() == pytest.approx([40] * 5, abs=15)
 
 
-@pytest.mark.parametrize("men", [1, 2])
-@pytest.mark.parametrize("person", [None, "who"])
-def test_a_man_in_a_town_of_women_is_not_hidden_among_women_alone(men, person):
-    """A man's illness would stand out there. Where he goes must not depend on whether he has it."""
-    row = pl.int_range(pl.len())
-    for is_ill in (True, False):
-        ill = (pl.col("sex") == "M") & pl.when(pl.col("town") == "D").then(is_ill).otherwise(row % 4 == 0)
-        table = towns(100, men).with_columns(ill=ill, who=row)
-        options = {"person": person, "one_row_per_person": not person}
-        rows = anonymised(pl.concat([table] * (3 if person else 1)), sensitive="ill", **options).table
-        blanked = rows.filter(pl.any_horizontal(pl.col(KEYS) == "*"))
-        assert blanked.select(KEYS).rows() == [("*", "*")] * (36 if person else 12)
-        assert len(rows.filter(sex="M")) < len(rows) * 300 / len(table)  # other men are among the lent
-
-
 @pytest.mark.parametrize("recoding", ["global", "local"])
 @pytest.mark.parametrize("amounts", [False, True])
 def test_no_class_makes_a_minority_value_or_any_amount_near_certain(amounts, recoding):

@@ -4,8 +4,10 @@ import pytest
 from discreet import InputError
 from discreet.anonymity.anonymise import anonymise
 from discreet.anonymity.options import AnonymityOptions, ColumnRoles, PrivacyModel
+from discreet.dataset.columns import ColumnSpec
 from discreet.dataset.dataset import Dataset
 from discreet.dataset.unit import PrivacyUnit
+from discreet.model.recodings import ONE_LABEL
 from discreet.tables.read import open_table
 
 
@@ -29,3 +31,14 @@ def test_a_class_that_held_back_rows_leave_unsafe_is_dropped_whole(sensitive, le
 def test_holding_back_every_class_is_an_error():
     with pytest.raises(InputError, match="No class is left"):
         solved([]).without("town", pl.Series(list("abc")))
+
+
+def test_a_class_is_dropped_once_one_man_is_left_among_its_women():
+    places = [*[(town, sex) for town in "abc" for sex in "FM"] * 100, *[("d", "F")] * 50, *[("d", "M")] * 5]
+    table = pl.DataFrame(places, ["town", "sex"], orient="row").with_row_index("who")
+    table = table.with_columns(ill=(pl.col("sex") == "M") & (pl.col("who") % 5 == 0))
+    dataset = Dataset(open_table(table), PrivacyUnit("who"), {"sex": ColumnSpec(recoding=ONE_LABEL)})
+    roles = ColumnRoles(["town", "sex"], sensitive=["ill"])
+    result = anonymise(dataset, AnonymityOptions(PrivacyModel(12, max_certainty=0.7), roles, 0, search=False))
+    assert "d" in result.without("who", table["who"][-2:]).table["town"]
+    assert "d" not in result.without("who", table["who"][-4:]).table["town"]

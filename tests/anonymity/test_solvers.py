@@ -9,8 +9,8 @@ from discreet.anonymity.constraints import ClassConstraints, size_constraint
 from discreet.anonymity.exact import least_suppression
 from discreet.anonymity.greedy_grouping import buckets
 from discreet.anonymity.heuristic import good_suppression
+from discreet.anonymity.judging import SAFE, judge_each
 from discreet.anonymity.patterns import PatternRules, cells_by_key, keys_of
-from discreet.anonymity.splitting import SAFE, judge_each
 from discreet.anonymity.units import Units, single_rows
 
 
@@ -146,7 +146,13 @@ def test_a_class_is_judged_as_a_plain_count_would_judge_it(seed):
     overall, ordered = np.array([0.1, 0.2, 0.3, 0.4]), seed % 2
     tests = (np.array([each]) for each in (3, 0.3, bool(ordered), False))
     constraints = ClassConstraints(
-        5, values.astype(np.int32), np.array([0, 4]), np.array([0.2, 1, 1, 1]), overall, *tests
+        5,
+        values.astype(np.int32),
+        np.array([0, 4]),
+        np.array([0.2, 1, 1, 1]),
+        overall,
+        *tests,
+        size_constraint(5, 0).ties,
     )
     units = Units.of_rows(own, rows)._replace(people=np.ones(300, np.int64), person=person)
     order = np.lexsort((person, bucket))

@@ -37,6 +37,29 @@ def _covers(label, value, labels):
     return low < value <= high
 
 
+def by_likelihood(rows, known, everybody, secret, chance):
+    """Knows `chance(person, value)` from the literature, and works out who must stand behind each row.
+
+    People are spread over the rows that fit them, in proportion to those chances, until each person has one row and
+    each row one person. That takes from each group whatever its other members are likely to have.
+    """
+    keys = known.columns
+    sorts, cells = (frame.group_by(pl.all(), maintain_order=True).len() for frame in (everybody, rows[*keys, secret]))
+    numbered = cells.with_row_index("cell")
+    links = [
+        (sort, cell, chance(person, value))
+        for sort, (person, fitting) in enumerate(zip(sorts.to_dicts(), rows_like(numbered, sorts[keys]), strict=True))
+        for cell, value in fitting["cell", secret].iter_rows()
+    ]
+    sort, cell, flow = map(np.array, zip(*links, strict=True))
+    for _ in range(300):
+        for end, totals in ((cell, cells["len"].to_numpy()), (sort, sorts["len"].to_numpy())):
+            flow = flow * totals[end] / np.bincount(end, flow)[end].clip(1e-300)
+    beliefs = sorts[keys][sort].with_columns(cells[secret].gather(cell), flow=flow)
+    bets = beliefs.group_by(*keys, secret).sum().sort("flow", secret).unique(keys, keep="last")
+    return known.join(bets, on=keys, how="left", maintain_order="left")[secret].to_list()
+
+
 def rows_like(rows, known):
     """For each known person, the rows whose labels fit them. A column that the file lacks is no help."""
     keys = [name for name in known.columns if name in rows.columns]

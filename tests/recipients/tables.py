@@ -57,6 +57,35 @@ def lone_men(rng, towns=100):
     return table, table.filter(pl.col("town").is_in(lonely), sex="M")
 
 
+def lone_trades(rng, regions, strangers):
+    """Each pair of trades has four diagnoses of its own, and four ranges of pay. The last town of each region is all of
+    one trade, but for one person from each of `strangers` other pairs.
+    """
+    trades = names(2 + 2 * strangers, "Trade")
+    sizes = {(town, trade): 25 for town in names(2) for trade in trades}
+    sizes |= {("Townzz", trade): 1 for trade in trades[::2]} | {("Townzz", trades[0]): 40}
+    keys = [(region, *key) for region in names(regions, "Region") for key, size in sizes.items() for _ in range(size)]
+    table = with_secrets(rng, pl.DataFrame(keys, schema=["region", "town", "trade"], orient="row"))
+    pair = pl.col("trade").replace_strict(trades, np.arange(len(trades)) // 2)
+    code = pair + (1 + strangers) * pl.Series(rng.integers(0, 4, len(table)))
+    table = table.with_columns(
+        diagnosis=code.replace_strict(dict(enumerate(names(2 * len(trades), "Illness")))),
+        pay=1000 * code + pl.Series(rng.uniform(0, 999, len(table)).round(2)),
+    )
+    return table, table.filter(pl.col("trade") != trades[0], town="Townzz")
+
+
+def one_very_old(rng, towns=120):
+    """Every town has thirty people in their sixties and one of 95. Only the very old have four of the diagnoses."""
+    table = by_town_and_sex(rng, {(town, "F"): 31 for town in names(towns)})
+    is_old = pl.col("town").is_first_distinct()
+    table = table.with_columns(
+        age=pl.when(is_old).then(95).otherwise(pl.Series(rng.choice([62, 67], len(table)))),
+        diagnosis=pl.when(is_old).then(pl.Series(rng.choice(names(4, "Frailty"), len(table)))).otherwise("diagnosis"),
+    )
+    return table, table.filter(age=95)
+
+
 def afflicted_towns(rng, *, men=20, women=60, towns=150, every=3):
     """A tenth of the people are afflicted at random, and all the men of some towns. A size may be a range."""
     struck, sizes = names(towns)[::every], {"M": men, "F": women}

@@ -1,6 +1,6 @@
 """A problem stated over classes, and the way back from its solution to the group of each row."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
 from typing import NamedTuple
@@ -13,6 +13,7 @@ from discreet.anonymity.constraints import ClassConstraints, class_constraints
 from discreet.anonymity.exact import Flows
 from discreet.anonymity.options import PrivacyModel
 from discreet.anonymity.patterns import PatternRules
+from discreet.anonymity.ties import Tie
 from discreet.anonymity.units import Units, check_size, member_units, most_lent, sampling_chance
 from discreet.model.arrays import Floats, Integers, turns
 from discreet.model.recodings import SUPPRESSED
@@ -26,12 +27,13 @@ from discreet.tables.table import Table
 class GroupingProblem:
     table: Table
     classes: Classes
-    """On the keys, and then on any sensitive columns whose values are guarded."""
+    """On the keys, and then on any sensitive columns whose values are guarded, and on their ties' leaves."""
     rules: PatternRules
     person: str | None
     """None unless somebody has several rows."""
     household: str | None
     seed: int
+    ties: Sequence[Tie]
 
     @property
     def codes(self) -> NDArray[np.int32]:
@@ -44,7 +46,7 @@ class GroupingProblem:
         return with_class(with_draws(self.table, self.seed, person=self.person, household=household), self.classes)
 
     def constraints(self, model: PrivacyModel) -> ClassConstraints:
-        return class_constraints(self.table, self.classes, len(self.rules.brings), model)
+        return class_constraints(self.table, self.classes, len(self.rules.brings), model, self.ties)
 
     def members(self, model: PrivacyModel, *, evenly: bool) -> tuple[pl.DataFrame, Units]:
         """People, or household members, by class. Of a large class only a sample is looked at and counted.

@@ -25,6 +25,7 @@ def anonymise(dataset: Dataset, options: AnonymityOptions, output: PathLike | No
     anonymiser = generalise.with_sensitive_averaged(generalise.without_undoing_keys(declared))
     if options.band_sensitive:
         anonymiser = generalise.with_sensitive_banded(anonymiser)
+    anonymiser = generalise.with_ties_found(anonymiser)
     before = anonymiser.keys
     if options.recoding == "local":
         anonymiser = generalise.with_local_recoding(anonymiser, insist=options.aim is not None)

@@ -11,17 +11,19 @@ import numpy as np
 import polars as pl
 
 from discreet.anonymity.allocation import Grouping, GroupingProblem
-from discreet.anonymity.constraints import check_people, check_strata, check_values
+from discreet.anonymity.constraints import check_people, check_strata, check_ties, check_values
 from discreet.anonymity.microaggregate import FEWEST_IN_A_MEAN, PRESENCE, average_keys
 from discreet.anonymity.options import ColumnRoles, PrivacyModel
 from discreet.anonymity.patterns import keys_of
 from discreet.anonymity.proxies import ProxyFinder, rules_for
 from discreet.anonymity.recount import ClassSummary, Guarantees, summarise_classes, unsafe_classes
 from discreet.anonymity.suppress import suppress
+from discreet.anonymity.ties import Tie
 from discreet.model.arguments import as_names
 from discreet.model.errors import InputError
 from discreet.model.files import PathLike, check_destination
 from discreet.model.recodings import ONE_LABEL, SUPPRESSED, Groups, hierarchy_files
+from discreet.model.seeds import derived_seed
 from discreet.risk.proxies import Proxy
 from discreet.tables.classes import Classes, Keys, count_classes
 from discreet.tables.households import alike_within, renumber_households
@@ -60,6 +62,8 @@ class Anonymiser:
     """For local recoding, the first level above each raw key that has one. None for global recoding."""
     capped: int = 0
     """The sensitive values that were lowered because they would have dominated a mean."""
+    ties: Sequence[Tie] = ()
+    """Of the columns that go with the keys. `table` has their leaves."""
     remaining: Grouping | None = None
     """The solution less some rows, if any were held back."""
 
@@ -72,6 +76,11 @@ class Anonymiser:
     def columns_beside_keys(self) -> list[str]:
         """Those that differ within a group."""
         return [name for name in self.columns if name not in (*self.keys, self.roles.averaged_weight)]
+
+    @property
+    def unwritten_columns(self) -> list[str]:
+        """What the recount needs although the file lacks it: whose each row is, and what sort of person that is."""
+        return [*self.roles.unwritten, *(tie.leaf for tie in self.ties)]
 
     @cached_property
     def before(self) -> ClassSummary:
@@ -103,9 +112,8 @@ class Anonymiser:
                     f'The key "{key}" would be generalised to *, which is how a suppressed cell is written.'
                 )
         rules = rules_for(self.roles, self.model, self._entailed, self.household_keys)
-        return GroupingProblem(
-            self.table, classes, rules, self.roles.person, self.roles.household, self._seed_for(_SUPPRESSION)
-        )
+        roles, seed = self.roles, self._seed_for(_SUPPRESSION)
+        return GroupingProblem(self.table, classes, rules, roles.person, roles.household, seed, self.ties)
 
     @cached_property
     def grouping(self) -> Grouping:
@@ -114,7 +122,7 @@ class Anonymiser:
     @property
     def guarantees(self) -> Guarantees:
         rows = int(self.grouping.sizes.sum())
-        return Guarantees(self.roles, self.model, rows, self.sensitive, self._entailed, self.household_keys)
+        return Guarantees(self.roles, self.model, rows, self.sensitive, self._entailed, self.household_keys, self.ties)
 
     def checked(self, output: PathLike) -> Path:
         """Refuse a file that cannot hold the rows, or that would replace the table or a hierarchy."""
@@ -130,6 +138,7 @@ class Anonymiser:
         check_strata(self.table, strata, self.roles.person, model)
         if model.guards_values:
             check_values(self.table, strata, self.sensitive, self.roles.person, model)
+            check_ties(self.table, strata, self.ties, self.sensitive, self.roles.person, model)
         if self.hierarchies is None:
             done = suppress(problem, model)
         else:
@@ -167,7 +176,7 @@ class Anonymiser:
 
     def owned(self, done: Grouping, more: Sequence[str] = ()) -> Table:
         """The rows as they are published, but in the input's order, with whose they are and the columns `more`."""
-        return with_labels(self._beside_keys(done, [*self.roles.unwritten, *more]), done.labels)
+        return with_labels(self._beside_keys(done, [*self.unwritten_columns, *more]), done.labels)
 
     def published(self, done: Grouping, *, for_file: bool = False) -> Table:
         """The labels go on last, so that the shuffle moves one small number for all the keys."""
@@ -200,6 +209,7 @@ class Anonymiser:
     def _classes(self) -> Classes:
         keys = {**self.keys, **dict.fromkeys(self.roles.averaged_keys, PRESENCE)}
         keys |= self.sensitive if self.model.guards_values else {}
+        keys |= {tie.leaf: None for tie in self.ties}
         if keys == self.keys:
             return self.before.classes
         person = self.roles.person
@@ -223,4 +233,4 @@ class Anonymiser:
 
     def _seed_for(self, purpose: int) -> int:
         """Unrelated for each purpose: else the order of the rows would tell which of them were drawn to lose a cell."""
-        return int(np.random.default_rng([purpose, self.seed]).integers(2**62))
+        return derived_seed(self.seed, purpose)

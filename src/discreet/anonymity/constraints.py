@@ -1,11 +1,14 @@
 """What every group must hold, and the quick refusal when the file, or one of its strata, does not hold that itself."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from discreet.anonymity.options import PrivacyModel
+from discreet.anonymity.ties import Tie, cover_wanted
+from discreet.anonymity.tracing import too_traceable
 from discreet.model.arrays import Flags, Floats, Integers
 from discreet.model.errors import InputError, Option, Remedy
 from discreet.model.wording import counted, listed, number, percent
@@ -16,6 +19,29 @@ from discreet.tables.people import SHARE, with_shares
 from discreet.tables.table import Table
 
 MOST_VALUES_FOR_CLOSENESS = 1_000
+COVER, NEED, ODDS, GUARDED_ODDS = range(4)
+
+
+class TieArrays(NamedTuple):
+    """The ties, side by side."""
+
+    leaf: NDArray[np.int32]
+    bin: NDArray[np.int32]
+    """By class and by tie, as `leaf` is."""
+    clues: Integers
+    """Where each tie's clues begin, and where the last ends."""
+    figures: Floats
+    """`COVER` and the rest, each by leaf and by clue."""
+    holds: Flags
+    """By bin and by clue."""
+    suspects: float
+    """How many times its greatest need a class's cover must be."""
+    most_odds: float
+
+
+_NO_TIES = TieArrays(
+    *np.zeros((2, 0, 0), np.int32), np.zeros(1, np.int64), np.zeros((4, 0, 0)), np.zeros((0, 0), np.bool_), 0.0, 0.0
+)
 
 
 class ClassConstraints(NamedTuple):
@@ -36,6 +62,7 @@ class ClassConstraints(NamedTuple):
     ordered: Flags
     by_mass: Flags
     """Whether the test weighs people equally, and not rows."""
+    ties: TieArrays
 
 
 class _ValueTest(NamedTuple):
@@ -48,10 +75,12 @@ class _ValueTest(NamedTuple):
     by_mass: bool = False
 
 
-def class_constraints(table: Table, classes: Classes, key_count: int, model: PrivacyModel) -> ClassConstraints:
-    """The sensitive columns follow the keys in `classes`."""
+def class_constraints(
+    table: Table, classes: Classes, key_count: int, model: PrivacyModel, ties: Sequence[Tie]
+) -> ClassConstraints:
+    """In `classes`, the keys are followed by the sensitive columns, and those by the ties' leaves."""
     tests = []
-    for index, name in list(enumerate(classes.keys))[key_count:]:
+    for index, name in list(enumerate(classes.keys))[key_count : len(classes.keys) - len(ties)]:
         labels, codes, ordered = (
             classes.levels[index],
             classes.codes[:, index],
@@ -78,7 +107,24 @@ def class_constraints(table: Table, classes: Classes, key_count: int, model: Pri
                 labels, np.bincount(codes, amounts).astype(float), model.max_certainty, ordered=ordered
             ):
                 tests.append(_ValueTest(of_level[codes], limits, np.zeros(len(limits)), by_mass=bool(by_mass)))
-    return _joined(model.people, len(classes), tests)
+    return _joined(model.people, len(classes), tests)._replace(ties=_tie_arrays(classes, ties, model))
+
+
+def _tie_arrays(classes: Classes, ties: Sequence[Tie], model: PrivacyModel) -> TieArrays:
+    if not ties:
+        return _NO_TIES
+    clues, names = np.cumsum([0, *(tie.cover.shape[1] for tie in ties)]), list(classes.keys)
+    figures = np.zeros((4, max(len(tie.cover) for tie in ties), clues[-1]))
+    holds = np.zeros((max(len(tie.holds) for tie in ties), clues[-1]), np.bool_)
+    leaves, bins = np.zeros((2, len(classes), len(ties)), np.int32)
+    for index, tie in enumerate(ties):
+        own = slice(*clues[index : index + 2])
+        figures[:, : len(tie.cover), own] = tie.cover, tie.need, tie.odds, tie.guarded_odds
+        holds[: len(tie.holds), own], leaves[:, index] = tie.holds, classes.lookup[:, names.index(tie.leaf)]
+        if tie.column in names:
+            bins[:, index] = tie.bins.of_values(classes.lookup[:, names.index(tie.column)])
+    most = model.max_certainty
+    return TieArrays(leaves, bins, clues, figures, holds, 1.0 + cover_wanted(model.people), most / (1 - most))
 
 
 def size_constraint(k: int, class_count: int) -> ClassConstraints:
@@ -100,6 +146,7 @@ def _joined(k: int, class_count: int, tests: list[_ValueTest]) -> ClassConstrain
         closeness=np.array([test.closeness for test in tests], np.float64),
         ordered=np.array([test.ordered for test in tests], np.bool_),
         by_mass=np.array([test.by_mass for test in tests], np.bool_),
+        ties=_NO_TIES,
     )
 
 
@@ -142,6 +189,19 @@ def check_values(table: Table, strata: Keys, sensitive: Keys, person: str | None
                 f'Over {percent(model.max_certainty)} of {where} hold a minority value of "{name}".',
                 "Merge strata, or make them ordinary keys.",
                 where=name,
+            )
+
+
+def check_ties(
+    table: Table, strata: Keys, ties: Sequence[Tie], sensitive: Keys, person: str | None, model: PrivacyModel
+) -> None:
+    for tie in ties if strata else ():
+        if too_traceable(table, strata, tie, sensitive, person, model).any():
+            raise InputError(
+                f'In a stratum of {listed(strata)}, "{tie.column}" would point to the few people who are likely to '
+                "have its values.",
+                "Merge strata, or make them ordinary keys.",
+                where=tie.column,
             )
 
 

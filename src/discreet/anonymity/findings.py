@@ -59,6 +59,8 @@ class AnonymityFindings:
     household_keys: Sequence[str]
     diversity: Sequence[Diversity]
     max_certainty: float
+    tied_columns: Sequence[str]
+    """The sensitive and kept columns that go with the keys, and so could point to a person within a class."""
     kept: Sequence[str]
     """The columns that k does not cover, since the recipient cannot know them."""
     singled_out: int

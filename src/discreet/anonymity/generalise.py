@@ -3,10 +3,11 @@
 from dataclasses import replace
 
 from discreet.anonymity.anonymiser import Anonymiser
-from discreet.anonymity.estimate import SuppressionEstimator
+from discreet.anonymity.estimate import SuppressionEstimator, search_sample
 from discreet.anonymity.hierarchies import hierarchy_of, sensitive_bands
 from discreet.anonymity.microaggregate import average_column
 from discreet.anonymity.search import LatticeSearch
+from discreet.anonymity.ties import with_ties
 from discreet.model.errors import InputError, Option, Remedy
 from discreet.model.progress import announce
 from discreet.model.recodings import ONE_LABEL, Groups
@@ -40,6 +41,16 @@ def with_sensitive_banded(anonymiser: Anonymiser) -> Anonymiser:
             if bands := sensitive_bands(sample, column, roles.person, anonymiser.model.k, is_whole=is_whole):
                 chosen[column] = with_counts_labelled(table, column, bands)
     return replace(anonymiser, others={**anonymiser.others, **chosen}, chosen=(*anonymiser.chosen, *chosen))
+
+
+def with_ties_found(anonymiser: Anonymiser) -> Anonymiser:
+    table, roles = anonymiser.table, anonymiser.roles
+    if anonymiser.model.max_certainty == 1:
+        return anonymiser
+    is_averaged = any(name in roles.microaggregate for name in roles.sensitive)
+    sample = search_sample(table, roles) if is_averaged else anonymiser.sample
+    table, ties = with_ties(table, sample, roles, anonymiser.keys, anonymiser.others)
+    return replace(anonymiser, table=table, ties=ties)
 
 
 def with_keys_searched(anonymiser: Anonymiser, limit: float, *, insist: bool) -> Anonymiser:
@@ -138,4 +149,5 @@ def without_proxies(anonymiser: Anonymiser, *, withhold: bool) -> Anonymiser:
     keep, sensitive = ([name for name in names if name in others] for names in (roles.keep, roles.sensitive))
     averaged = [name for name in roles.microaggregate if name in others or name in anonymiser.keys]
     roles = replace(roles, keep=keep, sensitive=sensitive, microaggregate=averaged)
-    return replace(anonymiser, roles=roles, others=others, withheld=[*anonymiser.withheld, *proxies])
+    ties = [tie for tie in anonymiser.ties if tie.column in others and sensitive]
+    return replace(anonymiser, roles=roles, others=others, ties=ties, withheld=[*anonymiser.withheld, *proxies])

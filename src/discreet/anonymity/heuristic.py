@@ -8,8 +8,9 @@ from numpy.typing import NDArray
 
 from discreet.anonymity.constraints import ClassConstraints
 from discreet.anonymity.greedy_grouping import AT_ANY_PRICE, UNASSIGNED, Assignment, GreedyGrouper, buckets
+from discreet.anonymity.judging import SAFE, judge_each
 from discreet.anonymity.patterns import PatternRules, entropies, key_words, keys_of, signatures
-from discreet.anonymity.splitting import SAFE, judge_each, split_each
+from discreet.anonymity.splitting import split_each
 from discreet.anonymity.units import Units
 from discreet.model.arrays import Flags, Floats, Integers
 
@@ -19,8 +20,6 @@ _IMPROVING_OFFERS = 10_000_000
 _MOST_ROUNDS = 12
 _IMPATIENCE = (1, 2, 50)
 """What a row that finds no group is expected to lose beyond the pattern on offer. No one guess is always best."""
-_MOST_ISOLATED = 2
-"""Among one or two people, a value that is traced to them is at least an even bet on each."""
 
 
 class UnitPatterns(NamedTuple):
@@ -42,8 +41,7 @@ def good_suppression(
     grouper = GreedyGrouper(units, constraints.k)
     words = key_words(codes).take(units.source, axis=1)  # indexing would scatter each key's words in memory
     in_turn = (rules.everything if rules.importance == "ordered" else rules.shared) & ~rules.fixed
-    isolated = _isolated(grouper, words, rules) if is_guarded and rules.importance == "ordered" else False
-    patterns, bound = _key_by_key(grouper, constraints, words, rules, keys_of(in_turn), isolated * in_turn)
+    patterns, bound = _key_by_key(grouper, constraints, words, rules, keys_of(in_turn))
     if rest := rules.everything & ~in_turn & ~rules.fixed:
         for key in keys_of(in_turn):
             words[key] = np.where(patterns >> key & 1, key, words[key])
@@ -68,44 +66,12 @@ def _is_safe(words: Integers, patterns: Integers, units: Units, constraints: Cla
     return bool((judge_each(*buckets(shown, np.arange(len(shown))), units, constraints) == SAFE).all())
 
 
-def _isolated(grouper: GreedyGrouper, words: Integers, rules: PatternRules) -> Flags:
-    """The one or two people for whom alone a pool would be formed. They are found by their keys, never their values.
-
-    Every row lent to that pool would differ from them in the blanked key, so a value that goes with that key would
-    stand out as theirs. They lose all their keys instead, and hide among each other and people drawn from everybody.
-    """
-    units, group = grouper.units, signatures(words, rules.fixed)
-    isolated, waiting = np.zeros(len(group), np.bool_), np.ones(len(group), np.bool_)
-    patterns = np.zeros(len(group), np.int64)
-    for key in keys_of(rules.everything & ~rules.fixed):
-        keeping, assignment = (
-            group + signatures(words, rules.stays_with(key) & ~rules.fixed),
-            Assignment.empty(len(group)),
-        )
-        grouper.offer(assignment, keeping, 0, 0, np.flatnonzero(waiting & (patterns >> key & 1 == 0)))
-        pooled = np.flatnonzero(waiting & (assignment.group == UNASSIGNED))
-        order, starts = buckets(group, pooled)
-        pool, person = np.repeat(np.arange(len(starts) - 1), np.diff(starts)), units.person[order]
-        is_new = (np.diff(pool, prepend=-1) != 0) | (np.diff(person, prepend=-1) != 0)  # units are sorted by person
-        people = np.bincount(pool, units.people[order] * is_new)[pool]
-        isolated[order] = (people <= _MOST_ISOLATED) & (2 * people < grouper.k)
-        waiting[order] = people >= grouper.k
-        patterns[pooled] |= rules.brings[key]
-        group = np.where(assignment.group == UNASSIGNED, group, keeping)
-    return isolated
-
-
 def _key_by_key(
-    grouper: GreedyGrouper,
-    constraints: ClassConstraints,
-    words: Integers,
-    rules: PatternRules,
-    keys: list[int],
-    lost_already: Integers | int = 0,
+    grouper: GreedyGrouper, constraints: ClassConstraints, words: Integers, rules: PatternRules, keys: list[int]
 ) -> UnitPatterns:
     """Split each group on the next key. Those who cannot keep it form a group of their own, borrowing if they must."""
     units = grouper.units
-    patterns, bound = np.zeros(len(units.rows), np.int64) | lost_already, 0
+    patterns, bound = np.zeros(len(units.rows), np.int64), 0
     group, done = signatures(words, rules.fixed), rules.fixed
     for key in keys:
         if done >> key & 1:

@@ -13,8 +13,9 @@ from discreet.anonymity.heuristic import good_suppression
 from discreet.anonymity.hierarchies import text_prefixes
 from discreet.anonymity.microaggregate import PRESENCE
 from discreet.anonymity.options import PrivacyModel
-from discreet.anonymity.patterns import importance_weights, key_words, keys_of
+from discreet.anonymity.patterns import PatternRules, importance_weights, key_words, keys_of, pattern_of
 from discreet.anonymity.scales import RangeScale, Scale, SetScale, TreeScale
+from discreet.anonymity.splitting import split_each
 from discreet.anonymity.top_down import TREE, Atoms, specialise
 from discreet.anonymity.units import Units, sampled_rows
 from discreet.dataset.quantiles import quantile_edges
@@ -60,19 +61,38 @@ def recode_locally(problem: GroupingProblem, model: PrivacyModel, hierarchies: M
         held[row] = scales[index].atom_of[values[index, order]] + offsets[row]
     groups = _groups(start[order], held, atoms, units.at(order), constraints)[np.argsort(order)]
 
-    labels, covers = zip(*(scale.label(groups, each) for scale, each in zip(scales, values, strict=True)), strict=True)
+    labels, coverage = _labels(dict(zip(keys, scales, strict=True)), groups, values, lost, rules)
+    if problem.ties:
+        # Groups that got the same labels are one class, which may let a value be traced although neither did.
+        same, is_blank = labels.select(pl.struct(pl.all()).rank("dense")), (coverage[:, free] == 1).all(axis=1)
+        groups = (same.to_series().to_numpy().astype(np.int64) * ~is_blank)[groups]
+        pooled = split_each(*buckets(start[order], np.arange(len(order))), groups[order], units.at(order), constraints)
+        groups[order[pooled]] = groups.max() + 1 + np.unique(start[order[pooled]], return_inverse=True)[1]
+        lost[order[pooled]] |= pattern_of(key for key in free if len(scales[key].labels) > 1)
+        labels, coverage = _labels(
+            dict(zip(keys, scales, strict=True)), groups := renumbered(groups), values, lost, rules
+        )
+    flows = flows_of(units, groups)
+    allocation = None if members is None else Allocation.of_members(members, units, groups)
+    return grouping_of(problem, flows, allocation, flows.pattern, labels, coverage, 0)
+
+
+def _labels(
+    scales: Mapping[str, Scale], groups: Integers, values: NDArray[np.int32], lost: Integers, rules: PatternRules
+) -> tuple[pl.DataFrame, Floats]:
+    """Each group's labels, and the share of the table that each stands for. `lost` is each unit's pattern."""
+    found = (scale.label(groups, each) for scale, each in zip(scales.values(), values, strict=True))
+    labels, covers = zip(*found, strict=True)
     blank = np.zeros(len(labels[0]), np.int64)
     blank[groups] = lost
     for brought, label in zip(rules.brings, labels, strict=True):
         blank |= brought * label.eq_missing(SUPPRESSED).to_numpy()
-    hidden = (blank[:, None] >> np.arange(len(keys)) & 1).astype(np.bool_)
+    hidden = (blank[:, None] >> np.arange(len(scales)) & 1).astype(np.bool_)
     shown = {
         key: each.scatter(np.flatnonzero(gone), SUPPRESSED)
-        for key, each, gone in zip(keys, labels, hidden.T, strict=True)
+        for key, each, gone in zip(scales, labels, hidden.T, strict=True)
     }
-    flows, coverage = flows_of(units, groups), np.where(hidden, 1, np.column_stack(covers))
-    allocation = None if members is None else Allocation.of_members(members, units, groups)
-    return grouping_of(problem, flows, allocation, flows.pattern, pl.DataFrame(shown), coverage, 0)
+    return pl.DataFrame(shown), np.where(hidden, 1, np.column_stack(covers))
 
 
 def _groups(

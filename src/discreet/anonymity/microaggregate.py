@@ -145,7 +145,7 @@ def _clusters(groups: Integers, numbers: Floats, units: Units, constraints: Clas
 
 def _merged(cuts: Flags, groups: Integers, numbers: Floats, units: Units, constraints: ClassConstraints) -> Integers:
     """Each cluster that is unsafe or dominated takes in ever more neighbours, towards the middle of its group."""
-    from discreet.anonymity.splitting import SAFE, judge_each
+    from discreet.anonymity.judging import SAFE, judge_each
 
     turn = 0
     while True:

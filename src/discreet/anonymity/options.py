@@ -8,6 +8,8 @@ from discreet.anonymity.patterns import MOST_KEYS, Importance
 from discreet.dataset.unit import PrivacyUnit
 from discreet.model.arguments import check_share, whole_number
 from discreet.model.errors import InputError, Option, Remedy
+from discreet.model.progress import notify
+from discreet.risk.certainty import MAX_CERTAINTY
 from discreet.risk.options import Match, check_keys, check_match
 
 _MATCH_EXACTLY = Remedy("Leave out {}.", Option("match", "wildcard"))
@@ -39,6 +41,13 @@ class PrivacyModel:
             raise InputError("max_certainty must be 0.5 or more, since a minority may be half of the whole table.")
         if self.match == "wildcard" and self.guards_values:
             raise InputError("Diversity, closeness and certainty are kept among identical rows.", _MATCH_EXACTLY)
+
+    def guarding(self) -> Self:
+        """With the usual limit on certainty. Under wildcards, a row that is like no other would show its values."""
+        if self.match == "wildcard":
+            how = "Rows are made identical, to guard the sensitive values. To count wildcards all the same, give {}."
+            notify(Remedy(how, Option("max_certainty", 1)))
+        return replace(self, match="exact", max_certainty=MAX_CERTAINTY)
 
     @property
     def guards_values(self) -> bool:

@@ -1,12 +1,14 @@
 """Count the output afresh, and refuse it if it breaks a promise. Nothing here knows how the output was made."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple, NoReturn
 
 import numpy as np
 
 from discreet.anonymity.constraints import too_certain
 from discreet.anonymity.options import ColumnRoles, PrivacyModel
+from discreet.anonymity.ties import Tie
+from discreet.anonymity.tracing import too_traceable
 from discreet.model.arguments import as_names
 from discreet.model.arrays import Flags
 from discreet.model.errors import GuaranteeError
@@ -32,6 +34,7 @@ class Guarantees(NamedTuple):
     entailed: Sequence[tuple[str, str]]
     """Whoever lost the first key lost the second."""
     household_keys: Sequence[str]
+    ties: Sequence[Tie]
 
 
 class ClassSummary(NamedTuple):
@@ -65,7 +68,7 @@ def summarise_classes(table: Table, keys: Keys, roles: ColumnRoles, k: int, matc
 
 
 def recount(written: Table, owned: Table | None, guarantees: Guarantees) -> Recount:
-    """`owned` is the same rows with any person and household, which are not written. The file must agree with it."""
+    """`owned` is the same rows with the columns that are not written. The file must agree with it."""
     roles, model = guarantees.roles, guarantees.model
     keys = dict.fromkeys(roles.keys)
     summary = summarise_classes(owned or written, keys, roles, model.k, model.match)
@@ -84,6 +87,10 @@ def recount(written: Table, owned: Table | None, guarantees: Guarantees) -> Reco
     shared = guarantees.household_keys
     if roles.household and shared and (broken := partly_suppressed(owned or written, shared, roles.household)):
         _refuse(f"some members of a household show {listed(broken)}, which others have lost")
+
+    for name, traced in _traceable(owned or written, keys, guarantees):
+        if traced.any():
+            _refuse(f'"{name}" points to particular people in {counted(int(traced.sum()), "class", "classes")}')
 
     weight = roles.averaged_weight if model.match == "exact" else None
     if weight and count_classes(owned or written, {**keys, weight: None}, person=roles.person).people.min() < model.k:
@@ -117,12 +124,22 @@ def unsafe_classes(owned: Table, keys: Keys, guarantees: Guarantees) -> tuple[Cl
     for name in guarantees.sensitive:
         for failing in _faults(owned, _cells(owned, keys, name, guarantees), guarantees).values():
             unsafe |= failing
+    for _, traced in _traceable(owned, keys, guarantees):
+        unsafe |= traced
     return classes, unsafe
+
+
+def _traceable(owned: Table, keys: Keys, guarantees: Guarantees) -> Iterator[tuple[str, Flags]]:
+    for tie in guarantees.ties:
+        sensitive = _as_published(guarantees.sensitive)
+        yield tie.column, too_traceable(owned, keys, tie, sensitive, guarantees.roles.person, guarantees.model)
 
 
 def _diversity(written: Table, owned: Table | None, classes: Classes, name: str, guarantees: Guarantees) -> Diversity:
     """In rows, as a recipient would count."""
     cells = _cells(written, classes.keys, name, guarantees)
+    if owned and sorted(cells.rows) != sorted(_cells(owned, classes.keys, name, guarantees).rows):
+        _refuse(f'it does not hold the values of "{name}" that were meant for it')
     found = Diversity.of(name, cells, classes, ordered=is_ordered(written, name, cells.keys[name]))
     for fault, failing in _faults(owned or written, cells, guarantees).items():
         if failing.any():
@@ -131,8 +148,12 @@ def _diversity(written: Table, owned: Table | None, classes: Classes, name: str,
 
 
 def _cells(rows: Table, keys: Keys, name: str, guarantees: Guarantees) -> Classes:
-    recoding = guarantees.sensitive[name]
-    return count_cells(rows, keys, name, None if isinstance(recoding, Groups) else recoding)
+    return count_cells(rows, keys, name, _as_published(guarantees.sensitive)[name])
+
+
+def _as_published(sensitive: Keys) -> Keys:
+    """Labels are not grouped again. Other recodings leave their labels as they are, and give them their order."""
+    return {name: None if isinstance(recoding, Groups) else recoding for name, recoding in sensitive.items()}
 
 
 def _faults(owned: Table, cells: Classes, guarantees: Guarantees) -> dict[str, Flags]:

@@ -67,6 +67,7 @@ class KAnonymity(AnonymityFindings, Result):
             model_loss=loss,
             capped=anonymiser.capped + anonymiser.grouping.capped,
             max_certainty=anonymiser.model.max_certainty,
+            tied_columns=[tie.column for tie in anonymiser.ties],
             kept=roles.keep,
             search_limit=anonymiser.aim,
             lower_bound=anonymiser.grouping.lower_bound,
@@ -164,7 +165,7 @@ def _recounted(anonymiser: Anonymiser, path: Path | None) -> dict[str, Any]:
 def _publish(anonymiser: Anonymiser, path: Path | None) -> Recount:
     """With or without a file, the rows are recounted before anyone can have them."""
     done, counts = anonymiser.grouping, []
-    owned = anonymiser.owned(done) if anonymiser.roles.unwritten else None
+    owned = anonymiser.owned(done) if anonymiser.unwritten_columns else None
     if path is None:
         return recount(anonymiser.unwritten(done), owned, anonymiser.guarantees)
     announce("Writing and recounting")

@@ -1,105 +1,105 @@
 """Split a safe group into safe parts, in a way that tells a reader who knows the method as little as it can.
 
-Parts that cannot stand alone are pooled. A pool that is too small borrows people in an order drawn at random, never
-by their sensitive values: else the value that the borrowed rows lack would be that of the person being hidden. A part
-that would expose a value is pooled with whole safe parts, and with as many people again, so that it is not the only
-one that could have been the cause.
+Parts that cannot stand alone are pooled, and so is whoever would stand out in their part. A pool that is too small,
+or in which somebody stands out, borrows people who are like them. It draws them at random, never by their sensitive
+values: else the value that the borrowed rows lack would be that of the person being hidden. A part that would expose
+a value is pooled with whole safe parts, and with as many people again, so that it is not the only one that could have
+been the cause.
 
 Units stand in the order of their person's draw, so one person's units are side by side.
 """
 
 import numpy as np
 
-from discreet.anonymity.constraints import ClassConstraints
+from discreet.anonymity.constraints import COVER, NEED, ClassConstraints, TieArrays
+from discreet.anonymity.judging import CONSPICUOUS, EXPOSED, SAFE, count_people, judge, lacking_cover
 from discreet.anonymity.units import Units
 from discreet.model.arrays import Flags, Floats, Integers
 from discreet.model.kernels import kernel, step
 from discreet.risk.certainty import ROUNDING
 
-SAFE, TOO_SMALL, TOO_UNIFORM, EXPOSED = range(4)
 _DECOYS = 2
 _DECOY_SIZES = (2, 15)
 """How many times larger or smaller a decoy may be: the nearer first. Losing a still larger one would cost too much."""
 
 
 @step
-def count_people(members: Integers, units: Units) -> int:
-    people, last = 0, -1
-    for unit in members:
-        people += units.people[unit] * (units.person[unit] != last)
-        last = units.person[unit]
-    return people
-
-
-@step
-def judge(members: Integers, units: Units, constraints: ClassConstraints, held: Floats) -> int:
-    """Whether these units are `SAFE` as a class, or why not. `held` is zero for each event, before and after."""
-    if count_people(members, units) < constraints.k:
-        return TOO_SMALL
-    verdict = SAFE
-    for test in range(len(constraints.diversity)):
-        total, distinct, worst = 0.0, 0, 0.0
-        for unit in members:
-            event = constraints.events[units.source[unit], test]
-            if event >= 0:
-                amount = units.mass[unit] if constraints.by_mass[test] else float(units.rows[unit])
-                distinct += held[event] == 0
-                held[event] += amount
-                total += amount
-                if constraints.limits[event] < 1:
-                    worst = max(worst, held[event] / (constraints.limits[event] + ROUNDING))
-        first, end = constraints.starts[test], constraints.starts[test + 1]
-        gap, distance = 0.0, 0.0
-        if constraints.closeness[test] < 1 and total:
-            for value in range(first, end):
-                gap = gap * constraints.ordered[test] + held[value] / total - constraints.overall[value]
-                distance += abs(gap) / (max(end - first - 1, 1) if constraints.ordered[test] else 2)
-        if end - first < len(members):
-            for value in range(first, end):
-                held[value] = 0
-        else:
-            for unit in members:
-                held[max(constraints.events[units.source[unit], test], 0)] = 0
-        if worst > total or distance > constraints.closeness[test] + ROUNDING:
-            return EXPOSED
-        if distinct < constraints.diversity[test]:
-            verdict = TOO_UNIFORM
-    return verdict
-
-
-@step
 def split(members: Integers, part: Integers, units: Units, constraints: ClassConstraints, held: Floats) -> Flags:
     """Which members go to the pool. `part` numbers the others' parts from 1; those in part 0 must go."""
-    parts, k = part.max() + 1, constraints.k
+    parts, k, size = part.max() + 1, constraints.k, len(members)
     order, starts = by_part(part, parts)
-    pooled, chosen = np.zeros(len(members), np.bool_), np.zeros(len(members), np.int64)
+    pooled, chosen = np.zeros(size, np.bool_), np.zeros(size, np.int64)
     people, exposed = np.zeros(parts, np.int64), np.zeros(parts, np.int64)  # a part in the pool has no people
-    for each in range(1, parts):
-        own = _those(members, order[starts[each] : starts[each + 1]], pooled, False, chosen)
-        verdict = judge(own, units, constraints, held)
-        people[each] = count_people(own, units) * (verdict == SAFE)
-        exposed[each] = count_people(own, units) * (verdict == EXPOSED)
-    if exposed.max():
-        _pool_decoys(part, people, exposed)
-    wanted = max(k, 2 * exposed.sum())
+    changed, wanted = np.ones(parts, np.int64), 0
     while True:
+        for each in range(1, parts):
+            verdict, places = CONSPICUOUS if changed[each] else SAFE, order[starts[each] : starts[each + 1]]
+            while verdict == CONSPICUOUS:
+                own = _those(members, places, pooled, False, chosen)
+                verdict, count = judge(own, units, constraints, held), count_people(own, units)
+                people[each], exposed[each] = count * (verdict == SAFE), count * (verdict == EXPOSED)
+                if verdict == CONSPICUOUS:
+                    _pool_conspicuous(own, members, places, units, constraints.ties, pooled)
+        if not wanted:
+            if exposed.max():
+                _pool_decoys(part, people, exposed)
+            wanted = max(k, 2 * exposed.sum())
         spare, left = 0, 0
         for each in range(parts):
             spare, left = spare + max(people[each] - k, 0), left + people[each]
-        for place in range(len(members)):
+        for place in range(size):
             pooled[place] |= people[part[place]] == 0
-        pool = _those(members, np.arange(len(members)), pooled, True, chosen)
+        pool = _those(members, np.arange(size), pooled, True, chosen)
         have = count_people(pool, units)
         if not (len(pool) and left) or (have >= wanted and judge(pool, units, constraints, held) == SAFE):
             return pooled
-        wanted = wanted if have < wanted else 2 * have
-        lent = _borrow(members, part, units, people, k, (wanted - have) * (spare >= wanted - have), pooled)
-        for each in range(parts):
-            if lent[each]:
-                own = _those(members, order[starts[each] : starts[each + 1]], pooled, False, chosen)
-                people[each] = (people[each] - lent[each]) * (judge(own, units, constraints, held) == SAFE)
-        if not lent.max():
-            _pool_smallest(people, wanted - have - spare)
+        alike, missed = _look_alikes(pool, members, pooled, units, constraints.ties)
+        if missed:  # somebody who has no cover at all gets a whole class of their like
+            lacking = max(int(missed * (k - 1) / (constraints.ties.suspects - 1)), 1, k - have)
+        else:
+            wanted = wanted if have < wanted else 2 * have
+            lacking = wanted - have
+        changed = _borrow(members, part, units, people, k, lacking * (spare >= lacking), alike, pooled)
+        if not changed.max():
+            _pool_smallest(part, alike, people, lacking - spare)
+
+
+@step
+def _pool_conspicuous(
+    own: Integers, members: Integers, places: Integers, units: Units, ties: TieArrays, pooled: Flags
+) -> None:
+    """Those at `places` who need more cover than `own` gives."""
+    lacking, most = lacking_cover(own, units, ties)
+    for tie in range(ties.leaf.shape[1]):
+        for clue in range(ties.clues[tie], ties.clues[tie + 1]):
+            for place in places[: len(places) * (lacking[clue] > 0)]:
+                need = ties.figures[NEED, ties.leaf[units.source[members[place]], tie], clue]
+                pooled[place] |= ties.suspects * (most[clue] - need) * (1 - ROUNDING) < lacking[clue]
+
+
+@step
+def _look_alikes(
+    pool: Integers, members: Integers, pooled: Flags, units: Units, ties: TieArrays
+) -> tuple[Flags, float]:
+    """Who may be lent, and how many are needed to cover the pool's most peculiar clue. Anybody, and 0, if none is."""
+    alike, wanted, fewest = np.ones(len(members), np.bool_), 0.0, len(members)
+    if not ties.clues[-1]:
+        return alike, wanted
+    lacking, most = lacking_cover(pool, units, ties)
+    for tie in range(ties.leaf.shape[1]):
+        outside = np.zeros(ties.figures.shape[1], np.int64)
+        for place, unit in enumerate(members):
+            outside[ties.leaf[units.source[unit], tie]] += not pooled[place]
+        for clue in range(ties.clues[tie], ties.clues[tie + 1]):
+            count, least = 0, most[clue] / 2
+            for leaf in range(len(outside) * (lacking[clue] > 0)):
+                count += outside[leaf] * (ties.figures[COVER, leaf, clue] >= least)
+            if 0 < count < fewest:
+                wanted, fewest = lacking[clue] / most[clue], count
+                for place, unit in enumerate(members):
+                    cover = ties.figures[COVER, ties.leaf[units.source[unit], tie], clue]
+                    alike[place] = cover >= least and not pooled[place]
+    return alike, wanted
 
 
 @step
@@ -118,12 +118,15 @@ def _pool_decoys(part: Integers, people: Integers, exposed: Integers) -> None:
 
 
 @step
-def _pool_smallest(people: Integers, lacking: int) -> None:
-    """One part, and more until they have the people that are lacking."""
+def _pool_smallest(part: Integers, alike: Flags, people: Integers, lacking: int) -> None:
+    """One part that has somebody who is `alike`, and more until they have the people that are lacking."""
+    helps = np.zeros(len(people), np.bool_)
+    for place, each in enumerate(part):
+        helps[each] |= alike[place]
     while True:
         smallest = 0
         for each in range(len(people)):
-            if people[each] and (not smallest or people[each] < people[smallest]):
+            if people[each] and helps[each] and (not smallest or people[each] < people[smallest]):
                 smallest = each
         lacking, people[smallest] = lacking - people[smallest], 0
         if lacking <= 0 or not smallest:
@@ -156,15 +159,15 @@ def by_part(part: Integers, parts: int) -> tuple[Integers, Integers]:
 
 @step
 def _borrow(
-    members: Integers, part: Integers, units: Units, people: Integers, k: int, wanted: int, pooled: Flags
+    members: Integers, part: Integers, units: Units, people: Integers, k: int, wanted: int, alike: Flags, pooled: Flags
 ) -> Integers:
-    """Pool the first `wanted` people who are not there yet, and whose part can spare them. Returns each part's loss."""
+    """Pool the first `wanted` people who are `alike`, and whose part can spare them. Returns each part's loss."""
     lent, start = np.zeros(len(people), np.int64), 0
     while wanted and start < len(members):
         end, lender, is_new = start, part[start], True
         while end < len(members) and units.person[members[end]] == units.person[members[start]]:
             end, is_new = end + 1, is_new and not pooled[end]
-        if is_new and units.lendable[members[start]] and people[lender] - lent[lender] > k:
+        if is_new and alike[start] and units.lendable[members[start]] and people[lender] - lent[lender] > k:
             for place in range(start, end):
                 pooled[place] = part[place] == lender
             lent[lender] += 1
@@ -191,11 +194,3 @@ def split_each(
         for place, goes in enumerate(split(members, part, units, constraints, held)):
             pooled[members[place]] = goes
     return pooled
-
-
-@kernel
-def judge_each(order: Integers, starts: Integers, units: Units, constraints: ClassConstraints) -> Integers:
-    held, verdicts = np.zeros(len(constraints.limits) + 1), np.zeros(len(starts) - 1, np.int64)
-    for group in range(len(verdicts)):
-        verdicts[group] = judge(order[starts[group] : starts[group + 1]], units, constraints, held)
-    return verdicts

@@ -10,7 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from discreet.anonymity.constraints import ClassConstraints
-from discreet.anonymity.splitting import by_part, count_people, split
+from discreet.anonymity.judging import count_people
+from discreet.anonymity.splitting import by_part, split
 from discreet.anonymity.units import Units
 from discreet.model.arrays import Floats, Integers
 from discreet.model.kernels import kernel, step
@@ -20,6 +21,7 @@ RANGE, TREE, SET = range(3)
 _FEW_ATOMS = 16
 """A set with more is halved, since splitting off one value at a time would be slow."""
 _WAYS = 4
+_PEOPLE, _ROWS, _LOW, _HIGH, _COVER = range(5)
 
 
 class Atoms(NamedTuple):
@@ -46,6 +48,8 @@ class _AtomCounts(NamedTuple):
     rows: Integers
     part: Integers
     """By atom, as `people` and `rows` are: the part that a proposed split puts it in."""
+    sums: Floats
+    """Room for what `_gain` adds up by part."""
 
 
 @kernel
@@ -65,9 +69,8 @@ def specialise(
     """
     order, kept = order.copy(), np.zeros(len(order))
     size, keys = len(atoms.share) + 2, len(atoms.kind)
-    tally = _AtomCounts(
-        np.zeros(size, np.int64), np.zeros(size, np.int64), np.zeros(size, np.int64), np.zeros(size, np.int64)
-    )
+    counts = np.zeros((4, size), np.int64)
+    tally = _AtomCounts(counts[0], counts[1], counts[2], counts[3], np.zeros((size + 2, 5)))
     groups, count = np.zeros(len(order), np.int64), 0
     events, worth = np.zeros(len(constraints.limits) + 1), np.zeros(keys * _WAYS)
     waiting = [(starts[index], starts[index + 1]) for index in range(len(starts) - 1)]
@@ -76,10 +79,11 @@ def specialise(
         members, is_split = order[start:end], False
         for key in range(keys if count_people(members, units) >= smallest else 0):
             held = _count(members, codes[key], units, tally)
-            for way in range(_WAYS):
-                parts = _propose(key, way, held, atoms, tally, constraints.k) if len(held) > 1 else 0
-                gain, cost = _gain(key, held, parts, atoms, tally, constraints.k)
-                worth[key * _WAYS + way] = gain / cost * leaning[key]
+            for way in range((_WAYS if atoms.kind[key] == TREE else 2) * (len(held) > 1)):
+                parts = _propose(key, way, held, atoms, tally, constraints.k)
+                if parts:
+                    gain, cost = _gain(key, held, parts, atoms, tally, constraints.k)
+                    worth[key * _WAYS + way] = gain / cost * leaning[key]
         while keys and not is_split and worth.max() > 0:
             key, way = divmod(int(worth.argmax()), _WAYS)
             worth[key * _WAYS + way] = 0
@@ -132,16 +136,27 @@ def _count(members: Integers, codes: NDArray[np.int32], units: Units, tally: _At
         found += tally.rows[codes[unit]] == 0
         tally.rows[codes[unit]] += units.rows[unit]
         tally.people[codes[unit]] += units.people[unit]
-    tally.held[:found].sort()
+    _sort(tally.held[:found])
     return tally.held[:found]
+
+
+@step
+def _sort(numbers: Integers) -> None:
+    """Shell's sort, which compiles sooner than NumPy's, and is quicker on the few numbers that most calls have."""
+    gap = len(numbers)
+    while gap > 1:
+        gap = gap // 3 if gap > 8 else 1
+        for end in range(gap, len(numbers)):
+            number, place = numbers[end], end
+            while place >= gap and numbers[place - gap] > number:
+                numbers[place], place = numbers[place - gap], place - gap
+            numbers[place] = number
 
 
 @step
 def _propose(key: int, way: int, held: Integers, atoms: Atoms, tally: _AtomCounts, k: int) -> int:
     """Put each atom in a part, and return how many parts there are; 0 if this way does not apply."""
     people, total, before = tally.people, 0, 0
-    if way > 1 and atoms.kind[key] != TREE:
-        return 0
     for atom in held:
         total += people[atom]
     if atoms.kind[key] == RANGE:  # at the median; or between the numbers and the missing
@@ -157,7 +172,7 @@ def _propose(key: int, way: int, held: Integers, atoms: Atoms, tally: _AtomCount
         ranked = np.zeros(len(held), np.int64)
         for place, atom in enumerate(held):
             ranked[place] = (total - people[atom] * (not atoms.is_shy[atom])) * len(people) + atom
-        ranked.sort()
+        _sort(ranked)
         for each in ranked:
             tally.part[each % len(people)] = 1 + (before >= (max(k, total // 2) if len(held) > _FEW_ATOMS else k))
             before += people[each % len(people)]
@@ -185,31 +200,37 @@ def _gain(key: int, held: Integers, parts: int, atoms: Atoms, tally: _AtomCounts
 
     A group that could fill n classes has log2(n) bits a row to spend.
     """
-    if not parts:
-        return 0.0, 1.0
-    people, rows = np.zeros(parts + 2, np.int64), np.zeros(parts + 2, np.int64)
-    low, high, cover = np.zeros(parts + 2, np.int64), np.zeros(parts + 2, np.int64), np.zeros(parts + 2)
+    sums, every = tally.sums, parts + 1  # the last is the whole group
+    for each in range(every + 1):
+        sums[each, _PEOPLE] = sums[each, _ROWS] = sums[each, _COVER] = 0
     for atom in held:
-        people[tally.part[atom]] += tally.people[atom]
+        sums[tally.part[atom], _PEOPLE] += tally.people[atom]
     for atom in held:
-        for each in (tally.part[atom] * (people[tally.part[atom]] >= k), parts + 1):  # the last is the whole group
-            low[each], high[each] = low[each] if rows[each] else atom, atom
-            rows[each] += tally.rows[atom]
-            cover[each] += 1 if atoms.is_shy[atom] else atoms.share[atom]
-    pooled, staying, spare = 0, 0, 0
-    for each in range(1, parts + 1):
-        pooled, staying = pooled + people[each] * (people[each] < k), staying + people[each] * (people[each] >= k)
-        spare += max(people[each] - k, 0)
-    lent = max(k - pooled, 0) if rows[0] else 0
-    if lent > spare or not staying or low[-1] == high[-1] or rows[1] == rows[-1]:
+        for each in (tally.part[atom] * (sums[tally.part[atom], _PEOPLE] >= k), every):
+            sums[each, _LOW], sums[each, _HIGH] = sums[each, _LOW] if sums[each, _ROWS] else atom, atom
+            sums[each, _ROWS] += tally.rows[atom]
+            sums[each, _COVER] += 1 if atoms.is_shy[atom] else atoms.share[atom]
+    pooled, staying, spare = 0.0, 0.0, 0.0
+    for each in range(1, every):
+        people = sums[each, _PEOPLE]
+        pooled, staying, spare = (
+            pooled + people * (people < k),
+            staying + people * (people >= k),
+            spare + max(people - k, 0),
+        )
+    lent, whole = max(k - pooled, 0) if sums[0, _ROWS] else 0, sums[every, _ROWS]
+    if lent > spare or not staying or sums[1, _ROWS] == whole:
         return 0.0, 1.0
-    now, whole, kept = _bits(key, low[-1], high[-1], cover[-1], atoms), rows[-1], 1 - lent / staying
-    gain, cost = 0.0, 0.0
-    for each in range(parts + 1):
-        if rows[each]:
-            size = rows[each] * kept if each else whole - (whole - rows[0]) * kept
-            gain += size * (_bits(key, low[each], high[each], cover[each], atoms) - now) * (each > 0 or not lent)
-            classes = (people[each] * kept if each else pooled + lent) // k
+    now, gain, cost, kept = 0.0, 0.0, 0.0, 1 - lent / staying
+    for each in range(every, -1, -1):
+        if sums[each, _ROWS]:
+            bits = _bits(key, int(sums[each, _LOW]), int(sums[each, _HIGH]), sums[each, _COVER], atoms)
+            if each == every:
+                now = bits
+                continue
+            size = sums[each, _ROWS] * kept if each else whole - (whole - sums[0, _ROWS]) * kept
+            gain += size * (bits - now) * (each > 0 or not lent)
+            classes = (sums[each, _PEOPLE] * kept if each else pooled + lent) // k
             cost += size * math.log2(((pooled + staying) // k) / max(classes, 1))
     return max(gain, 1e-6) * atoms.weight[key] / (1 + now * atoms.is_ordered), max(cost, 1e-3)
 

@@ -158,6 +158,15 @@ def _beyond_k(result: AnonymityFindings) -> Iterator[Block]:
             "caution" if max(each.certainty for each in result.diversity) > MAX_CERTAINTY + ROUNDING else "plain"
         )
         yield Text(f"Certainty is the largest share of a class that holds a minority value. {limit}", tone)
+    if result.tied_columns:
+        yield Text(ties_in_words(result.tied_columns))
+
+
+def ties_in_words(columns: Sequence[str]) -> str:
+    return (
+        f"The keys help to predict {listed(columns)}. Whoever is likely to have a value shares a class with others who "
+        "are too, so that it does not point to them."
+    )
 
 
 def _incidence(result: AnonymityFindings, tables: Sequence[KeyTable]) -> Iterator[Block]:

@@ -17,7 +17,6 @@ from discreet.model.arguments import Names, as_names
 from discreet.model.files import PathLike
 from discreet.model.seeds import choose_seed
 from discreet.register.register import Register
-from discreet.risk.certainty import MAX_CERTAINTY
 from discreet.risk.options import Match
 from discreet.tables.read import Data
 
@@ -93,9 +92,9 @@ def k_anonymise(
             `prefix`, `date`), each as `{column: setting}`; and how to read the file, as for `read`.
     """
     guarded = as_names(sensitive)
-    if max_certainty is None:
-        max_certainty = MAX_CERTAINTY if guarded and match == "exact" else 1
-    model = PrivacyModel(k, diversity, closeness, importance, match, max_certainty)
+    model = PrivacyModel(k, diversity, closeness, importance, match, 1 if max_certainty is None else max_certainty)
+    if guarded and max_certainty is None:
+        model = model.guarding()
     unit = PrivacyUnit(person, household, weight, one_row_per_person)
     roles = ColumnRoles(
         keys=as_names(keys),

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from discreet.anonymity.result import KAnonymity
-from discreet.anonymity.view import model_loss_in_words
+from discreet.anonymity.view import model_loss_in_words, ties_in_words
 from discreet.model.checks import Check, Claim
 from discreet.model.recodings import ONE_LABEL, POOLED, Groups
 from discreet.model.wording import capitalised, counted, listed, number, percent
@@ -117,11 +117,13 @@ def exposure(result: KAnonymity) -> Exposure:
     after, alone = result.after, f"Nobody is alone on {listed(result.suppressed)}."
     diverse = [f"{each.distinct_l} values of {each.column}" for each in result.diversity]
     certainty = percent(max((each.certainty for each in result.diversity), default=0))
+    ties = f" {ties_in_words(result.tied_columns)}" if result.tied_columns else ""
     return Exposure(
         singling_out=f"{alone} {_singled_out(result)}" if result.kept else alone,
         linkability=f"A match on the keys picks one of {result.k_reached} people or more: "
         f"{number(after.expected_reidentifications)} re-identifications are expected ({percent(after.global_risk)}).",
         inference=f"Every group holds at least {listed(diverse)}. A minority value has at most {certainty} of a group."
+        f"{ties}"
         if diverse
         else "No sensitive column travels beside the keys.",
     )
