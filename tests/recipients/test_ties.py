@@ -35,6 +35,8 @@ def assert_hidden(rows, table, targets, keys, sort, secret):
     [
         pytest.param(80, 1, "diagnosis", 1, id="alone", marks=slow),
         pytest.param(20, 4, "diagnosis", 1, id="of several sorts"),
+        pytest.param(6, 14, "diagnosis", 1, id="enough to fill a class", marks=slow),
+        pytest.param(2, 40, "diagnosis", 1, id="enough to fill three", marks=slow),
         pytest.param(20, 4, "pay", 1, id="with an amount", marks=slow),
         pytest.param(20, 4, "diagnosis", 3, id="with several rows", marks=slow),
     ],
@@ -63,3 +65,23 @@ def test_the_only_very_old_person_in_a_band(sender, rng, asked):
     rows = sender.send(table, columns, outsider(knows=["town", "age"], **asked)).rows
     assert (rows["town"] == "*").mean() < 0.1
     assert_hidden(rows, table, targets, ["town", "age"], "age", "diagnosis")
+
+
+@slow
+@pytest.mark.parametrize("importance", ["ordered", "equal"])
+def test_the_only_very_old_person_among_means(rng, seed, importance):
+    table, targets = tables.one_very_old(rng)
+    options = {"k": 12, "person": "id", "sensitive": "diagnosis", "importance": importance, "seed": seed}
+    rows = k_anonymise(table, ["town", "age"], microaggregate="age", search=False, **options).table
+    assert_hidden(rows.with_columns(age=pl.lit("*")), table, targets, ["town", "age"], "age", "diagnosis")
+
+
+@slow
+@pytest.mark.parametrize("recoding", ["global", "local"])
+def test_the_only_very_old_person_where_age_is_not_released(sender, rng, recoding):
+    table, targets = tables.one_very_old(rng)
+    columns = {"town": QUASI | {"prefix": 6}, "age": QUASI, "diagnosis": SENSITIVE}
+    rows = sender.send(table, columns, outsider(columns=["town", "diagnosis"], recoding=recoding)).rows
+    assert rows.columns == ["town", "diagnosis"]
+    assert (rows["town"] == "*").mean() < 0.1
+    assert_hidden(rows.with_columns(age=pl.lit("*")), table, targets, ["town", "age"], "age", "diagnosis")

@@ -21,7 +21,7 @@ _MOST_VALUES = 32
 
 def search_sample(table: Table, roles: ColumnRoles) -> Table:
     """Each person's rows stand together."""
-    columns = table.select([*roles.written, *roles.unwritten])
+    columns = table.select([*roles.written, *roles.unwritten, *roles.background])
     rows = sample_people(columns, SAMPLE_ROWS, person=roles.household or roles.person, seed=0)
     return table.with_rows(rows.sort(roles.person, maintain_order=True) if roles.person else rows)
 

@@ -49,7 +49,8 @@ def with_ties_found(anonymiser: Anonymiser) -> Anonymiser:
         return anonymiser
     is_averaged = any(name in roles.microaggregate for name in roles.sensitive)
     sample = search_sample(table, roles) if is_averaged else anonymiser.sample
-    table, ties = with_ties(table, sample, roles, anonymiser.keys, anonymiser.others)
+    known = {**anonymiser.keys, **dict.fromkeys(roles.background)}
+    table, ties = with_ties(table, sample, roles, known, anonymiser.others)
     return replace(anonymiser, table=table, ties=ties)
 
 
@@ -128,7 +129,10 @@ def without_undoing_keys(anonymiser: Anonymiser) -> Anonymiser:
     free = set(roles.minor).difference(*roles.linked, roles.household_keys)
     proxies = [proxy for proxy in anonymiser.finder.undoing(anonymiser.keys) if proxy.column in free]
     keys = {key: how for key, how in anonymiser.keys.items() if all(key != proxy.column for proxy in proxies)}
-    return replace(anonymiser, keys=keys, roles=replace(roles, keys=list(keys)), withheld=proxies)
+    background = [*roles.background, *(key for key in anonymiser.keys if key not in keys)]
+    return replace(
+        anonymiser, keys=keys, roles=replace(roles, keys=list(keys), background=background), withheld=proxies
+    )
 
 
 def without_proxies(anonymiser: Anonymiser, *, withhold: bool) -> Anonymiser:

@@ -73,6 +73,8 @@ class ColumnRoles:
     microaggregate: Sequence[str] = ()
     minor: Sequence[str] = ()
     """The keys of least importance, which a search may always give up."""
+    background: Sequence[str] = ()
+    """What the recipient may know of people although it is not written. It could tell whose a value is."""
     person: str | None = None
     weight: str | None = None
     household: str | None = None

@@ -4,6 +4,7 @@ A fork must be significant after allowing for every other that could have been c
 do with the keys gets no tree.
 """
 
+import itertools
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -63,7 +64,7 @@ class TieTree(NamedTuple):
     counts: Integers
     """By leaf and by outcome, as `rates` is."""
     rates: Floats
-    """A leaf has its parent's rate unless its own is significantly different."""
+    """A leaf shares a rate with its relatives unless its own is significantly different."""
 
 
 class _Choice(NamedTuple):
@@ -79,6 +80,8 @@ class _Node:
     counts: Integers
     """By bin, numbered on from one attribute to the next, and by outcome."""
     rates: Floats
+    kin: Integers
+    """By outcome, as `rates` is: the number of the node whose rate it has."""
     choice: _Choice
     fork: "tuple[float | tuple[str, ...], _Node, _Node] | None" = None
 
@@ -100,16 +103,19 @@ class TreeGrower:
             cells = self.codes[people] * width + outcomes[people, None]
             return np.bincount(cells.ravel(), minlength=self.starts[-1] * width).reshape(-1, width)
 
-        def node(people: Integers, counts: Integers, inherited: Floats) -> _Node:
+        serial = itertools.count(1)
+
+        def node(people: Integers, counts: Integers, inherited: Floats, kin: Integers) -> _Node:
             held = counts[: self.starts[1]].sum(axis=0)
             misfit = (
                 _likelihood(held, len(people)) - held * np.log(inherited) - (len(people) - held) * np.log1p(-inherited)
             )
-            rates = np.where(misfit > math.log(width) + _EVIDENCE, _smoothed(held, len(people)), inherited)
-            return _Node(people, counts, rates, self._choose(counts, held))
+            differs = misfit > math.log(width) + _EVIDENCE
+            rates = np.where(differs, _smoothed(held, len(people)), inherited)
+            return _Node(people, counts, rates, np.where(differs, next(serial), kin), self._choose(counts, held))
 
-        everybody = np.arange(len(outcomes))
-        root = node(everybody, count(everybody), _smoothed(np.bincount(outcomes, minlength=width), len(outcomes)))
+        everybody, overall = np.arange(len(outcomes)), _smoothed(np.bincount(outcomes, minlength=width), len(outcomes))
+        root = node(everybody, count(everybody), overall, np.zeros(width, np.int64))
         leaves = [root]
         while len(leaves) < _MOST_LEAVES and max(evidence := [each.choice.evidence for each in leaves]) > 0:
             parent = leaves.pop(int(np.argmax(evidence)))
@@ -118,7 +124,10 @@ class TreeGrower:
             sides = parent.people[is_met], parent.people[~is_met]
             fewer = count(min(sides, key=len))
             met = fewer if len(sides[0]) <= len(sides[1]) else parent.counts - fewer
-            leaves += [node(sides[0], met, parent.rates), node(sides[1], parent.counts - met, parent.rates)]
+            leaves += [
+                node(side, held, parent.rates, parent.kin)
+                for side, held in zip(sides, (met, parent.counts - met), strict=True)
+            ]
             parent.fork = (test, *leaves[-2:])  # type: ignore[assignment]
         numbers = {id(leaf): number for number, leaf in enumerate(leaves)}
 
@@ -128,7 +137,7 @@ class TreeGrower:
             return Fork(each.choice.attribute, each.fork[0], branch(each.fork[1]), branch(each.fork[2]))
 
         counts = np.array([leaf.counts[: self.starts[1]].sum(axis=0) for leaf in leaves])
-        return TieTree(branch(root), counts, np.array([leaf.rates for leaf in leaves]))
+        return TieTree(branch(root), counts, _shared_rates(counts, np.array([leaf.kin for leaf in leaves])))
 
     def _choose(self, counts: Integers, held: Integers) -> _Choice:
         """For each outcome, numbers are cut in their order, and labels in the order of that outcome's share."""
@@ -165,6 +174,14 @@ class TreeGrower:
         named = min(choice.bins, others, key=lambda side: (end - 1 in side, people[side].sum()))
         passing[named] = True
         return tuple(sorted(bins.labels[each - start] for each in named)), passing
+
+
+def _shared_rates(counts: Integers, kin: Integers) -> Floats:
+    """From just the leaves that share each rate. An ancestor's own would credit them with another branch's holders."""
+    groups = (kin * counts.shape[1] + np.arange(counts.shape[1])).ravel()
+    people = np.repeat(counts.sum(axis=1), counts.shape[1])
+    having, among = (np.bincount(groups, each).astype(np.int64)[groups] for each in (counts.ravel(), people))
+    return _smoothed(having, among).reshape(counts.shape)
 
 
 def _smoothed(having: Integers, people: Integers | int) -> Floats:

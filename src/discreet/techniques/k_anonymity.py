@@ -82,6 +82,10 @@ class KAnonymous(Technique[AnonymitySettings]):
     def k(self) -> int:
         return self.options.k or self.request.least_k
 
+    @property
+    def columns_read(self) -> list[str]:
+        return [*self.request.columns, *self._roles.background]
+
     def suits(self) -> bool:
         return self.request.recipient.needs == "true-records"
 
@@ -146,7 +150,7 @@ class KAnonymous(Technique[AnonymitySettings]):
             "recoding": self.options.recoding,
             "limits": (self.context.policy.max_certainty, self._aim),
             "cannot_know": tuple(sorted(self.options.cannot_know)),
-            "knows": tuple(sorted(request.known_attributes)),
+            "knows": tuple(sorted([*request.known_attributes, *self._roles.background])),
             "unit": (dataset.unit.person, dataset.unit.household, dataset.unit.weight),
             "treatments": {
                 name: (line.role, line.special_category, line.microaggregate, line.household, line.linked_to)
@@ -292,9 +296,13 @@ class KAnonymous(Technique[AnonymitySettings]):
         linked = [(line.linked_to, name) for name, line in lines.items() if line.linked_to in (*main, *minor)]
         keys = {*main, *minor, *(name for _, name in linked)}
         sensitive = [name for name in request.sensitive if name not in (*keys, weight)]
+        known = {*request.knows, *dataset.with_role("quasi")}.difference(
+            request.columns, dataset.with_role("identifier"), dataset.unit.columns, dataset.table.read_errors
+        )
         return ColumnRoles(
             keys=[*main, *minor],
             minor=minor,
+            background=[name for name in dataset.table.columns if name in known and sensitive],
             keep=[name for name in exact if name in (*lines, household) and name not in (*keys, *sensitive)],
             sensitive=sensitive,
             linked=linked,

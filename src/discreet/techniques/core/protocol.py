@@ -116,13 +116,17 @@ class Technique(ABC, Generic[SettingsType]):
         """Kept in the register, since a second file of the same people would reveal more than the first."""
         return self._version_1_seed or self.context.register.secrets.get("seed", self.key)
 
+    @property
+    def columns_read(self) -> Sequence[str]:
+        return self.request.columns
+
     @cached_property
     def dataset(self) -> Dataset:
-        """The recipient's columns, with the rows in an order that the input's does not change."""
+        """`columns_read`, with the rows in an order that the input's does not change."""
         if self.follows_people:
-            selected = self.history.with_hashes().select([*self.request.columns, PERSON])
+            selected = self.history.with_hashes().select([*self.columns_read, PERSON])
         else:
-            selected = self.context.dataset.select(self.request.columns)
+            selected = self.context.dataset.select(self.columns_read)
         return selected if self._version_1_seed else selected.sorted()
 
     @property
