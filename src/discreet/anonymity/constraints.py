@@ -39,9 +39,8 @@ class TieArrays(NamedTuple):
     most_odds: float
 
 
-_NO_TIES = TieArrays(
-    *np.zeros((2, 0, 0), np.int32), np.zeros(1, np.int64), np.zeros((4, 0, 0)), np.zeros((0, 0), np.bool_), 0.0, 0.0
-)
+_NOBODY = np.zeros((0, 0), np.int32)
+_NO_TIES = TieArrays(_NOBODY, _NOBODY, np.zeros(1, np.int64), np.zeros((4, 0, 0)), _NOBODY > 0, 0.0, 0.0)
 
 
 class ClassConstraints(NamedTuple):

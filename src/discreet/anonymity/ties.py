@@ -12,9 +12,11 @@ rarely needed.
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from discreet.anonymity.hierarchies import text_prefixes
 from discreet.anonymity.options import ColumnRoles
@@ -64,7 +66,8 @@ def with_ties(table: Table, sample: Table, roles: ColumnRoles, keys: Keys, other
         people = person_codes(rows, roles.person)
         order = np.random.default_rng(0).permutation(len(rows))
         sample = sample.with_rows(rows[order[np.unique(people[order], return_index=True)[1]]])
-    attributes, ties = list(_attributes(sample, keys)), []
+    attributes = list(_attributes(sample, keys))
+    ties: list[Tie] = []
     grower = TreeGrower(attribute_values(sample, attributes))
     for column, recoding in others.items():
         if column == roles.household:
@@ -103,7 +106,7 @@ def _sameness(values: pl.Series, outcomes: Integers, width: int) -> Floats:
     return np.asarray(squares / np.bincount(outcomes, minlength=width).clip(1) ** 2)
 
 
-def _clues(tree: TieTree, sameness: Floats, is_secret: bool, is_beside_one: bool) -> Sequence[Floats]:
+def _clues(tree: TieTree, sameness: Floats, is_secret: bool, is_beside_one: bool) -> Sequence[NDArray[Any]]:
     """`Tie`'s arrays, for the clues on which people differ enough to matter."""
     rates, counts, people = tree.rates, tree.counts, tree.counts.sum(axis=1, keepdims=True)
     holds, nothing = np.eye(len(sameness), dtype=np.bool_), np.zeros_like(rates)
