@@ -26,14 +26,14 @@ _EVIDENCE = 3
 """The log-likelihood that a finding needs beyond the log of the number of candidates: about the 5% level."""
 
 
-class Bins(NamedTuple):
+class ValueBins(NamedTuple):
     """A column's values in a few bins. Bin 0 is for missing; for labels, the last is for the rare ones."""
 
     edges: Floats | None
     labels: Sequence[str] = ()
 
     @classmethod
-    def of(cls, values: pl.Series, count: int) -> "Bins":
+    def of(cls, values: pl.Series, count: int) -> "ValueBins":
         """`count` bins of numbers are equal in size, and the outer ones are halved again and again."""
         if values.dtype == pl.String:
             held = values.filter(values != "").rename("label").value_counts()
@@ -67,7 +67,7 @@ class TieTree(NamedTuple):
     """A leaf shares a rate with its relatives unless its own is significantly different."""
 
 
-class _Choice(NamedTuple):
+class _BestFork(NamedTuple):
     evidence: float
     attribute: int
     bins: Integers
@@ -82,14 +82,14 @@ class _Node:
     rates: Floats
     kin: Integers
     """By outcome, as `rates` is: the number of the node whose rate it has."""
-    choice: _Choice
+    choice: _BestFork
     fork: "tuple[float | tuple[str, ...], _Node, _Node] | None" = None
 
 
 class TreeGrower:
     def __init__(self, attributes: pl.DataFrame) -> None:
         """One row for each person."""
-        self.bins = [Bins.of(column, _FEW_NUMBERS) for column in attributes]
+        self.bins = [ValueBins.of(column, _FEW_NUMBERS) for column in attributes]
         sizes = [each.size for each in self.bins]
         self.starts, self.attribute = np.cumsum([0, *sizes]), np.repeat(np.arange(len(sizes)), sizes)
         self.is_ordered = np.repeat([each.edges is not None for each in self.bins], sizes)
@@ -139,7 +139,7 @@ class TreeGrower:
         counts = np.array([leaf.counts[: self.starts[1]].sum(axis=0) for leaf in leaves])
         return TieTree(branch(root), counts, _shared_rates(counts, np.array([leaf.kin for leaf in leaves])))
 
-    def _choose(self, counts: Integers, held: Integers) -> _Choice:
+    def _choose(self, counts: Integers, held: Integers) -> _BestFork:
         """For each outcome, numbers are cut in their order, and labels in the order of that outcome's share."""
         used, total = np.flatnonzero(counts.any(axis=1)), int(held.sum())
         counts, attribute, is_ordered = counts[used], self.attribute[used, None], self.is_ordered[used, None]
@@ -160,9 +160,9 @@ class TreeGrower:
         evidence = evidence.round(6) * is_strong * (np.minimum(inside, total - inside) >= FEWEST_PEOPLE_TO_NAME)
         last, outcome = np.unravel_index(evidence.argmax(), evidence.shape)
         bins = used[order[last + 1 - taken[last, 0] : last + 1, outcome]]
-        return _Choice(float(evidence[last, outcome]), int(attribute[last, 0]), bins)
+        return _BestFork(float(evidence[last, outcome]), int(attribute[last, 0]), bins)
 
-    def _test(self, choice: _Choice, people: Integers) -> tuple[float | tuple[str, ...], Integers]:
+    def _test(self, choice: _BestFork, people: Integers) -> tuple[float | tuple[str, ...], Integers]:
         """The fork's test, and which bins meet it."""
         bins, start, end = self.bins[choice.attribute], *self.starts[choice.attribute : choice.attribute + 2]
         passing = np.zeros(self.starts[-1], np.bool_)

@@ -20,7 +20,7 @@ from numpy.typing import NDArray
 
 from discreet.anonymity.hierarchies import text_prefixes
 from discreet.anonymity.options import ColumnRoles
-from discreet.anonymity.tie_tree import Bins, TieTree, TreeGrower
+from discreet.anonymity.tie_tree import TieTree, TreeGrower, ValueBins
 from discreet.model.arrays import Flags, Floats, Integers
 from discreet.model.recodings import Period
 from discreet.tables.classes import Keys
@@ -47,7 +47,7 @@ class Tie:
     column: str
     leaf: str
     """The column that says which sort of person each row is."""
-    bins: Bins
+    bins: ValueBins
     holds: Flags
     """By bin and by clue."""
     cover: Floats
@@ -73,7 +73,7 @@ def with_ties(table: Table, sample: Table, roles: ColumnRoles, keys: Keys, other
         if column == roles.household:
             continue
         values = attribute_values(sample, [(column, recoding or _finest(sample, column))]).to_series()
-        bins = Bins.of(values, min(_MOST_PARTS, max(_FEWEST_PARTS, len(values) // _PEOPLE_IN_A_PART)))
+        bins = ValueBins.of(values, min(_MOST_PARTS, max(_FEWEST_PARTS, len(values) // _PEOPLE_IN_A_PART)))
         outcomes = bins.of_values(values)
         tree = grower.grow(outcomes, bins.size)
         if isinstance(tree.root, Fork):
