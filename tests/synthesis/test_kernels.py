@@ -13,7 +13,7 @@ from discreet.synthesis.learning.decisions import AllowedCells, fit_decisions
 from discreet.synthesis.learning.features import Features
 from discreet.synthesis.learning.leaf_slopes import SlopeFeature, shifted_chance
 from discreet.synthesis.learning.splits import Scratch, weigh_people
-from discreet.synthesis.learning.trees import FEATURE, Forest, find_leaves, grow_tree
+from discreet.synthesis.learning.trees import FEATURE, Forest, LeafBins, find_leaves, grow_tree
 from discreet.synthesis.people import People
 from discreet.synthesis.structure import order
 
@@ -21,7 +21,7 @@ SIZES, IS_CATEGORY = [12, 6, 2], [False, True, False]
 
 
 def examples_of(random, rows, people, fewest, price):
-    bins = [random.integers(size, size=rows).astype(np.uint16) for size in SIZES]
+    bins = np.array([random.integers(size, size=rows) for size in SIZES], np.uint16)
     person = np.arange(rows) if people == rows else np.sort(random.integers(people, size=rows))
     examples = Features(bins, SIZES, IS_CATEGORY).examples(
         np.arange(rows), People(person, np.ones(rows), fewest), np.full(3, price)
@@ -33,10 +33,20 @@ def examples_of(random, rows, people, fewest, price):
 
 def grown(examples):
     rows = len(examples.outcome)
-    forest, leaves = Forest.with_room(examples, 1, rows), np.empty(rows, np.int64)
-    grow_tree(examples, Scratch.fitting(examples), forest, 0, np.arange(rows))
-    find_leaves(forest, 0, examples.bins, leaves)
-    return forest, leaves
+    forest = Forest.with_room(examples, 1, rows)
+    grow_tree(examples, Scratch.fitting(examples), forest, 0, np.arange(rows), LeafBins.with_room(0), -1)
+    return forest, leaves_of(forest, examples)
+
+
+def leaves_of(forest, examples):
+    leaves = np.zeros(len(examples.outcome), np.int64)
+    find_leaves(forest, examples.bins.T.copy(), leaves, np.arange(len(leaves)))
+    return leaves
+
+
+def no_features(rows):
+    features = Features(np.empty((0, rows), np.uint16), [], [])
+    return features.examples(np.arange(rows), People(np.arange(rows), np.ones(rows), 20), np.zeros(0))
 
 
 def squares(outcome, right):
@@ -49,7 +59,7 @@ def test_the_first_split_is_the_best_of_all_on_its_feature(seed):
     forest, _ = grown(examples)
     feature, _, left = forest.nodes[0]
     forest.nodes[left : left + 2, FEATURE] = -1
-    find_leaves(forest, 0, examples.bins, sides := np.empty(600, np.int64))
+    sides = leaves_of(forest, examples)
     levels = range(SIZES[feature])
     if IS_CATEGORY[feature]:
         parts = [part for count in levels[1:] for part in combinations(levels, count)]
@@ -62,11 +72,12 @@ def test_the_first_split_is_the_best_of_all_on_its_feature(seed):
 @pytest.mark.parametrize("people", [150, 700, 2_000])
 def test_every_leaf_holds_enough_people_and_their_mean(people):
     examples = examples_of(np.random.default_rng(0), 2_000, people, 20, -np.inf)
+    examples.outcome[::3] = np.linspace(0, 1, 667)
     forest, leaves = grown(examples)
     assert len(set(leaves)) > 4
     for leaf in set(leaves):
         assert len(set(examples.person[leaves == leaf])) >= 20
-        assert forest.mean[leaf] == pytest.approx(examples.outcome[leaves == leaf].mean())
+        assert forest.mean[leaf] == pytest.approx(examples.outcome[leaves == leaf].mean(), abs=1e-4)
 
 
 def test_noise_is_seldom_split():
@@ -92,12 +103,12 @@ def test_the_design_effect_is_the_ratio_of_clustered_to_independent_variance():
 def test_binary_splits_give_each_allowed_cell_its_share():
     sizes = np.array([300, 20, 100, 50, 400, 130])
     rows, draws = sizes.sum(), 20_000
-    examples = Features([], [], []).examples(np.arange(rows), People(np.arange(rows), np.ones(rows), 20), np.zeros(0))
+    examples = no_features(rows)
     decisions = fit_decisions(examples, sizes, AllowedCells(np.arange(6), np.zeros(rows, np.int64), np.full(rows, 6)))
 
     def shares(allowed):
         options = AllowedCells(np.array(allowed), np.zeros(draws, np.int64), np.full(draws, len(allowed)))
-        cells = decisions.draw(np.empty((draws, 0), np.uint16), options, (np.arange(draws) + 0.5) / draws)
+        cells = decisions.draw(np.empty((0, draws), np.uint16), options, (np.arange(draws) + 0.5) / draws)
         return np.bincount(cells, minlength=6) / draws
 
     assert shares(range(6)) == pytest.approx(sizes / rows, abs=1e-3)
@@ -109,7 +120,7 @@ def test_the_shared_slope_is_one_newton_step_of_a_logistic_fit():
     cells = np.sort(random.integers(2, size=500))
     bins = (random.integers(10, size=500) + 2 * cells).astype(np.uint16)
     people = People(np.arange(500), np.ones(500), 20)
-    examples = Features([bins], [12], [False]).examples(np.arange(500), people, np.array([np.inf]))
+    examples = Features(bins[None], [12], [False]).examples(np.arange(500), people, np.array([np.inf]))
     options = AllowedCells(np.arange(2), np.zeros(500, np.int64), np.full(500, 2))
     slopes = fit_decisions(examples, np.bincount(cells), options, [SlopeFeature(0, level, np.array([0.0, 3.0]))]).slopes
     assert slopes.centre[0] == pytest.approx(level[bins].mean())
@@ -118,7 +129,7 @@ def test_the_shared_slope_is_one_newton_step_of_a_logistic_fit():
 
 
 def test_rows_with_no_choice_do_not_move_a_chance():
-    examples = Features([], [], []).examples(np.arange(400), People(np.arange(400), np.ones(400), 20), np.zeros(0))
+    examples = no_features(400)
     options = AllowedCells(np.arange(2), np.zeros(400, np.int64), np.where(np.arange(400) < 200, 1, 2))
     assert fit_decisions(examples, np.array([300, 100]), options).forest.mean[0] == 0.5
 
@@ -127,7 +138,7 @@ def test_rows_with_no_choice_do_not_move_a_chance():
 def test_the_filter_gives_the_gaussian_likelihood_and_the_smoother_the_posterior_mean(is_category):
     random = np.random.default_rng(0)
     mean, precision, drift = random.normal(size=9).cumsum() / 3, random.uniform(20, 90, 9), random.dirichlet([5] * 9)
-    work = np.zeros((9, 6))
+    work = np.zeros((9, 5))
     work[:, scores._MEAN], work[:, scores._PRECISION], work[:, scores._DRIFT] = mean, precision, drift
 
     def prior(scale):
@@ -150,11 +161,18 @@ def test_a_score_agrees_with_least_squares_and_ignores_noise():
     problem = scores.ScoreProblem(
         bins, np.cumsum([0, *SIZES]), np.array(IS_CATEGORY), outcome, False, np.ones(20_000), 20, 1.5
     )
-    effects = scores.fit_score(problem)[0].effects
+    features, effects, *_ = scores.fit_score(problem)[0]
     design = np.hstack([np.eye(size)[column] for size, column in zip(SIZES[:2], bins, strict=False)])
-    assert list(effects) == [0, 1]
+    assert list(features) == [0, 1]
     fitted = effects[0][bins[0]] + effects[1][bins[1]]
     assert (fitted - design @ np.linalg.lstsq(design, outcome)[0]).std() < 0.02
+
+
+@pytest.mark.parametrize("values", [0, 1, 2, 3, 7, 8, 300])
+def test_a_number_s_code_is_its_place_among_the_distinct_values(values):
+    numbers = np.random.default_rng(0).choice([*np.arange(values) / 3 - 1, np.nan], 999)
+    column = RawColumn.of(pl.Series(numbers), People(np.arange(999), np.ones(999), 20))
+    assert column.codes.tolist() == np.unique(numbers, return_inverse=True)[1].tolist()
 
 
 def test_associations_are_standardised_chi_squared():

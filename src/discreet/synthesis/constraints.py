@@ -69,6 +69,8 @@ def cell_options(
     """Rows that agree on their parent and on the constraints that apply share one list of cells."""
     size = column.encoding.size
     listed = [(d, applies) for d, applies in active if d.lists_values]
+    if not listed and not pairs_allowed:
+        return AllowedCells.every(size, rows)
     parent = table[pairs_allowed.parent].cells if pairs_allowed else np.zeros(rows, np.int64)
     example, state = _states(parent, [applies for _, applies in listed])
     pairs_allowed = pairs_allowed or AllowedPairs("", np.array([0, size]), np.arange(size))

@@ -13,9 +13,9 @@ from discreet.model.arrays import Floats, Integers, mid_ranks
 from discreet.model.kernels import in_threads
 from discreet.synthesis.bins import Bins, equal_groups, size_ranks
 from discreet.synthesis.columns.raw import RawColumn
-from discreet.synthesis.learning.features import Features, side_by_side
+from discreet.synthesis.learning.features import Features
 from discreet.synthesis.learning.splits import Scratch
-from discreet.synthesis.learning.trees import Forest, find_leaves, grow_tree
+from discreet.synthesis.learning.trees import Forest, LeafBins, find_leaves, grow_tree
 from discreet.synthesis.options import SynthesisOptions
 from discreet.synthesis.people import People
 from discreet.synthesis.plan import order_columns
@@ -52,7 +52,9 @@ class DonorModel:
         def fit_tree(index: int) -> _Tree:
             names = list(options.predictors.get(order[index], order[max(index - MOST_PREDICTORS, 0) : index]))
             sizes, kinds = [int(bins[n].max()) + 1 for n in names], [raw[n].kind == "category" for n in names]
-            return _fit_tree(raw[order[index]], names, Features([bins[n] for n in names], sizes, kinds), people)
+            return _fit_tree(
+                raw[order[index]], names, Features(_stacked([bins[n] for n in names], len(rows)), sizes, kinds), people
+            )
 
         return cls(rows, bins, in_threads(fit_tree, range(len(order))[::-1])[::-1])
 
@@ -63,7 +65,7 @@ class DonorModel:
     def draw(self, count: int, random: np.random.Generator) -> pl.DataFrame:
         donors: dict[str, Integers] = {}
         for tree in self.trees:
-            leaves = _leaves(tree.forest, side_by_side([self.bins[n][donors[n]] for n in tree.predictors], count))
+            leaves = _leaves(tree.forest, _stacked([self.bins[n][donors[n]] for n in tree.predictors], count))
             first, last = tree.starts[leaves], tree.starts[leaves + 1]
             low, high = tree.weight_before[first], tree.weight_before[last]
             drawn = np.searchsorted(tree.weight_before, low + random.random(count) * (high - low), side="right") - 1
@@ -85,15 +87,19 @@ def _fit_tree(column: RawColumn, predictors: list[str], features: Features, peop
     examples = features.examples(rows, people, prices=np.full(len(predictors), -np.inf))
     examples.outcome[:] = mid_ranks(np.bincount(column.codes))[column.codes]
     forest = Forest.with_room(examples, 1, len(rows))
-    grow_tree(examples, Scratch.fitting(examples), forest, 0, rows)
+    grow_tree(examples, Scratch.fitting(examples), forest, 0, rows, LeafBins.with_room(0), -1)
     forest = forest.trimmed()
-    leaves = _leaves(forest, examples.bins)
+    leaves = _leaves(forest, features.bins)
     donors = np.argsort(leaves, kind="stable")
     starts = np.searchsorted(leaves[donors], np.arange(len(forest.nodes) + 1))
     return _Tree(column.name, predictors, forest, donors, np.append(0, np.cumsum(people.weight[donors])), starts)
 
 
 def _leaves(forest: Forest, bins: Bins) -> Integers:
-    leaves = np.empty(len(bins), np.int64)
-    find_leaves(forest, 0, bins, leaves)
+    leaves = np.zeros(bins.shape[1], np.int64)
+    find_leaves(forest, bins, leaves, np.arange(len(leaves)))
     return leaves
+
+
+def _stacked(bins: list[Bins], rows: int) -> Bins:
+    return np.array(bins, np.uint16).reshape(len(bins), rows)

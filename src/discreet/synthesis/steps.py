@@ -19,7 +19,7 @@ from discreet.synthesis.constraints import (
     presence_options,
     within,
 )
-from discreet.synthesis.learning.cell_model import CellModel, Observed, fit_cell_model
+from discreet.synthesis.learning.cell_model import MOST_DERIVED, CellModel, Observed, fit_cell_model
 from discreet.synthesis.learning.decisions import AllowedCells
 from discreet.synthesis.learning.features import Features
 from discreet.synthesis.learning.interactions import InteractionFeature
@@ -56,7 +56,7 @@ class Step:
         if recipe.is_given or not column.encoding.size:
             return cls(recipe, None, None)
         real, active = table[column.name], find_active(recipe.constraints, table, count)
-        features = Features.of(recipe.predictors, table)
+        features = Features.of(recipe.predictors, table, count, MOST_DERIVED)
         slopes = [contrasts[predictor.name] for predictor in recipe.predictors]
         presence = value = None
         absent = np.isnan(real.values)
@@ -88,14 +88,14 @@ class Step:
         if not encoding.size:
             return column.rows(np.full(count, np.nan), np.zeros(count, np.int64))
         active = find_active(self.recipe.constraints, table, count)
-        bins = [table[predictor.name].bins for predictor in self.recipe.predictors]
+        features = Features.of(self.recipe.predictors, table, count, MOST_DERIVED)
         options = presence_options(active, count)
-        absent = self.presence.draw(bins, options, random.random(count)) if self.presence else options.first
+        absent = self.presence.draw(features, options, random.random(count)) if self.presence else options.first
         if self.value is None:
             values = _worked_out(self.recipe, table)
         else:
             feasible = _feasible_range(self.recipe, active, table, count)
-            cells = self.value.draw(bins, feasible.options, random.random(count))
+            cells = self.value.draw(features, feasible.options, random.random(count))
             values = self._decode(cells, feasible, table, random)
         values[absent == 1] = np.nan
         if isinstance(encoding, Numbers):
@@ -113,7 +113,8 @@ class Step:
         encoding, offset = self.recipe.column.encoding, self.recipe.offset
         if not isinstance(encoding, Numbers):
             return cells.astype(np.float64)
-        values = (offset.distances if offset else encoding).decode(cells, random.random(len(cells)), feasible.bounds)
+        drawn = offset.distances if offset else encoding
+        values = drawn.decode(cells, drawn.uniforms(cells, random), feasible.bounds)
         return encoding.outside_gaps(offset.base.grid.value(values + offset.origin(table))) if offset else values
 
 
@@ -129,7 +130,7 @@ def _feasible_range(recipe: ColumnPlan, active: Active, table: EncodedTable, cou
         low, high = (np.clip(limit, *bounds) if bounds else np.full(count, limit) for limit in encoding.limits)
         origin, encoding = offset.origin(table), offset.distances
         bounds = (offset.base.grid.place(low) - origin, offset.base.grid.place(high) - origin)
-        options = AllowedCells(np.arange(encoding.size), np.zeros(count, np.int64), np.full(count, encoding.size))
+        options = AllowedCells.every(encoding.size, count)
     else:
         options = cell_options(recipe.column, active, recipe.pairs_allowed, table, count)
     return FeasibleRange(

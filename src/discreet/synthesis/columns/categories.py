@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -52,8 +53,12 @@ class Categories:
         return len(self.labels)
 
     def series(self, name: str, values: Floats) -> pl.Series:
-        cells = pl.Series(values, nan_to_null=True).cast(pl.UInt32)
-        return self.labels.cast(self.dtype).gather(cells).alias(name)
+        return self._written.gather(np.where(np.isnan(values), self.size, values).astype(np.uint32)).alias(name)
+
+    @cached_property
+    def _written(self) -> pl.Series:
+        """The labels in the column's own type, and then a missing one."""
+        return self.labels.cast(self.dtype).extend_constant(None, 1).rechunk()
 
 
 def _likeness(column: RawColumn, earlier: Sequence[RawColumn], kept: Integers) -> Floats:

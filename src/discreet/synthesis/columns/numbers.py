@@ -126,6 +126,14 @@ class Numbers:
         cells = self.encode(values).clip(max=self.size - 1)
         return np.asarray(values.clip(self.low[cells], self.high[cells]))
 
+    def uniforms(self, cells: Integers, random: np.random.Generator) -> Floats:
+        """One for each row, to decode it. Those of a Pareto tail are stratified, which steadies the high layers."""
+        uniform = random.random(len(cells))
+        for tail in np.flatnonzero(np.isinf(self.widths)):
+            rows = np.flatnonzero(cells == tail)
+            uniform[rows] = (random.permutation(len(rows)) + uniform[rows]) / len(rows)
+        return uniform
+
     def decode(self, cells: Integers, uniform: Floats, bounds: tuple[Floats, Floats] | None = None) -> Floats:
         """A value in each cell, and between the bounds as far as the cell allows."""
         values = np.append(self.low, np.nan)[cells]

@@ -7,8 +7,9 @@ from typing import Literal, Self
 import numpy as np
 import polars as pl
 
-from discreet.model.arrays import Flags, Floats, Integers
+from discreet.model.arrays import Flags, Floats, Integers, distinct
 from discreet.model.errors import InputError, Option, Remedy
+from discreet.model.kernels import kernel
 from discreet.model.progress import notify
 from discreet.synthesis.bins import equal_groups, size_ranks
 from discreet.synthesis.people import People
@@ -46,14 +47,14 @@ class RawColumn:
         if kind == "category":
             codes, labels = ranked(column.cast(pl.String) if column.dtype in (pl.Categorical, pl.Enum) else column)
             codes, labels = codes.astype(np.int64), labels.head(len(labels) - labels.null_count())
-            distinct = np.arange(len(labels), dtype=np.float64)
-            numbers = np.append(distinct, np.nan)[codes]
+            values = np.arange(len(labels), dtype=np.float64)
+            numbers = np.append(values, np.nan)[codes]
         else:
             numbers = _in_range(to_numbers(column).to_numpy(), column.name)
-            distinct, codes = np.unique(numbers, return_inverse=True)
-            distinct = distinct[~np.isnan(distinct)]
-        holders = people.holding(codes, len(distinct))
-        return cls(column.name, column.dtype, kind, numbers, distinct, codes, holders, labels, people)
+            values, codes = distinct(numbers[~np.isnan(numbers)]), np.empty(len(numbers), np.int64)
+            _find_codes(values, numbers, codes)
+        holders = people.holding(codes, len(values))
+        return cls(column.name, column.dtype, kind, numbers, values, codes, holders, labels, people)
 
     @cached_property
     def has_whole_days(self) -> bool:
@@ -78,6 +79,18 @@ class RawColumn:
         else:
             group = equal_groups(self.holders, groups - 1)
         return np.append(group, groups - 1)[self.codes[:rows]]
+
+
+@kernel
+def _find_codes(rising: Floats, numbers: Floats, codes: Integers) -> None:
+    """As `np.searchsorted`, but halving for all the rows at once, which is several times faster."""
+    for row in range(len(codes)):
+        codes[row] = 0
+    size = len(rising)
+    while size > 0:
+        half, size = max(size // 2, 1), size - max(size // 2, 1)
+        for row in range(len(codes)):
+            codes[row] += half * (not rising[np.uint64(codes[row] + half - 1)] >= numbers[row])
 
 
 def start_of_day(moments: Floats) -> Floats:

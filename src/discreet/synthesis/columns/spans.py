@@ -1,9 +1,7 @@
 """Stretches of rare values. Each holds many people, and no edge or limit is one person's value."""
 
 import math
-from bisect import bisect_left
 from itertools import pairwise
-from statistics import fmean
 from typing import NamedTuple
 
 import numpy as np
@@ -36,18 +34,21 @@ class Span(NamedTuple):
 
 def cut_spans(places: Floats, person: Integers, fewest: int) -> list[Span]:
     """Cover these rows' places; with nothing, if fewer than `fewest` people hold them."""
-    own = np.sort(places[np.unique(person, return_index=True)[1]])  # one place for each person
+    is_each_own = (person[1:] > person[:-1]).all()
+    own = np.sort(places if is_each_own else places[np.unique(person, return_index=True)[1]])  # a place for each person
     if len(own) < fewest:
         return []
-    edges = _edges(own.tolist(), fewest)
-    tops, bottoms = highest_of_each(places, person, fewest), highest_of_each(-places, person, fewest)
+    edges = _edges(own, fewest)
+    tops, bottoms = own[::-1][:fewest], -own[:fewest]
+    if not is_each_own:
+        tops, bottoms = highest_of_each(places, person, fewest), highest_of_each(-places, person, fewest)
     (top, top_cap), (bottom, bottom_cap) = _limit(tops), _limit(bottoms)
     low, high = math.ceil(-bottom), max(math.floor(top), math.ceil(-bottom))
     starts = [low, *(edge for edge in edges if low < edge <= high), high + 1]
     spans = [Span(start, end - 1) for start, end in pairwise(starts)]
-    which = np.searchsorted(np.array(starts[1:-1], np.float64), own, side="right")
+    parts = [0, *own.searchsorted(np.array(starts[1:-1], np.float64)), len(own)]
     for index in {0, len(spans) - 1}:
-        mean = own[which == index].clip(-bottom_cap, top_cap).mean()
+        mean = own[parts[index] : parts[index + 1]].clip(-bottom_cap, top_cap).mean()
         first, last, *_ = spans[index]
         spans[index] = Span(first, last, float(np.interp((mean - first + 0.5) / (last - first + 1), _MEANS, _RATES)))
     return spans
@@ -79,7 +80,7 @@ def draw_places(spans: Floats, low: Floats, high: Floats, uniform: Floats) -> Fl
     return np.minimum(low + np.floor(share * (high - low + 1)), high)
 
 
-def _edges(own: list[float], fewest: int) -> list[int]:
+def _edges(own: Floats, fewest: int) -> list[int]:
     """Spans are narrow in the tails, where the density changes fastest, and at least `fewest` people apart."""
     usual = max(fewest, len(own) / _MOST_SPANS, math.sqrt(len(own)))
     edges: list[int] = []
@@ -88,10 +89,11 @@ def _edges(own: list[float], fewest: int) -> list[int]:
         rank = passed + int(max(1.5 * fewest, min(usual, passed, (len(own) - passed) / 2)))
         if rank > len(own) - fewest:
             return edges
-        edge = math.ceil(fmean(own[rank - fewest // 2 : rank + fewest // 2]))
-        if bisect_left(own, edge) < passed + fewest:
+        around = own[rank - fewest // 2 : rank + fewest // 2].tolist()
+        edge = math.ceil(math.fsum(around) / len(around))
+        if own[passed + fewest - 1] >= edge:
             edge = int(own[passed + fewest - 1]) + 1  # a run of ties: step over it
-        passed = bisect_left(own, edge)
+        passed = int(own.searchsorted(float(edge)))
         if not rank - 2 * usual < passed <= len(own) - fewest:
             return edges
         edges.append(edge)

@@ -16,8 +16,8 @@ _FEWEST_PEAKS, _MOST_PEAKS = 80, 160
 """The shape rests on the highest quarter of people, within these. More would reach into the body."""
 _SHAPES = np.linspace(-0.29, 1.01, 66)
 """The grid leaves out 0, where the formulas have only a limit."""
-_SCALES = np.geomspace(0.5, 3, 40)
-"""In medians of the peaks."""
+_RATIOS = np.concatenate([-np.geomspace(1, 1e-3, 100), np.geomspace(1e-3, 3, 120)])
+"""Of shape to scale, with the scale in medians of the peaks. The peaks enter the likelihood through it alone."""
 _USUAL_SHAPE, _SHAPE_SPREAD = 0.25, 0.5
 """A weak prior, worth about 6 people, that spans the shapes reported for insured losses."""
 _DRIFT = 0.15
@@ -84,10 +84,10 @@ def _most_likely(
 ) -> tuple[float, float]:
     """The shape and the scale, under a normal prior on the shape."""
     seen, excess = weight * (excess <= censored_at), excess.clip(max=censored_at)
-    scales, likelihood = _SCALES * np.median(excess), np.empty((len(_SHAPES), len(_SCALES)))
-    for index, shape in enumerate(_SHAPES):
-        hazard = hazard_at(excess, shape, scales[:, None])
-        likelihood[index] = -hazard @ (weight + shape * seen) - seen.sum() * np.log(scales)
-    likelihood -= ((_SHAPES[:, None] - usual) / spread) ** 2 / 2
+    ratios = _RATIOS[_RATIOS * excess.max() > -np.median(excess)] / np.median(excess)
+    logs, shapes = np.log1p(np.outer(ratios, excess)), _SHAPES[:, None]
+    scales = shapes / ratios
+    likelihood = -(logs @ weight) / shapes - logs @ seen - seen.sum() * np.log(np.abs(scales))
+    likelihood = np.where(scales > 0, likelihood - ((shapes - usual) / spread) ** 2 / 2, -np.inf)
     row, column = np.unravel_index(likelihood.argmax(), likelihood.shape)
-    return float(_SHAPES[row]), float(scales[column])
+    return float(_SHAPES[row]), float(scales[row, column])

@@ -7,10 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from discreet.model.arrays import Floats, Integers, mid_ranks, stable_order
-from discreet.synthesis.bins import Bins
 from discreet.synthesis.learning.decisions import AllowedCells, Decisions, find_spike, fit_decisions, split_cells
-from discreet.synthesis.learning.features import Features, side_by_side
-from discreet.synthesis.learning.interactions import Interaction, InteractionFeature, find_interactions
+from discreet.synthesis.learning.features import Features
+from discreet.synthesis.learning.interactions import MOST_AT_ONCE, Interaction, InteractionFeature, find_interactions
 from discreet.synthesis.learning.leaf_slopes import SlopeFeature
 from discreet.synthesis.learning.scores import AdditiveScore, fit_score
 from discreet.synthesis.learning.smoothing import smoothing_factors
@@ -18,6 +17,12 @@ from discreet.synthesis.people import People
 
 _SCORED_SPLITS = 7
 _MOST_INTERACTIONS = 3
+MOST_DERIVED = _SCORED_SPLITS + _MOST_INTERACTIONS + MOST_AT_ONCE
+"""The features that a model may add to its predictors."""
+_SCORE_CELLS, _FEWEST_SCORE_ROWS, _ROWS_A_BIN = 4_000_000, 20_000, 40
+"""A score of a large table is fitted to its first rows. Its slope and the trees still learn from them all."""
+_RARE_ANSWER = 6
+"""Where under one row in so many gives one of the answers, it takes that many more rows."""
 _BEYOND_SLOPE = 3.0
 """A leaf slope already follows its score, with one number where a tree would spend many."""
 
@@ -45,20 +50,18 @@ class CellModel(NamedTuple):
     scores: list[AdditiveScore]
     decisions: Decisions
 
-    def draw(self, bins: list[Bins], options: AllowedCells, uniform: Floats) -> Integers:
-        bins = bins + [interaction.bins(bins) for interaction in self.interactions]
-        bins = bins + [score.bins(bins) for score in self.scores]
-        return self.decisions.draw(side_by_side(bins, len(uniform)), options, uniform)
+    def draw(self, features: Features, options: AllowedCells, uniform: Floats) -> Integers:
+        return self.decisions.draw(features.adding(self.interactions, self.scores).bins, options, uniform)
 
 
 def fit_cell_model(
     choice: Observed, features: Features, contrasts: list[InteractionFeature], people: People
 ) -> CellModel:
-    interactions, scores, slopes = _fit_scores(choice, features, contrasts, people) if features.bins else ([], [], [])
+    interactions, scores, slopes = _fit_scores(choice, features, contrasts, people) if features.sizes else ([], [], [])
     # The best of many features gains the log of their number by luck. The others have passed a test already.
-    prices = [math.log(len(features.bins)) for _ in features.bins]
+    prices = [math.log(len(features.sizes)) for _ in features.sizes]
     prices += [0.0] * len(interactions) + [_BEYOND_SLOPE] * len(scores)
-    features = features.with_interactions(interactions).with_scores(scores)
+    features = features.adding(interactions, scores)
     cells = choice.cells[choice.rows]
     rows = choice.rows[stable_order(cells)]
     examples = features.examples(rows, people, np.array(prices) + people.price)
@@ -86,10 +89,12 @@ def _fit_scores(
     scores, questions = [], []
     cells = choice.cells[free]
     sizes = np.bincount(cells, minlength=choice.size)
+    most = max(_SCORE_CELLS // max(people.columns, 1), _FEWEST_SCORE_ROWS, _ROWS_A_BIN * max(features.sizes))
     for answers, is_binary in _questions(sizes, choice.is_ordered):
-        if min(sizes[answers > 0].sum(), sizes[answers <= 0].sum()) < people.fewest:
+        if (rarer := min(sizes[answers > 0].sum(), sizes[answers <= 0].sum())) < people.fewest:
             continue
         asked = np.flatnonzero(~np.isnan(answers).take(cells))
+        asked = asked[: max(most, most * len(asked) // (_RARE_ANSWER * rarer))]
         rows, outcome = free.take(asked), answers.take(cells.take(asked))
         score, residual = fit_score(features.problem(rows, outcome, is_binary, people))
         found = (
@@ -99,13 +104,11 @@ def _fit_scores(
         )
         if found:
             interactions |= {interaction.features: interaction for interaction in found}
-            score, _ = fit_score(
-                features.with_interactions(list(interactions.values())).problem(rows, outcome, is_binary, people)
-            )
+            score, _ = fit_score(features.adding(list(interactions.values())).problem(rows, outcome, is_binary, people))
         if score:
             scores.append(score)
             questions.append((answers, is_binary))
-    first = len(features.bins) + len(interactions)
+    first = len(features.sizes) + len(interactions)
     slopes = [SlopeFeature(first + at, score.levels, *questions[at]) for at, score in enumerate(scores)]
     return list(interactions.values()), scores, slopes
 

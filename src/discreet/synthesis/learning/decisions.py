@@ -11,18 +11,11 @@ from typing import NamedTuple
 import numpy as np
 
 from discreet.model.arrays import Floats, Integers
-from discreet.model.kernels import kernel
+from discreet.model.kernels import kernel, step
 from discreet.synthesis.bins import Bins
-from discreet.synthesis.learning.leaf_slopes import (
-    LeafSlopes,
-    SlopeFeature,
-    keep_leaf_means,
-    measure_slope,
-    odds_ratio,
-    shifted_chance,
-)
+from discreet.synthesis.learning.leaf_slopes import LeafSlopes, SlopeFeature, odds_ratio, shifted_chance
 from discreet.synthesis.learning.splits import Examples, Scratch
-from discreet.synthesis.learning.trees import FEATURE, Forest, grow_tree, leaf_of
+from discreet.synthesis.learning.trees import FEATURE, Forest, LeafBins, find_leaves, grow_tree
 
 LOW, MIDDLE, HIGH, BELOW, ABOVE = range(5)
 _SPIKE = 0.25
@@ -34,6 +27,10 @@ class AllowedCells(NamedTuple):
     cells: Integers
     first: Integers
     last: Integers
+
+    @classmethod
+    def every(cls, size: int, rows: int) -> "AllowedCells":
+        return cls(np.arange(size), np.zeros(rows, np.int64), np.full(rows, size))
 
     def of(self, rows: Integers) -> "AllowedCells":
         return AllowedCells(self.cells, self.first[rows], self.last[rows])
@@ -55,9 +52,11 @@ class Decisions(NamedTuple):
     slopes: LeafSlopes
 
     def draw(self, bins: Bins, options: AllowedCells, uniform: Floats) -> Integers:
-        cells = np.empty(len(uniform), np.int64)
-        _draw(self, bins, options, uniform, cells)
-        return cells
+        """`bins` has a row for each feature."""
+        places = np.empty((5, len(uniform)), np.int64)
+        places[0], places[1] = options.first, options.last
+        _draw(self, bins, options.cells, uniform.copy(), places)
+        return np.asarray(options.cells.take(places[0]))
 
 
 def find_spike(sizes: Integers) -> int | None:
@@ -93,19 +92,14 @@ def fit_decisions(
     binary_splits, starts = split_cells(sizes), np.concatenate([[0], np.cumsum(sizes)])
     rows = int((starts[binary_splits[:, HIGH]] - starts[binary_splits[:, LOW]]).sum())
     forest = Forest.with_room(examples, len(binary_splits), rows)
-    decisions = Decisions(
-        binary_splits, forest, LeafSlopes.of(scores, binary_splits[:, :BELOW], sizes, len(forest.nodes))
-    )
+    slopes, kept = LeafSlopes.of(scores, binary_splits[:, :BELOW], sizes), LeafBins.with_room(rows if scores else 0)
     choices = _Choices(options, starts, np.empty(starts[-1], np.int64))
-    _fit(decisions, examples, Scratch.fitting(examples), choices, np.zeros((len(forest.nodes), 2)))
+    _fit(Decisions(binary_splits, forest, slopes), examples, Scratch.fitting(examples), choices, kept)
     forest = forest.trimmed()
-    slopes = decisions.slopes.fitted()._replace(centre=decisions.slopes.centre[: len(forest.nodes)].copy())
-    decisions = Decisions(binary_splits, forest, slopes)
-    _calibrate(decisions, examples, choices, np.zeros((len(forest.nodes), 2)))
-    return decisions
+    return Decisions(binary_splits, forest, slopes.fitted(forest, kept))
 
 
-@kernel
+@step
 def _first_from(cells: Integers, first: int, last: int, cell: int) -> int:
     """The first place from `first` to `last` that holds `cell` or a later one."""
     if cells[last - 1] - cells[first] == last - 1 - first:
@@ -119,76 +113,83 @@ def _first_from(cells: Integers, first: int, last: int, cell: int) -> int:
     return first
 
 
-@kernel
+@step
 def _choosing(split: Integers, examples: Examples, choices: _Choices) -> Integers:
     """Set the outcome of a split's rows, and list those with options on both sides. Others say nothing of a chance."""
     (cells, firsts, lasts), starts, count = choices.options, choices.starts, 0
     low, middle, high = split[LOW], split[MIDDLE], split[HIGH]
+    first, last, has_choice = -1, -1, False
     for row in range(starts[low], starts[high]):
         examples.outcome[row] = row >= starts[middle]
-        place = _first_from(cells, firsts[row], lasts[row], middle)
-        if firsts[row] < place < lasts[row] and cells[place - 1] >= low and cells[place] < high:
-            choices.rows[count] = row
-            count += 1
+        if firsts[row] != first or lasts[row] != last:
+            first, last = firsts[row], lasts[row]
+            place = _first_from(cells, first, last, middle)
+            has_choice = first < place < last and cells[place - 1] >= low and cells[place] < high
+        choices.rows[count] = row
+        count += has_choice
     return choices.rows[:count]
 
 
+@step
+def _has_enough_people(examples: Examples, seen: Integers, rows: Integers) -> bool:
+    people = read = 0
+    while read < len(rows) and people < examples.min_leaf:
+        people += seen[examples.person[rows[read]]] == 0
+        seen[examples.person[rows[read]]], read = 1, read + 1
+    for row in rows[:read]:
+        seen[examples.person[row]] = 0
+    return people >= examples.min_leaf
+
+
 @kernel
-def _fit(decisions: Decisions, examples: Examples, scratch: Scratch, choices: _Choices, work: Floats) -> None:
-    forest = decisions.forest
+def _fit(decisions: Decisions, examples: Examples, scratch: Scratch, choices: _Choices, kept: LeafBins) -> None:
+    forest, slopes = decisions.forest, decisions.slopes
     for index in range(len(decisions.binary_splits)):
         split = decisions.binary_splits[index]
-        rows, upper, people = _choosing(split, examples, choices), 0, 0
-        for row in rows:
-            upper += examples.outcome[row] > 0
-            people += scratch.seen[examples.person[row]] == 0
-            scratch.seen[examples.person[row]] = 1
-        for row in rows:
-            scratch.seen[examples.person[row]] = 0
-        if people >= examples.min_leaf and min(upper, len(rows) - upper) >= examples.min_leaf // 2:
-            grow_tree(examples, scratch, forest, index, rows)
-            if decisions.slopes.slope[index]:
-                measure_slope(decisions.slopes, examples, forest, index, rows, work)
+        rows = _choosing(split, examples, choices)
+        lower = _first_from(rows, 0, len(rows), choices.starts[split[MIDDLE]]) if len(rows) else 0
+        has_people = _has_enough_people(examples, scratch.seen, rows)
+        if has_people and min(lower, len(rows) - lower) >= examples.min_leaf // 2:
+            grow_tree(
+                examples, scratch, forest, index, rows, kept, slopes.feature[index] if slopes.slope[index] else -1
+            )
             continue
         # A tree would point at the few rows on the small side. If few choose at all, everybody's shares serve.
         weight = upper_weight = 1e-300
         start, end = choices.starts[split[LOW]], choices.starts[split[HIGH]]
-        for place in range(len(rows) if people >= examples.min_leaf else end - start):
-            row = rows[place] if people >= examples.min_leaf else start + place
+        for place in range(len(rows) if has_people else end - start):
+            row = rows[place] if has_people else start + place
             weight += examples.weight[row]
             upper_weight += examples.weight[row] * examples.outcome[row]
-        forest.nodes[index, FEATURE], forest.mean[index], decisions.slopes.slope[index] = -1, upper_weight / weight, 0.0
+        forest.nodes[index, FEATURE], forest.mean[index], slopes.slope[index] = -1, upper_weight / weight, 0.0
 
 
 @kernel
-def _calibrate(decisions: Decisions, examples: Examples, choices: _Choices, work: Floats) -> None:
-    for index in range(len(decisions.binary_splits)):
-        if decisions.slopes.slope[index]:
-            rows = _choosing(decisions.binary_splits[index], examples, choices)
-            keep_leaf_means(decisions.slopes, examples, decisions.forest, index, rows, work)
-
-
-@kernel
-def _draw(decisions: Decisions, bins: Bins, options: AllowedCells, uniform: Floats, drawn: Integers) -> None:
-    binary_splits, cells = decisions.binary_splits, options.cells
-    nodes, mean, sets = decisions.forest.nodes, decisions.forest.mean, decisions.forest.sets
+def _draw(decisions: Decisions, bins: Bins, cells: Integers, left: Floats, places: Integers) -> None:
+    """Narrow each row's first and last place, a binary split at a time. Each stretches what is `left` of a uniform."""
+    binary_splits, mean = decisions.binary_splits, decisions.forest.mean
     feature, score, level, slope, centre = decisions.slopes[:5]
-    for row in range(len(drawn)):
-        first, last, index, left = options.first[row], options.last[row], 0, uniform[row]
-        while last - first > 1:
-            place = _first_from(cells, first, last, binary_splits[index, MIDDLE])
-            is_upper = place == first
-            if first < place < last:
-                # What is left of the uniform number is stretched to serve the next split.
-                leaf = leaf_of(nodes, sets, index, bins, row)
-                chance = mean[leaf]
-                if slope[index] and 0 < chance < 1:
-                    lead = level[score[index], bins[row, feature[index]]] - centre[leaf]
-                    chance = shifted_chance(chance, odds_ratio(slope[index] * lead))
-                is_upper = left < chance or chance >= 1
-                left = left / chance if is_upper else (left - chance) / (1 - chance)
-            if is_upper:
-                first, index = place, binary_splits[index, ABOVE]
-            else:
-                last, index = place, binary_splits[index, BELOW]
-        drawn[row] = cells[first]
+    firsts, lasts, leaves, rows, walking = places[0], places[1], places[2], places[3], places[4]
+    splits, count = np.zeros(len(left), np.uint32), 0
+    for row in range(len(left)):
+        rows[count], walking[count], leaves[row] = row, row, 0
+        count += lasts[row] - firsts[row] > 1
+    while count:
+        find_leaves(decisions.forest, bins, leaves, walking[:count])
+        waiting, count = count, 0
+        for turn in range(waiting):
+            at = np.uint64(rows[turn])
+            first, last, index, leaf = firsts[at], lasts[at], splits[at], np.uint64(leaves[at])
+            place, chance = _first_from(cells, first, last, binary_splits[index, MIDDLE]), mean[leaf]
+            if slope[index]:
+                lead = level[np.uint64(score[index]), bins[np.uint64(feature[index]), at]] - centre[leaf]
+                chance = shifted_chance(chance, odds_ratio(slope[index] * lead))
+            if not first < place < last:
+                chance = 1.0 * (place == first)
+            # Sums in place of branches, since the side cannot be foreseen.
+            upper = int((left[at] < chance) | (chance >= 1))
+            left[at] = (left[at] - chance * (1 - upper)) / (upper * chance + (1 - upper) * (1 - chance))
+            firsts[at], lasts[at] = first + upper * (place - first), place + upper * (last - place)
+            splits[at] = leaves[at] = binary_splits[index, np.uint64(BELOW + upper)]
+            rows[np.uint64(count)] = walking[np.uint64(count)] = rows[turn]
+            count += lasts[at] - firsts[at] > 1

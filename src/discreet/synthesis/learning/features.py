@@ -1,11 +1,12 @@
 """Predictors, laid out as each learner wants them."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from discreet.model.arrays import Floats, Integers
+from discreet.model.kernels import kernel
 from discreet.synthesis.bins import Bins
 from discreet.synthesis.columns.variable import Encoded, Variable
 from discreet.synthesis.learning.interactions import INTERACTION_BINS, Interaction
@@ -18,27 +19,38 @@ _SCORE_PRICES = {True: 0.35, False: 0.15}
 
 
 class Features(NamedTuple):
-    bins: list[Bins]
+    room: Bins
+    """A row for each feature, and then spare ones. Those of the interactions and scores that were added last hold."""
     sizes: list[int]
     is_category: list[bool]
 
     @classmethod
-    def of(cls, columns: list[Variable], table: Mapping[str, Encoded]) -> "Features":
-        bins = [table[column.name].bins for column in columns]
-        return cls(bins, [column.bin_count for column in columns], [column.is_category for column in columns])
+    def of(cls, columns: Sequence[Variable], table: Mapping[str, Encoded], rows: int, spare: int) -> "Features":
+        room = np.empty((len(columns) + spare, rows), np.uint16)
+        for row, column in zip(room, columns, strict=False):
+            row[:] = table[column.name].bins
+        return cls(room, [column.bin_count for column in columns], [column.is_category for column in columns])
 
-    def with_interactions(self, interactions: list[Interaction]) -> "Features":
-        return self._with(
-            [interaction.bins(self.bins) for interaction in interactions], INTERACTION_BINS, is_category=True
+    @property
+    def bins(self) -> Bins:
+        return self.room[: len(self.sizes)]
+
+    def adding(self, interactions: Sequence[Interaction], scores: Sequence[AdditiveScore] = ()) -> "Features":
+        derived: list[Interaction | AdditiveScore] = [*interactions, *scores]
+        for row, feature in enumerate(derived, len(self.sizes)):
+            feature.fill(self.room[row], self.room)
+        sizes = [INTERACTION_BINS] * len(interactions) + [SCORE_BINS] * len(scores)
+        return Features(
+            self.room, self.sizes + sizes, self.is_category + [True] * len(interactions) + [False] * len(scores)
         )
-
-    def with_scores(self, scores: list[AdditiveScore]) -> "Features":
-        return self._with([score.bins(self.bins) for score in scores], SCORE_BINS, is_category=False)
 
     def examples(self, rows: Integers, people: People, prices: Floats) -> Examples:
         """These rows for a tree, with an outcome yet to be filled in."""
+        bins, place = np.empty((len(rows), len(self.sizes)), np.uint16), np.full(len(people.person), -1)
+        place[rows] = np.arange(len(rows))
+        _turn(self.bins, place, bins)
         return Examples(
-            bins=side_by_side(self.bins, len(people.person)).take(rows, axis=0),
+            bins=bins,
             starts=np.cumsum([0, *self.sizes]),
             is_category=np.array(self.is_category, np.bool_),
             outcome=np.empty(len(rows)),
@@ -52,7 +64,7 @@ class Features(NamedTuple):
     def problem(self, rows: Integers, outcome: Floats, is_binary: bool, people: People) -> ScoreProblem:
         """These rows for a score."""
         return ScoreProblem(
-            bins=np.array(self.bins).take(rows, axis=1),
+            bins=self.bins.take(rows, axis=1),
             starts=np.cumsum([0, *self.sizes]),
             is_category=np.array(self.is_category),
             outcome=outcome,
@@ -62,9 +74,12 @@ class Features(NamedTuple):
             evidence=1.5 + _SCORE_PRICES[is_binary] * (people.price - 1),
         )
 
-    def _with(self, bins: list[Bins], size: int, *, is_category: bool) -> "Features":
-        return Features(self.bins + bins, self.sizes + [size] * len(bins), self.is_category + [is_category] * len(bins))
 
-
-def side_by_side(bins: list[Bins], rows: int) -> Bins:
-    return np.ascontiguousarray(np.array(bins, np.uint16).reshape(len(bins), rows).T)
+@kernel
+def _turn(by_feature: Bins, place: Integers, by_example: Bins) -> None:
+    """Copy each row that has a `place`."""
+    for row in range(len(place)):
+        example = place[row]
+        if example >= 0:
+            for feature in range(len(by_feature)):
+                by_example[example, feature] = by_feature[feature, row]

@@ -14,7 +14,7 @@ INTERACTION_BINS = _GROUPS**2
 _ROWS_READ = 20_000
 _LEVELS_TRIED = 3
 _STANDARD_ERRORS = 4.5
-_MOST_INTERACTIONS = 2
+MOST_AT_ONCE = 2
 
 
 class Interaction(NamedTuple):
@@ -23,9 +23,9 @@ class Interaction(NamedTuple):
     features: tuple[int, int]
     groups: tuple[Bins, Bins]
 
-    def bins(self, features: list[Bins]) -> Bins:
+    def fill(self, bins: Bins, features: Bins) -> None:
         one, other = (group[features[index]] for index, group in zip(self.features, self.groups, strict=True))
-        return one * np.uint16(_GROUPS) + other
+        bins[:] = one * np.uint16(_GROUPS) + other
 
 
 class InteractionFeature(NamedTuple):
@@ -51,12 +51,14 @@ def find_interactions(contrasts: list[InteractionFeature], rows: Integers, resid
     """The pairs whose product goes with what an additive score left unexplained in these rows."""
     feature = np.repeat(np.arange(len(contrasts)), [len(contrast.values) for contrast in contrasts])
     known = np.searchsorted(rows, _ROWS_READ)
-    values = np.concatenate([contrast.values for contrast in contrasts]).take(rows[:known], axis=1)
+    values = np.concatenate([contrast.values for contrast in contrasts])
+    values = values if known == values.shape[1] else values.take(rows[:known], axis=1)
     weighted = values * residual[:known].astype(np.float32)
-    variances = (weighted * weighted) @ (values * values).T
-    strength = np.abs(weighted @ values.T) / np.sqrt(variances + 1e-12) * (feature[:, None] < feature)
+    products = weighted @ values.T
+    variances = np.square(weighted, out=weighted) @ np.square(values, out=values).T
+    strength = np.abs(products) / np.sqrt(variances + 1e-12) * (feature[:, None] < feature)
     interactions: list[Interaction] = []
-    while len(interactions) < _MOST_INTERACTIONS and strength.max(initial=0) > _STANDARD_ERRORS:
+    while len(interactions) < MOST_AT_ONCE and strength.max(initial=0) > _STANDARD_ERRORS:
         one, other = (int(feature[index]) for index in np.unravel_index(strength.argmax(), strength.shape))
         interactions.append(Interaction((one, other), (contrasts[one].groups, contrasts[other].groups)))
         strength[np.ix_(feature == one, feature == other)] = 0

@@ -5,17 +5,15 @@ have too few rows to show it, which would weaken every correlation. So they shar
 score times the distance between the two parts, as they do for a normal outcome.
 """
 
-import math
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from discreet.model.arrays import Floats, Integers
-from discreet.model.kernels import kernel
+from discreet.model.kernels import step
 from discreet.synthesis.learning.scores import SCORE_BINS
-from discreet.synthesis.learning.splits import Examples
-from discreet.synthesis.learning.trees import Forest, leaf_of
+from discreet.synthesis.learning.trees import Forest, LeafBins
 
 _MOST_LOG_ODDS = 3.0
 _NEWTON_STEPS = 4
@@ -42,14 +40,14 @@ class LeafSlopes(NamedTuple):
     """For each binary split. Until it is `fitted`, it is the distance between the parts."""
     centre: Floats
     """The mean score in each leaf."""
-    sums: Floats
-    """For each score, the gradient and the curvature of the likelihood, and the most that its slope may be."""
+    most: Floats
+    """For each score, the most that its slope may be."""
 
     @classmethod
-    def of(cls, scores: Sequence[SlopeFeature], parts: Integers, sizes: Integers, nodes: int) -> "LeafSlopes":
+    def of(cls, scores: Sequence[SlopeFeature], parts: Integers, sizes: Integers) -> "LeafSlopes":
         """`parts` holds the low, middle and high cell of each binary split. Each follows the last score to part it."""
         feature, which, slope = np.zeros(len(parts), np.int64), np.zeros(len(parts), np.int64), np.zeros(len(parts))
-        level, sums = np.zeros((max(len(scores), 1), SCORE_BINS)), np.zeros((max(len(scores), 1), 3))
+        level, most = np.zeros((max(len(scores), 1), SCORE_BINS)), np.zeros(max(len(scores), 1))
         for index, score in enumerate(scores):
             unknown, rows, total = (
                 np.diff(np.append(0, np.cumsum(each))[parts])
@@ -58,65 +56,43 @@ class LeafSlopes(NamedTuple):
             distance = np.diff(total / rows.clip(min=1))[:, 0] * (unknown == 0).all(axis=1) * (rows > 0).all(axis=1)
             own = np.abs(distance) > (0.999 if score.is_log_odds else 0)
             feature[own], which[own], slope[own] = score.feature, index, distance[own]
-            level[index, : len(score.level)], sums[index, 2] = score.level, 1.0 if score.is_log_odds else np.inf
-        return cls(feature, which, level, slope, np.zeros(nodes), sums)
+            level[index, : len(score.level)], most[index] = score.level, 1.0 if score.is_log_odds else np.inf
+        return cls(feature, which, level, slope, np.zeros(0), most)
 
-    def fitted(self) -> "LeafSlopes":
-        """One step of Newton's method, from the sums."""
-        gradient, curvature, most = self.sums.T
-        return self._replace(slope=self.slope * (gradient / (curvature + 1e-9)).clip(0, most)[self.score])
+    def fitted(self, forest: Forest, kept: LeafBins) -> "LeafSlopes":
+        """One step of Newton's method. Each leaf's chance then moves until its rows' have their true mean."""
+        (split, leaf, index), (weight, total) = (
+            kept.places[: kept.used[0]].T.astype(np.intp),
+            kept.sums[: kept.used[0]].T,
+        )
 
+        def by_leaf(values: Floats) -> Floats:
+            return np.bincount(leaf, values, len(forest.mean))  # type: ignore[return-value]
 
-@kernel
-def measure_slope(
-    slopes: LeafSlopes, examples: Examples, forest: Forest, split: int, rows: Integers, work: Floats
-) -> None:
-    """Add one binary split's rows to the sums. `work` has zeros for each node, which it uses up."""
-    distance, feature, score = slopes.slope[split], slopes.feature[split], slopes.score[split]
-    gradient = curvature = 0.0
-    leaves = np.empty(len(rows), np.int64)
-    for place, row in enumerate(rows):
-        leaves[place] = leaf = leaf_of(forest.nodes, forest.sets, split, examples.bins, row)
-        work[leaf, 0] += examples.weight[row]
-        lead = slopes.level[score, examples.bins[row, feature]] - slopes.centre[leaf]
-        slopes.centre[leaf] += lead * examples.weight[row] / work[leaf, 0]
-    for place, row in enumerate(rows):
-        chance = forest.mean[leaves[place]]
-        lead = slopes.level[score, examples.bins[row, feature]] - slopes.centre[leaves[place]]
-        gradient += examples.weight[row] * (examples.outcome[row] - chance) * lead
-        curvature += examples.weight[row] * chance * (1 - chance) * lead * lead
-    slopes.sums[score, 0] += distance * gradient
-    slopes.sums[score, 1] += distance * distance * curvature
+        score = self.score[split]
+        level, chance = self.level[score, index], forest.mean[leaf]
+        centre = by_leaf(weight * level) / (by_leaf(weight) + 1e-300)
+        lead = (level - centre[leaf]) * self.slope[split]
+        gradient = np.bincount(score, (total - weight * chance) * lead, len(self.most))
+        curvature = np.bincount(score, weight * chance * (1 - chance) * lead * lead, len(self.most))
+        slope = (gradient / (curvature + 1e-9)).clip(0, self.most)
+        odds, totals = odds_ratio(slope[score] * lead), by_leaf(total)
+        for _ in range(_NEWTON_STEPS if len(leaf) else 0):
+            chance = shifted_chance(forest.mean[leaf], odds)
+            expected, variance = by_leaf(weight * chance), by_leaf(weight * chance * (1 - chance))
+            forest.mean[:] = shifted_chance(forest.mean, odds_ratio((totals - expected) / (variance + 1e-9)))
+        return self._replace(slope=self.slope * slope[self.score], centre=centre)
 
 
-@kernel
-def keep_leaf_means(
-    slopes: LeafSlopes, examples: Examples, forest: Forest, split: int, rows: Integers, work: Floats
-) -> None:
-    """Move each leaf's chance until its rows' shifted chances have their true mean. `work` is zero, and is left so."""
-    feature, score = slopes.feature[split], slopes.score[split]
-    leaves, odds = np.empty(len(rows), np.int64), np.empty(len(rows))
-    for place, row in enumerate(rows):
-        leaves[place] = leaf = leaf_of(forest.nodes, forest.sets, split, examples.bins, row)
-        lead = slopes.level[score, examples.bins[row, feature]] - slopes.centre[leaf]
-        odds[place] = odds_ratio(slopes.slope[split] * lead)
-    for _ in range(_NEWTON_STEPS):
-        for place, row in enumerate(rows):
-            chance = shifted_chance(forest.mean[leaves[place]], odds[place])
-            work[leaves[place], 0] += examples.weight[row] * (examples.outcome[row] - chance)
-            work[leaves[place], 1] += examples.weight[row] * chance * (1 - chance)
-        for leaf in leaves:  # type: ignore[assignment]
-            if work[leaf, 1] > 1e-9:
-                forest.mean[leaf] = shifted_chance(forest.mean[leaf], odds_ratio(work[leaf, 0] / work[leaf, 1]))
-            work[leaf, 0] = work[leaf, 1] = 0.0
+@step
+def odds_ratio(log_odds: Any) -> Any:
+    """Of a number or an array. Padé's approximation is within 4% of the exponential here, and far quicker."""
+    bounded = np.minimum(np.maximum(log_odds, -_MOST_LOG_ODDS), _MOST_LOG_ODDS)
+    even, odd = 120 + 12 * bounded * bounded, bounded * (60 + bounded * bounded)
+    return (even + odd) / (even - odd)
 
 
-@kernel
-def odds_ratio(log_odds: float) -> float:
-    return math.exp(min(max(log_odds, -_MOST_LOG_ODDS), _MOST_LOG_ODDS))
-
-
-@kernel
-def shifted_chance(chance: float, ratio: float) -> float:
+@step
+def shifted_chance(chance: Any, ratio: Any) -> Any:
     """The chance whose odds are `ratio` times as high."""
-    return chance * ratio / (chance * ratio + 1 - chance)
+    return chance * ratio / (chance * ratio + (1 - chance))

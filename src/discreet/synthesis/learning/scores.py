@@ -15,25 +15,26 @@ from discreet.synthesis.bins import Bins, equal_groups
 
 SCORE_BINS = 128
 _STEPS = 2_048
-_ROWS_BINNED = 20_000
 _FEW_ROWS = 10_000
 """With more rows, an effect that matters is hardly shrunk."""
 _SWEEPS = 4
 """Of backfitting. The trees that follow make up for what is left."""
-_MEAN, _PRECISION, _LEVEL, _VARIANCE, _DRIFT, _PEOPLE = range(6)
+_MEAN, _PRECISION, _LEVEL, _VARIANCE, _DRIFT = range(5)
 
 
 class AdditiveScore(NamedTuple):
-    effects: dict[int, Floats]
-    """For each feature that matters, the effect of each bin."""
+    features: Integers
+    """Those that matter."""
+    effects: Floats
+    """A row for each of them, with the effect of each bin."""
     low: float
     step: float
     bin_of_step: Bins
     """Totals are counted in equal steps from `low`, which is far faster than a search among the bins' edges."""
 
-    def bins(self, features: list[Bins]) -> Bins:
-        steps = (_total(self.effects, features) - self.low) / self.step
-        return self.bin_of_step.take(steps.astype(np.int64), mode="clip")
+    def fill(self, bins: Bins, features: Bins) -> None:
+        steps = (_total(self.features, self.effects, features) - self.low) / self.step
+        self.bin_of_step.take(steps.astype(np.int64), mode="clip", out=bins)
 
     @property
     def levels(self) -> Floats:
@@ -62,7 +63,8 @@ def fit_score(problem: ScoreProblem) -> tuple[AdditiveScore | None, Floats]:
     mean = float(np.average(problem.outcome, weights=problem.share))
     fitted = np.full(len(problem.outcome), math.log(mean / (1 - mean)) if problem.is_binary else mean)
     effects, active = np.zeros(problem.starts[-1]), np.ones(len(problem.bins), np.bool_)
-    work = np.zeros((int(np.diff(problem.starts).max()), 6))
+    work, holders = np.zeros((int(np.diff(problem.starts).max()), 5)), np.zeros(len(effects))
+    _count_holders(problem, holders)
     for sweep in range(_SWEEPS):
         if problem.is_binary:
             chance = logistic(fitted).clip(1e-3 * mean, 1 - 1e-3 * (1 - mean))
@@ -73,7 +75,7 @@ def fit_score(problem: ScoreProblem) -> tuple[AdditiveScore | None, Floats]:
             precision = problem.share / max(float(np.mean(residual * residual)), 1e-3)
         fitted += residual
         active |= sweep == 1  # a feature may matter only once the others have had their turn
-        _sweep(problem, residual, precision, effects, active, work)
+        _sweep(problem, residual, precision, effects, active, holders, work)
         fitted -= residual
         if not active.any():
             break
@@ -83,10 +85,13 @@ def fit_score(problem: ScoreProblem) -> tuple[AdditiveScore | None, Floats]:
         kept = _refitted(kept, problem)
     if not kept:
         return None, residual
-    total = _total(kept, list(problem.bins[:, :_ROWS_BINNED]))
+    features, table = np.array(list(kept)), np.zeros((len(kept), len(work)))
+    for row, effect in zip(table, kept.values(), strict=True):
+        row[: len(effect)] = effect
+    total = _total(features, table, problem.bins)
     low, step = float(total.min()), float(np.ptp(total)) / _STEPS or 1.0
     counts = np.bincount(((total - low) / step).astype(np.int64))
-    return AdditiveScore(kept, low, step, equal_groups(counts, SCORE_BINS).astype(np.uint16)), residual
+    return AdditiveScore(features, table, low, step, equal_groups(counts, SCORE_BINS).astype(np.uint16)), residual
 
 
 def _refitted(effects: dict[int, Floats], problem: ScoreProblem) -> dict[int, Floats]:
@@ -116,28 +121,45 @@ def _refitted(effects: dict[int, Floats], problem: ScoreProblem) -> dict[int, Fl
     return refitted
 
 
-def _total(effects: dict[int, Floats], features: list[Bins]) -> Floats:
-    total = np.zeros(len(features[0]))
-    for index, effect in effects.items():
-        total += effect.take(features[index])
+def _total(features: Integers, effects: Floats, bins: Bins) -> Floats:
+    total = np.zeros(bins.shape[1])
+    _add_effects(features, effects, bins, total)
     return total
+
+
+@kernel
+def _add_effects(features: Integers, effects: Floats, bins: Bins, total: Floats) -> None:
+    for index, feature in enumerate(features):
+        for row in range(len(total)):
+            total[row] += effects[index, bins[feature, row]]
+
+
+@kernel
+def _count_holders(problem: ScoreProblem, holders: Floats) -> None:
+    for feature, bins in enumerate(problem.bins):
+        own = holders[problem.starts[feature] :]
+        for row in range(len(bins)):
+            own[bins[row]] += problem.share[row]
 
 
 @kernel
 def _filter(work: Floats, size: int, scale: float, is_category: bool) -> float:
     """Kalman's filter over the bins, under a prior of this scale. Returns the log of the marginal likelihood."""
-    level, variance, likelihood = 0.0, 100.0, 0.0
+    level, variance, likelihood, spreads = 0.0, 100.0, 0.0, 1.0
     for index in range(size):
         variance += scale * work[index, _DRIFT]
         if is_category:
             level, variance = 0.0, scale
         precision, surprise = work[index, _PRECISION], work[index, _MEAN] - level
         spread = 1 + variance * precision
-        likelihood -= 0.5 * (math.log(spread) + surprise * surprise * precision / spread)
-        level += surprise * variance * precision / spread
+        gain, spreads = precision / spread, spreads * spread
+        likelihood -= 0.5 * surprise * surprise * gain
+        if spreads > 1e200:  # one logarithm serves many bins
+            likelihood, spreads = likelihood - 0.5 * math.log(spreads), 1.0
+        level += surprise * variance * gain
         variance /= spread
         work[index, _LEVEL], work[index, _VARIANCE] = level, variance
-    return likelihood
+    return likelihood - 0.5 * math.log(spreads)
 
 
 @kernel
@@ -159,7 +181,13 @@ def _smooth(work: Floats, size: int, is_category: bool, information: float, evid
 
 @kernel
 def _sweep(
-    problem: ScoreProblem, residual: Floats, precision: Floats, effects: Floats, active: Flags, work: Floats
+    problem: ScoreProblem,
+    residual: Floats,
+    precision: Floats,
+    effects: Floats,
+    active: Flags,
+    holders: Floats,
+    work: Floats,
 ) -> None:
     """Refit each active feature's effect, and take the change out of `residual`."""
     for feature in range(len(active)):
@@ -167,22 +195,23 @@ def _sweep(
             continue
         bins, is_category = problem.bins[feature], problem.is_category[feature]
         effect = effects[problem.starts[feature] : problem.starts[feature + 1]]
+        own = holders[problem.starts[feature] :]
         for index in range(len(effect)):
-            work[index, _MEAN] = work[index, _PRECISION] = work[index, _PEOPLE] = 0.0
+            work[index, _MEAN] = work[index, _PRECISION] = 0.0
         for row in range(len(bins)):
-            work[bins[row], _MEAN] += precision[row] * residual[row]
-            work[bins[row], _PRECISION] += precision[row]
-            work[bins[row], _PEOPLE] += problem.share[row]
+            at, weight = bins[row], precision[row]
+            work[at, _MEAN] += weight * residual[row]
+            work[at, _PRECISION] += weight
         information, centre, people = 1e-9, 0.0, 0.0
         for index in range(len(effect)):
             work[index, _MEAN] += effect[index] * work[index, _PRECISION]
             information += work[index, _PRECISION]
             centre += work[index, _MEAN]
-            people += work[index, _PEOPLE]
+            people += own[index]
         for index in range(len(effect)):
             work[index, _MEAN] = work[index, _MEAN] / max(work[index, _PRECISION], 1e-300) - centre / information
-            work[index, _DRIFT] = (work[index, _PEOPLE] + work[max(index - 1, 0), _PEOPLE]) / (2 * people)
-            if is_category and work[index, _PEOPLE] < problem.min_leaf / 2:
+            work[index, _DRIFT] = (own[index] + own[max(index - 1, 0)]) / (2 * people)
+            if is_category and own[index] < problem.min_leaf / 2:
                 work[index, _PRECISION] = 0.0
         active[feature] = _smooth(work, len(effect), is_category, information, problem.evidence)
         for index in range(len(effect)):

@@ -6,10 +6,12 @@ from typing import NamedTuple
 import numpy as np
 
 from discreet.model.arrays import Flags, Floats, Integers
-from discreet.model.kernels import kernel
+from discreet.model.kernels import kernel, step
 from discreet.synthesis.bins import Bins
 
 ROWS, WEIGHT, TOTAL = 0, 1, 2
+_WEIGHT_BITS, _UNIT = 40, 2.0**16
+"""A histogram holds a count of rows and their weight in one integer, so that a row costs one addition a feature."""
 _GAIN_A_LEVEL, _GAIN_SPREAD = 0.33, 0.7
 """What sorting m levels by a random outcome gains by chance, in nats.
 
@@ -35,7 +37,8 @@ class Examples(NamedTuple):
 
 
 class Scratch(NamedTuple):
-    histogram: Floats
+    histograms: Integers
+    """One for each node on the stack: two numbers a bin, for the outcomes 0 and 1, and then two for the whole node."""
     groups: Floats
     """The rows, weight and total of each group of bins that a split keeps together."""
     order: Integers
@@ -48,9 +51,9 @@ class Scratch(NamedTuple):
     @classmethod
     def fitting(cls, examples: Examples) -> "Scratch":
         widest, people = int(np.diff(examples.starts).max(initial=0)) + 1, int(examples.person.max(initial=0)) + 1
-        deepest = len(examples.outcome) // examples.min_leaf + 2
+        deepest = len(examples.outcome).bit_length() + 2  # the smaller child is grown first
         return cls(
-            histogram=np.zeros((examples.starts[-1], 3)),
+            histograms=np.empty((deepest, 2 * examples.starts[-1] + 2), np.int64),
             groups=np.zeros((widest, 3)),
             order=np.zeros(widest, np.int64),
             goes_right=np.zeros(widest, np.bool_),
@@ -61,23 +64,51 @@ class Scratch(NamedTuple):
         )
 
 
-@kernel
+@step
+def fill_histogram(histogram: Integers, examples: Examples, rows: Integers) -> None:
+    bins, starts = examples.bins, examples.starts
+    for place in range(len(histogram)):
+        histogram[place] = 0
+    for row in rows:
+        outcome, weight = examples.outcome[row], max(int(examples.weight[row] * _UNIT + 0.5), 1)
+        side, entry = int(outcome >= 1), weight + (1 << _WEIGHT_BITS)
+        histogram[len(histogram) - 2 + side] += entry
+        for feature in range(bins.shape[1]):
+            histogram[np.uint64(2 * (starts[feature] + bins[row, feature]) + side)] += entry
+        if 0 < outcome < 1:
+            part = int(weight * outcome)
+            for feature in range(len(starts)):
+                place = 2 * (starts[feature] + (bins[row, feature] if feature < bins.shape[1] else 0))
+                histogram[place] -= part
+                histogram[place + 1] += part
+
+
+@step
+def read_bin(histogram: Integers, index: int) -> tuple[float, float, float]:
+    """Its rows, their weight, and their weighted total of the outcome."""
+    upper, mask = histogram[np.uint64(2 * index + 1)], (1 << _WEIGHT_BITS) - 1
+    both = histogram[np.uint64(2 * index)] + upper
+    return float(both >> _WEIGHT_BITS), (both & mask) * (1 / _UNIT), (upper & mask) * (1 / _UNIT)
+
+
+@step
 def _log_likelihood(weight: float, total: float) -> float:
     if not 0 < total < weight:
         return 0.0
     return total * math.log(total / weight) + (weight - total) * math.log(1 - total / weight)
 
 
-@kernel
-def _group_bins(histogram: Floats, groups: Floats, order: Integers, is_category: bool, fewest: int) -> int:
-    """List the occupied bins in the order to cut them: as they stand, or for categories by mean outcome.
+@step
+def _group_bins(histogram: Integers, first: int, rest: int, scratch: Scratch, fewest: int) -> int:
+    """List the occupied of the `rest` bins from `first` in the order to cut them: as they stand, if `fewest` is 0.
 
-    Levels with under `fewest` rows share the last group, so that no small group's outcome picks its side.
+    Else they are categories, in the order of their mean outcome. Those with under `fewest` rows share the last group,
+    so that no small group's outcome picks its side.
     """
-    rest, count, least = len(histogram), 0, max(fewest, 1) if is_category else 1
+    groups, order, count, least = scratch.groups, scratch.order, 0, max(fewest, 1)
     rest_rows = rest_weight = rest_total = 0.0
     for index in range(rest):  # with no branch, since which bins are filled cannot be foreseen
-        rows, weight, total = histogram[index, ROWS], histogram[index, WEIGHT], histogram[index, TOTAL]
+        rows, weight, total = read_bin(histogram, first + index)
         groups[index, ROWS], groups[index, WEIGHT], groups[index, TOTAL], order[count] = rows, weight, total, index
         is_small = rows < least
         rest_rows += rows * is_small
@@ -88,7 +119,7 @@ def _group_bins(histogram: Floats, groups: Floats, order: Integers, is_category:
     if groups[rest, ROWS] > 0:
         order[count] = rest
         count += 1
-    gap = count // 2 if is_category else 0
+    gap = count // 2 if fewest else 0
     while gap:  # Shell's sort: NumPy's takes seconds to compile
         for end in range(gap, count):
             moved, place = order[end], end
@@ -101,20 +132,19 @@ def _group_bins(histogram: Floats, groups: Floats, order: Integers, is_category:
     return count
 
 
-@kernel
-def best_split(
-    examples: Examples, scratch: Scratch, node: tuple[float, float, float], fewest: int
-) -> tuple[int, float, float]:
+@step
+def best_split(examples: Examples, scratch: Scratch, histogram: Integers, fewest: int) -> tuple[int, float, float]:
     """The feature (-1 if none pays its price), its gain and its price. Fills `scratch.goes_right` for its bins."""
-    rows, weight, total = node
+    rows, weight, total = read_bin(histogram, examples.starts[-1])
+    unsplit = _log_likelihood(weight, total)
     groups, order = scratch.groups, scratch.order
     best, best_gain, best_price, best_margin = -1, 0.0, 0.0, 1e-9
     for feature in range(len(examples.prices)):
         if scratch.barred[feature]:
             continue
-        histogram = scratch.histogram[examples.starts[feature] : examples.starts[feature + 1]]
+        first, width = examples.starts[feature], examples.starts[feature + 1] - examples.starts[feature]
         is_category = examples.is_category[feature]
-        count = _group_bins(histogram, groups, order, is_category, examples.min_leaf // 2)
+        count = _group_bins(histogram, first, width, scratch, max(examples.min_leaf // 2, 1) * is_category)
         cut, spread, cut_weight, cut_total = 0, 0.0, 0.0, 0.0
         left_rows = left_weight = left_total = 0.0
         for place in range(count - 1):
@@ -129,7 +159,7 @@ def best_split(
         if cut == 0:
             continue
         gain = _log_likelihood(cut_weight, cut_total) + _log_likelihood(weight - cut_weight, total - cut_total)
-        gain -= _log_likelihood(weight, total)
+        gain -= unsplit
         luck = 0.5 * math.log(count - 1.0)  # what the best of so many ordered cuts gains by chance
         if is_category:
             luck = _GAIN_A_LEVEL * (count - 2) + _GAIN_SPREAD * math.sqrt(count - 2.0)
@@ -139,10 +169,10 @@ def best_split(
         best, best_gain, best_price, best_margin = feature, gain, price, gain * rows / weight - price
         rest_goes_right = cut_weight < weight / 2
         for place in range(count):
-            if order[place] == len(histogram):
+            if order[place] == width:
                 rest_goes_right = place >= cut
         middle = (order[cut - 1] + order[cut]) // 2
-        for index in range(len(histogram)):
+        for index in range(width):
             scratch.goes_right[index] = rest_goes_right if is_category else index > middle
         for place in range(count):
             scratch.goes_right[order[place]] = place >= cut

@@ -6,9 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from discreet.model.arrays import Floats, Integers
-from discreet.model.kernels import kernel
+from discreet.model.kernels import kernel, step
 from discreet.synthesis.bins import Bins
-from discreet.synthesis.learning.splits import ROWS, TOTAL, WEIGHT, Examples, Scratch, best_split, weigh_people
+from discreet.synthesis.learning.splits import Examples, Scratch, best_split, fill_histogram, read_bin, weigh_people
 
 FEATURE, CUT, LEFT = 0, 1, 2
 _TRIES = 6
@@ -38,28 +38,31 @@ class Forest(NamedTuple):
         return Forest(self.nodes[:nodes].copy(), self.mean[:nodes].copy(), self.sets[:size].copy(), self.used)
 
 
-@kernel
-def _choose_split(examples: Examples, scratch: Scratch, rows: Integers, weight: float, total: float) -> int:
+class LeafBins(NamedTuple):
+    """One feature's histogram in each leaf, for what is fitted within the leaves."""
+
+    places: Integers
+    """The root, the leaf and the bin of each entry."""
+    sums: Floats
+    """Its weight, and its weighted total of the outcome."""
+    used: Integers
+
+    @classmethod
+    def with_room(cls, rows: int) -> "LeafBins":
+        return cls(np.empty((rows, 3), np.int32), np.empty((rows, 2)), np.zeros(1, np.int64))
+
+
+@step
+def _choose_split(examples: Examples, scratch: Scratch, histogram: Integers, rows: Integers, mean: float) -> int:
     """The feature to split on, or -1."""
-    histogram, bins, starts = scratch.histogram, examples.bins, examples.starts
-    for index in range(len(histogram)):
-        histogram[index, ROWS] = histogram[index, WEIGHT] = histogram[index, TOTAL] = 0.0
-    for row in rows:
-        row_weight = examples.weight[row]
-        row_total = row_weight * examples.outcome[row]
-        for feature in range(bins.shape[1]):
-            slot = np.uint64(starts[feature] + bins[row, feature])
-            histogram[slot, ROWS] += 1.0
-            histogram[slot, WEIGHT] += row_weight
-            histogram[slot, TOTAL] += row_total
-    for feature in range(bins.shape[1]):
+    for feature in range(len(scratch.barred)):
         scratch.barred[feature] = False
     fewest = examples.min_leaf
     for _ in range(_TRIES):
-        feature, gain, price = best_split(examples, scratch, (float(len(rows)), weight, total), fewest)
+        feature, gain, price = best_split(examples, scratch, histogram, fewest)
         if feature < 0 or examples.is_plain:
             return feature
-        people, design_effect = weigh_people(examples, scratch, rows, feature, total / weight)
+        people, design_effect = weigh_people(examples, scratch, rows, feature, mean)
         if people < examples.min_leaf:
             fewest *= 2
         elif gain < price * design_effect:
@@ -69,56 +72,93 @@ def _choose_split(examples: Examples, scratch: Scratch, rows: Integers, weight: 
     return -1
 
 
+@step
+def _is_pure(outcome: Floats, rows: Integers) -> bool:
+    place = 1
+    while place < len(rows) and outcome[rows[place]] == outcome[rows[0]]:
+        place += 1
+    return place >= len(rows)
+
+
+@step
+def _keep_cut(examples: Examples, scratch: Scratch, forest: Forest, feature: int) -> int:
+    width, cut = examples.starts[feature + 1] - examples.starts[feature], 0
+    if not examples.is_category[feature]:
+        while not scratch.goes_right[cut]:
+            cut += 1
+        return cut
+    cut = ~int(forest.used[1])
+    for index in range(width):
+        forest.sets[forest.used[1] + (index >> 3)] |= scratch.goes_right[index] << (index & 7)
+    forest.used[1] += width // 8 + 1
+    return cut
+
+
+@step
+def _keep_bins(kept: LeafBins, histogram: Integers, first: int, last: int, root: int, leaf: int) -> None:
+    for index in range(first, last):
+        rows, weight, total = read_bin(histogram, index)
+        if rows:
+            entry = kept.used[0]
+            kept.places[entry, 0], kept.places[entry, 1], kept.places[entry, 2] = root, leaf, index - first
+            kept.sums[entry, 0], kept.sums[entry, 1], kept.used[0] = weight, total, entry + 1
+
+
 @kernel
-def grow_tree(examples: Examples, scratch: Scratch, forest: Forest, root: int, rows: Integers) -> None:
-    """Grow a tree from the node `root` on `rows`, which it reorders."""
-    stack, depth = scratch.stack, 1
+def grow_tree(
+    examples: Examples, scratch: Scratch, forest: Forest, root: int, rows: Integers, kept: LeafBins, watched: int
+) -> None:
+    """Grow a tree from the node `root` on `rows`, which it reorders. The `watched` feature, unless -1, is `kept`."""
+    stack, histograms, starts, depth = scratch.stack, scratch.histograms, examples.starts, 1
     stack[0, 0], stack[0, 1], stack[0, 2] = root, 0, len(rows)
+    fill_histogram(histograms[0], examples, rows)
     while depth:
         depth -= 1
-        node, start, end = stack[depth, 0], stack[depth, 1], stack[depth, 2]
-        weight, total, is_pure = 0.0, 0.0, True
-        for row in rows[start:end]:
-            weight += examples.weight[row]
-            total += examples.weight[row] * examples.outcome[row]
-            is_pure &= examples.outcome[row] == examples.outcome[rows[start]]
+        node, start, end, histogram = stack[depth, 0], stack[depth, 1], stack[depth, 2], histograms[depth]
+        _, weight, total = read_bin(histogram, starts[-1])
         forest.mean[node], feature = total / weight, -1
-        if not is_pure and end - start >= 2 * examples.min_leaf:
-            feature = _choose_split(examples, scratch, rows[start:end], weight, total)
+        if end - start >= 2 * examples.min_leaf and not _is_pure(examples.outcome, rows[start:end]):
+            feature = _choose_split(examples, scratch, histogram, rows[start:end], total / weight)
         forest.nodes[node, FEATURE] = feature
         if feature < 0:
+            if watched >= 0:
+                _keep_bins(kept, histogram, starts[watched], starts[watched + 1], root, node)
             continue
-        width, cut = examples.starts[feature + 1] - examples.starts[feature], 0
-        if examples.is_category[feature]:
-            cut = ~forest.used[1]
-            for index in range(width):
-                forest.sets[forest.used[1] + (index >> 3)] |= scratch.goes_right[index] << (index & 7)
-            forest.used[1] += width // 8 + 1
-        else:
-            while not scratch.goes_right[cut]:
-                cut += 1
-        middle = start
+        left, middle = forest.used[0], start
+        forest.nodes[node, CUT] = _keep_cut(examples, scratch, forest, feature)
+        forest.nodes[node, LEFT], forest.used[0] = left, left + 2
         for place in range(start, end):
             row = rows[place]
             rows[place], rows[middle] = rows[middle], row
             middle += not scratch.goes_right[examples.bins[row, feature]]
-        left = forest.used[0]
-        forest.nodes[node, CUT], forest.nodes[node, LEFT], forest.used[0] = cut, left, left + 2
-        stack[depth, 0], stack[depth, 1], stack[depth, 2] = left, start, middle
-        stack[depth + 1, 0], stack[depth + 1, 1], stack[depth + 1, 2] = left + 1, middle, end
+        # The larger child takes over this histogram, less that of the smaller.
+        at_left, at_right = depth + (2 * middle < start + end), depth + (2 * middle >= start + end)
+        stack[at_left, 0], stack[at_left, 1], stack[at_left, 2] = left, start, middle
+        stack[at_right, 0], stack[at_right, 1], stack[at_right, 2] = left + 1, middle, end
+        smaller = histograms[depth + 1]
+        fill_histogram(smaller, examples, rows[stack[depth + 1, 1] : stack[depth + 1, 2]])
+        for place in range(len(histogram)):
+            histogram[place] -= smaller[place]
         depth += 2
 
 
 @kernel
-def leaf_of(nodes: Integers, sets: NDArray[np.uint8], node: int, bins: Bins, row: int) -> int:
-    while nodes[node, FEATURE] >= 0:
-        index, cut = np.int64(bins[row, nodes[node, FEATURE]]), nodes[node, CUT]
-        right = index >= cut if cut >= 0 else (sets[~cut + (index >> 3)] >> (index & 7)) & 1 == 1
-        node = nodes[node, LEFT] + right
-    return node
+def find_leaves(forest: Forest, bins: Bins, node_of: Integers, rows: Integers) -> None:
+    """Take each of `rows`, which it uses up, from its node to a leaf. `bins` has a row for each feature.
 
-
-@kernel
-def find_leaves(forest: Forest, root: int, bins: Bins, leaves: Integers) -> None:
-    for row in range(len(leaves)):
-        leaves[row] = leaf_of(forest.nodes, forest.sets, root, bins, row)
+    All go down a level at a time, so that no row waits for the one before it.
+    """
+    nodes, sets, count = forest.nodes, forest.sets, 0
+    for row in rows:
+        rows[count] = row
+        count += nodes[node_of[row], FEATURE] >= 0
+    while count:
+        waiting, count = count, 0
+        for place in range(waiting):
+            row = np.uint64(rows[place])
+            node = np.uint64(node_of[row])
+            index, cut = np.int64(bins[np.uint64(nodes[node, FEATURE]), row]), nodes[node, CUT]
+            right = index >= cut if cut >= 0 else (sets[~cut + (index >> 3)] >> (index & 7)) & 1 == 1
+            node_of[row] = child = nodes[node, LEFT] + right
+            rows[np.uint64(count)] = rows[place]
+            count += nodes[np.uint64(child), FEATURE] >= 0

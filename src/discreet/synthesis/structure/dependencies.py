@@ -11,7 +11,7 @@ from discreet.synthesis.columns.variable import Encoded, Variable
 from discreet.synthesis.people import People
 from discreet.synthesis.structure.patterns import FEWEST_EXPECTED, Pattern
 
-_ROWS_READ = 50_000
+_ROWS_READ, _CELLS_READ = 50_000, 3_000_000
 _PAIRS = 1_000
 _SLACK = 0.03
 """Two makes may share the name of a model."""
@@ -68,7 +68,8 @@ def find_dependencies(columns: list[RawColumn], people: People) -> list[Dependen
     columns = sorted(columns, key=lambda column: (-len(column.distinct), column.kind == "category"))
     if len(columns) < 2:
         return []
-    codes = np.array([np.where(np.isnan(c.values[:_ROWS_READ]), -1, c.codes[:_ROWS_READ]) for c in columns], np.int32)
+    rows = min(_ROWS_READ, max(_CELLS_READ // len(columns), _ROWS_READ // 5))
+    codes = np.array([np.where(np.isnan(c.values[:rows]), -1, c.codes[:rows]) for c in columns], np.int32)
     by_row = np.ascontiguousarray(codes.T)
     settles = np.array([_settled_by(own, by_row, people.person) for own in codes])
     dependencies: dict[int, Dependency] = {}

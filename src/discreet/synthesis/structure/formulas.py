@@ -7,6 +7,7 @@ from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
 import numpy as np
+import polars as pl
 
 from discreet.model.arrays import Flags, Floats, Integers, stable_order, turns
 from discreet.model.wording import listed
@@ -22,6 +23,8 @@ _ROWS_SEARCHED = 400
 _FEWEST_VALUES = 40
 _AGREEMENT = 0.9
 _FINE_GRID = 200
+_MANY_NUMBERS, _WELL_EXPLAINED, _ROWS_SCREENED = 36, 0.75, 2_000
+"""Among so many, only a column that a plain regression on the others explains this well is searched."""
 
 Values = Mapping[str, Floats]
 
@@ -75,6 +78,9 @@ def find_formulas(columns: list[RawColumn], people: People, given: Collection[st
     """
     values = {c.name: c.values for c in columns if c.kind != "category" and len(c.distinct) > 1}
     waiting = [c for c in columns if c.name in values and c.name not in given and len(c.distinct) >= _FEWEST_VALUES]
+    if len(values) > _MANY_NUMBERS:
+        explained = _share_explained(values)
+        waiting = [column for column in waiting if explained[column.name] > _WELL_EXPLAINED]
     waiting.sort(key=lambda column: -len(column.distinct))
     formulas = []
     for must_be_exact in (True, False):
@@ -87,6 +93,17 @@ def find_formulas(columns: list[RawColumn], people: People, given: Collection[st
                 formulas.append(formula)
                 del values[column.name]
     return formulas
+
+
+def _share_explained(values: Values) -> dict[str, float]:
+    """Each column's R squared on the others, by value or by rank. It is 1 for a column that is often missing."""
+    table = pl.DataFrame(np.array([each[:_ROWS_SCREENED] for each in values.values()]).T, orient="row").fill_nan(None)
+    explained = np.array(table.null_count().row(0)) > (1 - _WELL_EXPLAINED) / 2 * len(table)
+    for scale in (pl.all(), pl.all().rank()):
+        centred = table.select((scale - scale.mean()).fill_null(0)).to_numpy()
+        unit = centred / (np.linalg.norm(centred, axis=0) + 1e-300)
+        explained = np.maximum(explained, 1 - 1 / np.diag(np.linalg.inv(unit.T @ unit + 1e-6 * np.eye(len(values)))))
+    return dict(zip(values, explained.tolist(), strict=True))
 
 
 def _explain(column: RawColumn, values: Values, people: People) -> Formula | None:
