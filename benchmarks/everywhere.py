@@ -12,7 +12,7 @@ from pathlib import Path
 
 from harness import DISCREET, process, show
 from rivals import RIVALS, ratios
-from tables import EDGES, KEYS, make_table
+from tables import EDGES, KEYS, make_children, make_table
 
 import discreet
 
@@ -48,10 +48,30 @@ label4 = { role = "quasi" }
 money3 = { role = "sensitive" }
 """
 
-# Each feature's function, files and keywords. The command's flags mirror the keywords.
+LINKED = """
+[tables.people]
+path = 'train.parquet'
+key = "id"
+[tables.events]
+path = 'events.parquet'
+key = "event"
+parent = "people"
+"""
+
+# Each feature's function, files and keywords. Its command is its first word, and the flags mirror the keywords.
 FEATURES = {
     "risk": ("assess_risk", ["train.parquet"], {"keys": KEYS, "band": {"measure2": EDGES}, "sensitive": "count1"}),
     "kanon": ("k_anonymise", ["train.parquet"], {"keys": KEYS, "k": 12, "output": "anonymous.parquet"}),
+    "kanon local": (
+        "k_anonymise",
+        ["train.parquet"],
+        {"keys": KEYS, "k": 12, "recoding": "local", "output": "local.parquet"},
+    ),
+    "tabulate": (
+        "tabulate",
+        ["train.parquet"],
+        {"by": ["label0", "measure2", "label4"], "band": {"measure2": EDGES}, "sum": "money3", "output": "exact.csv"},
+    ),
     "dp": (
         "private_statistics",
         ["train.parquet"],
@@ -66,6 +86,18 @@ FEATURES = {
         },
     ),
     "synth": ("synthesise", ["train.parquet"], {"drop": "id", "seed": 1, "output": "synthetic.parquet"}),
+    "synth private": (
+        "synthesise",
+        ["train.parquet"],
+        {
+            "population": "benchmark",
+            "epsilon": 1,
+            "person": "id",
+            "columns": "columns.toml",
+            "output": "private.parquet",
+        },
+    ),
+    "synth linked": ("synthesise_linked", ["linked.toml"], {"seed": 1, "format": "parquet", "output": "linked"}),
     "evaluate": (
         "evaluate_synthetic",
         ["train.parquet", "synthetic.parquet"],
@@ -83,6 +115,9 @@ def prepare(folder, rows, columns, levels):
     make_table(rows // 4, columns, levels, seed=9).write_parquet(folder / "holdout.parquet")
     others = (f'{name} = {{ role = "other" }}\n' for name in train.columns[1:] if f"\n{name} =" not in SPEC)
     (folder / "release.toml").write_text(SPEC + "".join(others))
+    (folder / "columns.toml").write_text("[columns]\n" + "".join(f"{name} = {{}}\n" for name in train.columns[1:]))
+    make_children(train).write_parquet(folder / "events.parquet")
+    (folder / "linked.toml").write_text(LINKED)
 
 
 def enter(folder):
@@ -116,7 +151,7 @@ def measure(feature, warm_up, folder):
     _, files, keywords = FEATURES[feature]
     in_python = json.loads(process(sys.executable, SCRIPT, "--call", feature, warm_up, folder).out)
     enter(folder)
-    return process(*DISCREET, feature, *files, *flags(keywords), statuses=(0, 1)), in_python
+    return process(*DISCREET, feature.split()[0], *files, *flags(keywords), statuses=(0, 1)), in_python
 
 
 def lines(options, warm_up, folders):

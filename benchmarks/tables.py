@@ -25,6 +25,13 @@ def make_table(rows, columns, levels, seed=0):
     return pl.DataFrame(made)
 
 
+def make_children(parents):
+    """A narrow table with a row for each of the `count1` events of each parent."""
+    owners = np.repeat(parents["id"], parents["count1"])
+    events = make_table(len(owners), len(KINDS), 8, seed=1).rename(lambda name: f"event_{name}")
+    return events.rename({"event_id": "event"}).with_columns(id=owners)
+
+
 def _column(kind, hidden, draws, levels):
     share = 1 / (1 + np.exp(-1.7 * hidden))
     match kind:
