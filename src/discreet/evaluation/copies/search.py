@@ -84,7 +84,9 @@ def _sort(values: Array, people: Array) -> SortedRows:
 
 def _neighbours(index: SortedRows, values: Array, people: Array) -> tuple[Array, Array]:
     """For each value, the real row of another person on each side: the nearer, then the further. -1 is none."""
-    after = np.searchsorted(index.values, values)
+    # Sorting first pays for itself: each search then finds the last one's path in the cache.
+    order, after = np.argsort(values), np.empty(len(values), np.int64)
+    after[order] = np.searchsorted(index.values, values[order])
     before = np.where(index.people[after - 1] == people, index.previous[after - 1], after - 1)
     after = np.where(index.people[after] == people, index.following[after], after)
     nearer = np.where(index.values[after] - values <= values - index.values[before], after, before)
