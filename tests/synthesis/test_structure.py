@@ -175,3 +175,19 @@ def test_a_wide_table_keeps_dependence_between_distant_columns(random):
     values[:, 39] += values[:, 0]
     synthetic = synthesise(pl.DataFrame(values), seed=0, rows=5_000).table
     assert np.corrcoef(synthetic["column_0"], synthetic["column_39"])[0, 1] == pytest.approx(0.707, abs=0.07)
+
+
+@pytest.mark.parametrize("cancelled", [0, 0.2])
+def test_a_cover_ends_on_the_eve_of_its_anniversary(random, cancelled):
+    start = days(random.integers(16_000, 19_000, ROWS))
+    early = pl.Series(random.integers(1, 300, ROWS) * (random.random(ROWS) < cancelled))
+    end = start.dt.offset_by("1y").dt.offset_by((-1 - early).cast(pl.String) + "d")
+    synthetic = synthesise(pl.DataFrame({"start": start, "end": end}), seed=0).table
+    is_whole = (synthetic["start"].dt.offset_by("1y") - synthetic["end"]).dt.total_days() == 1
+    assert is_whole.mean() == pytest.approx(1 - cancelled, abs=0.02)
+
+
+def test_a_ratio_that_most_people_share_stays_exact(random):
+    exposure, annual = random.uniform(0, 4, ROWS).clip(0.1, 1), random.lognormal(6, 0.5, ROWS).round(2)
+    real = pl.DataFrame({"annual": annual, "earned": (annual * exposure).round(2), "exposure": exposure.round(2)})
+    assert (synthesise(real, seed=0).table["exposure"] == 1).mean() == pytest.approx(0.75, abs=0.02)

@@ -97,6 +97,12 @@ def start_of_day(moments: Floats) -> Floats:
     return np.asarray(np.floor(moments / DAY) * DAY)
 
 
+def months_later(moments: Floats, months: int) -> Floats:
+    """The same day of a later month, or its last day if it is shorter."""
+    clock = pl.Series(moments, nan_to_null=True).cast(pl.Int64, strict=False).cast(pl.Datetime("us"))
+    return to_numbers(clock.dt.offset_by(f"{months}mo")).to_numpy()
+
+
 def on_one_clock(rows: pl.DataFrame, people: People) -> pl.DataFrame:
     """Moments in one time zone, so that their wall clocks can be compared. Midnights are dates, and keep their own."""
     zoned = [each for each in rows if getattr(each.dtype, "time_zone", None)]

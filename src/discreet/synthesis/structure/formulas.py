@@ -12,7 +12,7 @@ import polars as pl
 from discreet.model.arrays import Flags, Floats, Integers, stable_order, turns
 from discreet.model.wording import listed
 from discreet.synthesis.columns.grid import Grid, Steps, find_grid
-from discreet.synthesis.columns.raw import RawColumn
+from discreet.synthesis.columns.raw import DAY, RawColumn, months_later
 from discreet.synthesis.columns.variable import Encoded
 from discreet.synthesis.people import People
 from discreet.synthesis.structure.patterns import Pattern
@@ -25,6 +25,8 @@ _AGREEMENT = 0.9
 _FINE_GRID = 200
 _MANY_NUMBERS, _WELL_EXPLAINED, _ROWS_SCREENED = 36, 0.75, 2_000
 """Among so many, only a column that a plain regression on the others explains this well is searched."""
+_SPIKE = 0.05
+_MONTH = 365.25 / 12 * DAY
 
 Values = Mapping[str, Floats]
 
@@ -39,6 +41,8 @@ class Formula(NamedTuple):
     is_product: bool = False
     is_exact: bool = False
     """Too few people are exceptions for the output to show any."""
+    months: int = 0
+    """A date may also lie so many calendar months from its one term, as the end of a year's cover does."""
 
     @property
     def _has_decimals(self) -> bool:
@@ -46,7 +50,10 @@ class Formula(NamedTuple):
 
     def unrounded(self, values: Values) -> Floats:
         with np.errstate(all="ignore"):
-            if self.is_product:
+            if self.months:  # going back undoes going forward, so the days come first
+                (base,), before = (values[name] for name in self.terms), self.constant * (self.months < 0)
+                answer = months_later(base + before, self.months) + self.constant - before
+            elif self.is_product:
                 answer = self.constant * np.prod([values[name] ** power for name, power in self.terms.items()], axis=0)
             else:
                 answer = self.constant + np.sum([values[name] * times for name, times in self.terms.items()], axis=0)
@@ -109,7 +116,10 @@ def _share_explained(values: Values) -> dict[str, float]:
 def _explain(column: RawColumn, values: Values, people: People) -> Formula | None:
     is_known = ~np.isnan(column.values)
     rows = _spread_over_values(column)
-    if len(rows) < _FEWEST_VALUES or not (formula := _search(column, values, rows)):
+    if len(rows) < _FEWEST_VALUES:
+        return None
+    formula = _search(column, values, rows)
+    if not (formula := find_anniversary(column, values, formula, _AGREEMENT)) or _would_smear(formula, column, values):
         return None
     exceptions = is_known & ~formula.agrees(values)
     if people.among(exceptions) >= people.fewest:
@@ -120,6 +130,32 @@ def _explain(column: RawColumn, values: Values, people: People) -> Formula | Non
     if exceptions.sum() > (1 - _AGREEMENT) * is_known.sum():
         return None
     return formula._replace(is_exact=people.among(exceptions) < people.fewest)
+
+
+def find_anniversary(column: RawColumn, values: Values, rival: Formula | None, least: float) -> Formula | None:
+    """A date as whole months and some days from another, if the `least` share of rows agree and it beats `rival`."""
+    if column.kind != "date":
+        return rival
+    rows = np.flatnonzero(~np.isnan(column.values))[:_ROWS_READ]
+    some = {name: each.take(rows) for name, each in values.items()} | {column.name: column.values.take(rows)}
+    best, most = rival, max(least, rival.agrees(some).mean() if rival else 0)
+    for name in values:
+        gaps, counts = np.unique(some[column.name] - some[name], return_counts=True, equal_nan=False)
+        usual = gaps[counts.argmax()]  # months have four lengths, and one of them is always this common
+        if counts.max() >= least * len(rows) / 4 and np.isfinite(usual) and (months := round(usual / _MONTH)):
+            for days in (-1, 0, 1):
+                formula = Formula(column.name, find_grid(column), {name: 1.0}, days * DAY, months=months)
+                if (share := formula.agrees(some).mean()) > most:
+                    best, most = formula, share
+    return best
+
+
+def _would_smear(formula: Formula, column: RawColumn, values: Values) -> bool:
+    """Whether many people share one ratio, such as an exposure of 1, which terms that are drawn apart would miss."""
+    usual = int(column.holders.argmax())
+    if not (formula.is_product and column.distinct[usual] and column.holders[usual] > _SPIKE * column.holders.sum()):
+        return False
+    return max(len(np.unique(values[name][column.codes == usual])) for name in formula.terms) >= _FEWEST_VALUES
 
 
 def _spread_over_values(column: RawColumn) -> Integers:

@@ -11,7 +11,7 @@ from discreet.synthesis.columns.numbers import Numbers
 from discreet.synthesis.columns.raw import RawColumn
 from discreet.synthesis.columns.variable import Encoded, Encoding
 from discreet.synthesis.people import People
-from discreet.synthesis.structure.formulas import Formula
+from discreet.synthesis.structure.formulas import Formula, find_anniversary
 from discreet.synthesis.structure.patterns import Pattern
 
 _ROWS_READ = 1_000
@@ -48,7 +48,10 @@ def find_base(column: RawColumn, encoding: Encoding, earlier: list[RawColumn]) -
     own, gaps = _spreads(values[:1])[0], _spreads(values[0] - values[1:])
     for index in np.argsort(gaps, kind="stable"):
         if gaps[index] * _TIGHTER[column.kind] < own < 2 * _spreads(values[[index + 1]])[0]:
-            return Formula(column.name, encoding.axis.grid, {alike[index].name: 1.0})
+            base = alike[index]
+            usual = np.unique(values[0] - values[index + 1], return_counts=True, equal_nan=False)[1].max() / len(rows)
+            by_months = find_anniversary(column, {base.name: base.values}, None, max(1.1 * usual, _SPIKE))
+            return by_months or Formula(column.name, encoding.axis.grid, {base.name: 1.0})
     return None
 
 
