@@ -33,6 +33,11 @@ def test_a_link_under_another_name_is_found_and_two_columns_called_id_are_none(t
     }
 
 
+def test_the_time_is_the_start_and_not_the_end(tmp_path):
+    years = book(300)["years"].select("policy", ends=pl.col("ends"), begins=pl.col("begins"))
+    assert drafted({"policies": book(300)["policies"], "years": years}, tmp_path)["years"]["time"] == "begins"
+
+
 def test_the_sheets_of_a_workbook_are_linked_and_one_of_notes_is_left_out(tmp_path):
     with xlsxwriter.Workbook(tmp_path / "book.xlsx") as workbook:
         pl.DataFrame({"topic": ["Source"], "text": ["An extract"]}).write_excel(workbook, "Notes")

@@ -4,7 +4,7 @@ from functools import cache
 import numpy as np
 import polars as pl
 import pytest
-from linked_tables import BOOK, BOOK_SPEC, FLEETS, book, fleets, together, write_linked
+from linked_tables import BOOK, BOOK_SPEC, FLEETS, book, fleets, places, together, write_linked
 from specs import fix_seeds, recipient, unpassed
 
 import discreet
@@ -122,14 +122,39 @@ def test_fewer_people_are_the_first_of_more_so_no_size_gets_a_second_chance():
 
 def test_one_long_key_and_one_odd_cell_leave_no_trace(tmp_path):
     def drawn(name, key, cell):
-        tables = {table: rows.with_columns(pl.col("id").replace(299, key)) for table, rows in small().items()}
+        tables = {
+            table: rows.with_columns(pl.col("id").cast(pl.String).replace(*key)) for table, rows in small().items()
+        }
         tables["visits"] = tables["visits"].with_columns(tables["visits"]["low"].cast(pl.String).scatter(5, cell))
         for table, rows in tables.items():
             rows.write_csv(tmp_path / f"{name}-{table}.csv")
         links = {table: link | {"path": str(tmp_path / f"{name}-{table}.csv")} for table, link in SMALL.items()}
         return discreet.synthesise_linked(links, seed=1).tables["visits"]
 
-    assert drawn("plain", 299, "3").equals(drawn("odd", 123_456_789, "3.25"))
+    plain = drawn("plain", ("299", "299"), "3")
+    assert plain.equals(drawn("odd", ("299", "123456789"), "3.25"))
+    assert drawn("text", ("3", "03"), "3").schema == plain.schema
+
+
+def test_one_person_more_does_not_show_in_the_size():
+    assert {discreet.synthesise_linked(SMALL, small(people), seed=1).rows for people in (301, 302)} == {300}
+
+
+def test_yearly_terms_last_a_calendar_year_and_follow_each_other_without_overlap():
+    random = np.random.default_rng(0)
+    day = random.integers(0, 2500, 1500)
+    policy, turn = places(np.minimum(random.geometric(0.2, 1500), (2900 - day) // 365))
+    first = pl.Series(np.datetime64("2015-01-01") + day[policy])
+    start = first.dt.offset_by(pl.Series(turn).cast(pl.String) + "y")
+    terms = pl.DataFrame({"id": policy, "start": start, "end": start.dt.offset_by("1y").dt.offset_by("-1d")})
+    links = {"policies": {"key": "id"}, "terms": {"parent": "policies", "time": "start"}}
+    drawn = discreet.synthesise_linked(links, {"policies": terms.select("id").unique(), "terms": terms}, seed=1)
+    year, gap = drawn.tables["terms"].select(
+        year=(pl.col("start").dt.offset_by("1y") - pl.col("end")).dt.total_days(),
+        gap=(pl.col("start") - pl.col("end").shift().over("id")).dt.total_days(),
+    )
+    assert (year == 1).mean() > 0.998
+    assert (gap == 1).mean() > 0.998
 
 
 def test_the_input_is_never_overwritten(tmp_path):
@@ -144,8 +169,8 @@ def test_the_command_writes_a_file_for_each_table_and_refuses_a_flag_that_it_wou
     assert "take no --copies" in command("synth", description, "--copies", 2, "-o", tmp_path / "out").err
 
 
-def release(tmp_path):
-    entry = recipient("reinsurer", knows=["born", "region"], claims="number")
+def release(tmp_path, **more):
+    entry = recipient("reinsurer", knows=["born", "region"], claims="number", **more)
     spec = write_linked(tmp_path, book(2000), BOOK, BOOK_SPEC + entry, "release.toml")
     return discreet.run(spec, output=tmp_path / "out").recipients["reinsurer"]
 
@@ -158,10 +183,13 @@ def test_run_gives_an_outsider_every_table_of_a_small_book_and_sets_nobody_aside
     assert {"Whole histories", "Persistence", "Keys and links"} <= {check.name for check in released.checks}
     assert {path.stem for path in (released.folder / "package").glob("*.csv")} == {*BOOK, "dictionary"}
     assert len(pl.read_csv(released.folder / "package" / "clients.csv")) == 2000
+    assert "__" not in (released.folder / "record.json").read_text("utf-8")
 
 
 @pytest.mark.slow
-def test_run_withholds_files_with_five_real_clients_among_them(tmp_path, monkeypatch):
+def test_run_withholds_a_generator_that_copies_five_clients_even_if_the_file_is_too_short_to_hold_them(
+    tmp_path, monkeypatch
+):
     fit, draw, learnt = LinkedModel.fit, LinkedModel.draw, {}
 
     def remembering(rows, *rest):
@@ -170,12 +198,12 @@ def test_run_withholds_files_with_five_real_clients_among_them(tmp_path, monkeyp
         return model
 
     def leaking(model, people, random):
-        return together(learnt[id(model)], draw(model, people - 5, random))
+        return together(together(draw(model, 500, random), learnt[id(model)]), draw(model, people - 505, random))
 
     monkeypatch.setattr(LinkedModel, "fit", remembering)
     monkeypatch.setattr(LinkedModel, "draw", leaking)
     fix_seeds(monkeypatch)
-    released = release(tmp_path)
+    released = release(tmp_path, rows=400)
     assert released.files_are_in == "withheld"
     assert "Whole histories" in unpassed(released.folder)
 

@@ -66,9 +66,11 @@ def evaluate_linked(
     held = open_linked(entries, folder, _by_name(holdout, real, "holdout"))
     _refuse_shared_people(real, held)
     tables = {name: _opened(data, real, name) for name, data in _by_name(synthetic, real, "synthetic").items()}
-    if (cells := sum(table.row_count * len(table.columns) for table in tables.values())) > MOST_CELLS:
-        raise InputError(f"The synthetic tables have {cells:,} cells, and at most {MOST_CELLS:,} can be attacked.")
-    members, others = (LinkedRows.read(each, MOST_REAL_CELLS, seed) for each in (real, held))
+    for what, given in (("synthetic", tables), ("training", real.tables)):
+        if (cells := sum(table.row_count * len(table.columns) for table in given.values())) > MOST_CELLS:
+            raise InputError(f"The {what} tables have {cells:,} cells, and at most {MOST_CELLS:,} can be attacked.")
+    # A copy of somebody whom a sample left out would go unseen.
+    members, others = LinkedRows.read(real, MOST_CELLS, seed), LinkedRows.read(held, MOST_REAL_CELLS, seed)
     made, conditions = read_released(real, members, {name: table.collect() for name, table in tables.items()})
     released = {label for columns in made.columns.values() for label in columns}
     absent = {label for columns in members.columns.values() for label in columns} - released - {weight}

@@ -43,7 +43,7 @@ def synthesise_linked(
     Args:
         description: A TOML file with `[tables]`, or a dictionary of the same: each table's key, parent and time.
         tables: Tables by name, in place of the description's paths.
-        rows: How many people to draw, which is the rows of the top table. By default, as many as it has.
+        rows: How many people to draw, which is the rows of the top table. By default its size, rounded.
         seed: Repeats a run. Keep it as secret as the data.
         drop: Columns to leave out. Identifiers and free text are left out unasked.
         weight: The sampling weight, which is a column of the top table.

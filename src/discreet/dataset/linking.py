@@ -113,7 +113,7 @@ def _remarks(name: str, tables: Mapping[str, Table], links: Links) -> Iterator[s
     if orphans := joins.count_unmatched(child, parent, shared):
         yield f'"{name}" has {counted(orphans, "orphan")}, with no row in "{link.parent}". Orphans are left out.'
     if link.time and (repeated := joins.count_repeated(child, [*shared, link.time])):
-        yield f'In "{name}", rows of one parent share their "{link.time}" ({counted(repeated, "time")}).'
+        yield f'In "{name}", rows of one parent have the same "{link.time}" in {counted(repeated, "case")}.'
 
 
 def _attach(

@@ -14,9 +14,16 @@ _PERIOD = r"^\d{4}[-/ ]?(\d\d|[QHMW]\d\d?)(-\d\d)?$"
 
 
 def find_time(columns: Mapping[str, pl.Series], parent: Integers) -> str | None:
-    """Of the columns that never repeat within a parent, the one with the fewest values: a year rather than an age."""
+    """Of the columns that never repeat within a parent, the one with the fewest values: a year rather than an age.
+
+    Of dates with about as many values, it is the earliest: a start rather than an end.
+    """
     candidates = [name for name, column in columns.items() if _orders_rows(column, parent)]
-    return min(candidates, key=lambda name: columns[name].n_unique(), default=None)
+    sizes = {name: columns[name].n_unique() for name in candidates}
+    if (best := min(candidates, key=sizes.__getitem__, default=None)) and columns[best].dtype.is_temporal():
+        alike = [name for name in candidates if columns[name].dtype.is_temporal() and sizes[name] < 2 * sizes[best]]
+        return min(alike, key=lambda name: columns[name].dt.epoch("d").to_numpy().mean())
+    return best
 
 
 def _orders_rows(column: pl.Series, parent: Integers) -> bool:

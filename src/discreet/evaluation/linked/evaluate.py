@@ -141,6 +141,7 @@ def _evaluate_view(
     for comparison in (loaded.comparison, *loaded.folds):
         comparison.identifiers.pop(views.PERSON, None)
     loaded.columns_left_out.pop(views.PERSON, None)
+    loaded.copied_identifiers[:] = [each for each in loaded.copied_identifiers if each.subject != views.PERSON]
     return measure_and_judge(loaded, len(train), len(holdout), 1, with_histories=False)
 
 
@@ -150,7 +151,7 @@ def _worst_findings(by_view: Mapping[str, Findings]) -> Findings:
     for _, family, each in ranked:
         worst[family].setdefault(each.name, each)
     for view, family, each in sorted(ranked, key=lambda entry: _severity(entry[2])):
-        worst[family][each.name] = replace(each, text=f"In {view}: {each.text}" if view else each.text)
+        worst[family][each.name] = replace(each, text=_placed(each.text, view))
     return {family: tuple(found.values()) for family, found in worst.items()}
 
 
@@ -165,5 +166,10 @@ def _worst_conditions(results: Mapping[str, Evaluation]) -> Iterable[Check]:
     for view, result in results.items():
         for check in (each for each in result.checks if result.finding(each.name) is None):
             if check.name not in worst or _SEVERITY[check.status] > _SEVERITY[worst[check.name].status]:
-                worst[check.name] = replace(check, finding=f"In {view}: {check.finding}")
+                worst[check.name] = replace(check, finding=_placed(check.finding, view))
     return worst.values()
+
+
+def _placed(text: str, view: str) -> str:
+    rows = "one summary row for each person" if view == views.PEOPLE else f"the rows of {view}"
+    return f"{text} This was measured on {rows}." if view else text

@@ -21,6 +21,11 @@ _SPELT_OUT = ("CSV", "Excel")
 """The other formats declare their text and dates, and leave only whole numbers and labelled codes to be guessed."""
 
 
+def has_guessed_types(source: Table) -> bool:
+    """Whether its file spells every cell out, so that a column is text if any one cell is."""
+    return source.source is not None and format_of(source.source).name in _SPELT_OUT
+
+
 def with_common_types(columns: pl.DataFrame, source: Table, person: Integers, fewest: int) -> pl.DataFrame:
     """`columns` were read from `source`, and `person` says whose each row is. A stray is rounded, or else missing."""
     if source.source is None or (kind := format_of(source.source)) == PARQUET:

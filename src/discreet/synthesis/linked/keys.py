@@ -1,4 +1,4 @@
-"""Fresh keys for synthetic rows. They are running numbers, and depend on nothing but the real keys' type."""
+"""Fresh keys for synthetic rows. They are running numbers, and show nothing but whether most real keys are numbers."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
@@ -8,6 +8,8 @@ import polars as pl
 
 from discreet.dataset.linked_rows import Columns, LinkedRows, gathered
 from discreet.model.arrays import Integers
+from discreet.synthesis.columns.types import has_guessed_types
+from discreet.tables.identifiers import sample_to_screen
 from discreet.tables.table import Table
 
 _BASE = 90_000_000_000
@@ -29,8 +31,15 @@ class FreshKey:
 
 def fresh_keys(table: Table, names: Iterable[str]) -> dict[str, FreshKey]:
     """Keys chosen to avoid the real ones would show how long the largest of those is."""
-    is_number = {name: table.types[name] in ("integer", "decimal") for name in names}
-    return {name: FreshKey(None, _BASE) if each else FreshKey(_PREFIX) for name, each in is_number.items()}
+    return {name: FreshKey(None, _BASE) if _holds_numbers(table, name) else FreshKey(_PREFIX) for name in names}
+
+
+def _holds_numbers(table: Table, name: str) -> bool:
+    """Where a reader guessed the type, one person's key of "0299" made it text, so most keys decide."""
+    if table.types[name] != "text" or not has_guessed_types(table):
+        return table.types[name] in ("integer", "decimal")
+    keys = sample_to_screen(table.select([name]), name)[name].cast(pl.String).unique()
+    return 2 * keys.str.contains(r"^\d+$").sum() > len(keys)
 
 
 def with_keys(rows: LinkedRows, fresh: Mapping[str, FreshKey], before: Mapping[str, int]) -> dict[str, Columns]:

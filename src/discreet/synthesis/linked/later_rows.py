@@ -106,7 +106,8 @@ class LaterRows:
         if timeline.calendar is not None:
             first = first | {timeline.name: timeline.times(places := places.clip(0))}
         if timeline.least_gap:
-            counts = np.fmin(counts, (timeline.latest(ancestors, len(counts)) - places + 1).clip(1)).astype(np.int64)
+            room = np.floor((timeline.latest(ancestors, len(counts)) - places) / timeline.least_gap) + 1
+            counts = np.fmin(counts, room.clip(1)).astype(np.int64)
         return first, counts
 
     def draw(self, situation: Situation, random: np.random.Generator) -> tuple[Columns, Columns]:

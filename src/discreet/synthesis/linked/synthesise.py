@@ -71,13 +71,16 @@ def synthesise_people(
     announce(f"Learning {counted(len(real.links), 'table')} from {counted(real.people, 'person', 'people')}")
     model = LinkedModel.fit(real, weights, options, seed)
     keys = dict[str, FreshKey]()
-    for name, link in linked.links.items():
-        keys |= fresh_keys(linked.tables[name], [part for part in link.key if part not in columns])
+    for name in linked.links:
+        source, declared = linked.sources[name]
+        labels = {own: linked.headers[name][own] for own in declared.key if own in linked.headers[name]}
+        fresh = fresh_keys(source, [own for own, label in labels.items() if label not in (*columns, *keys)])
+        keys |= {labels[own]: each for own, each in fresh.items()}
     parameters = count_all_parameters(real, options.fewest)
     releasable = releasable_columns(parameters, affordable_parameters(real.people, EvaluationLimits()))
     return LinkedSynthesis(
         method="protected",
-        rows=options.rows or linked.sizes[top],
+        rows=options.rows or int(float(f"{linked.sizes[top]:.2g}")),  # the exact size would show one person's joining
         copies=1,
         columns=columns,
         left_out=left_out,

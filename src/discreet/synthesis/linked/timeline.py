@@ -7,8 +7,9 @@ import numpy as np
 import polars as pl
 
 from discreet.dataset.linked_rows import Columns
-from discreet.model.arrays import Floats
+from discreet.model.arrays import Floats, Integers
 from discreet.model.errors import InputError
+from discreet.model.holders import highest_of_each
 from discreet.synthesis.columns.grid import Grid, find_grid
 from discreet.synthesis.columns.raw import DAY, RawColumn, from_numbers, to_numbers
 from discreet.synthesis.linked.stage import upper_limit
@@ -20,6 +21,8 @@ _ON_CALENDAR = 0.98
 _MOST_TIES = 0.05
 """If more steps than this take no time, the time is a coarse one, such as a claim's year, and may repeat."""
 _SAME_DAY = 0.5
+_USUAL_TERM = 0.1
+"""The shortest step binds all the others if it is this common, as a year is between renewals."""
 _YEAR = 365.25 * DAY
 
 
@@ -58,14 +61,13 @@ class Timeline:
             bare = cls(time.name, time.dtype, raw.kind, None, find_grid(raw))
         places = bare.place(time)
         last = np.floor(upper_limit(places, people)) if bare.calendar is None else len(bare.calendar) - 1
-        ties = (np.diff(places) == 0)[~is_first[1:]]
         ends = []
         for name, column in ancestors.items():
             if raw.kind != "category" and _is_like(column, raw.kind, people):
                 spare = to_numbers(column).to_numpy() - raw.values
                 if people.among(spare < 0) <= MOST_EXCEPTIONS:
                     ends.append((name, int(people.among(spare == 0) <= MOST_EXCEPTIONS)))
-        least_gap = int(ties.sum() <= _MOST_TIES * len(ties))
+        least_gap = _least_gap(np.diff(places)[~is_first[1:]], people.person[~is_first], people.fewest)
         keeps_day = time.dtype == pl.Date and (np.diff(time.dt.day())[~is_first[1:]] == 0).mean() >= _SAME_DAY
         return replace(bare, last=last, least_gap=least_gap, ends=tuple(ends), keeps_day=bool(keeps_day))
 
@@ -116,6 +118,14 @@ class Timeline:
             return self.place(after) - self.place(before)
         difference = (to_numbers(after) - to_numbers(before)).to_numpy()
         return np.rint(difference / _YEAR) if self.kind == "date" else difference
+
+
+def _least_gap(gaps: Floats, person: Integers, fewest: int) -> int:
+    if (gaps == 0).mean() > _MOST_TIES:
+        return 0
+    shortest = -highest_of_each(-gaps, person, fewest)[-1]
+    is_usual = (gaps == shortest).mean() >= _USUAL_TERM and (gaps < shortest).mean() <= _MOST_TIES
+    return max(int(shortest), 1) if is_usual else 1
 
 
 def _is_like(column: pl.Series, kind: str, people: People) -> bool:
