@@ -7,7 +7,7 @@ import polars as pl
 import pytest
 
 from discreet.history.contents import Contents
-from discreet.history.protection import Companion, exposed, to_hold_back
+from discreet.history.protection import batches_to_hold_back, exposed, to_hold_back
 from discreet.tables.read import open_table
 
 K = 12
@@ -34,8 +34,8 @@ def contents(rows, keys, basis="id"):
 
 
 def protected(later, keys, *earlier, basis="id"):
-    files = [Companion(None, contents(rows, theirs, basis)) for rows, theirs in earlier]
-    held = to_hold_back(contents(later, keys, basis), files, K)
+    files, whole = [contents(rows, theirs, basis) for rows, theirs in earlier], contents(later, keys, basis)
+    held = to_hold_back(files, whole, K, batches_to_hold_back(files, whole, K))
     return later.filter(~pl.col("id").is_in(held.astype(np.int64).tolist()))
 
 
@@ -102,7 +102,7 @@ def test_a_value_that_is_drawn_afresh_each_year_costs_nobody():
 def test_a_new_row_of_somebody_who_stays_is_a_difference_too():
     first, keys = pl.concat([people(1000, 0)] * 2), ["sex"]
     second = pl.concat([first, first.head(1)])
-    assert len(exposed(contents(first, keys), contents(second, keys), K))
+    assert len(exposed([contents(first, keys)], contents(second, keys), K))
     assert first["id"][0] not in protected(second, keys, (first, keys))["id"]
 
 
@@ -128,7 +128,7 @@ def test_two_groups_with_one_rare_value_in_common_give_it_away():
     rows = pl.DataFrame({"id": range(len(dx)), "dx": dx}).with_columns(
         town=pl.col("id") <= 16, job=(pl.col("id") == 0) | pl.col("id").is_between(17, 32)
     )
-    assert exposed(contents(rows, ["town"]), contents(rows, ["job"]), K).tolist() == [0]
+    assert exposed([contents(rows, ["town"])], contents(rows, ["job"]), K).tolist() == [0]
 
 
 @pytest.mark.parametrize("reissued", [pl.col("id") + 50_000, pl.col("id").shuffle(1)])

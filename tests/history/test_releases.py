@@ -96,6 +96,17 @@ def test_somebody_who_is_held_back_moves_no_cluster_mean(release):
     assert Counter(cost for _, cost in counts(two).elements()) == Counter(cost for _, cost in counts(one).elements())
 
 
+def test_somebody_who_is_held_back_leaves_no_weight_in_their_class(tmp_path):
+    rows = FIRST.with_columns(weight=pl.col("cost").round()).drop("cost")
+    asked = {"k": 12, "person": "id", "weight": "weight", "sensitive": "dx", "recipient": "R", "search": False}
+    discreet.k_anonymise(rows, ["sex", "town"], output=tmp_path / "one.csv", **asked)
+    later = discreet.k_anonymise(rows.tail(-1), ["sex", "town"], **asked)
+    kept = later.published_rows(["id"]).collect().join(rows.select("id", true="weight"), on="id")
+    means = kept.group_by("sex", "town").agg(pl.col("weight", "true").mean())
+    assert later.held_back == len(rows) - 1 - len(kept) >= 11
+    assert means["weight"].to_list() == pytest.approx(means["true"].to_list())
+
+
 @pytest.mark.parametrize("change", ["order", "population", "population and a column", "refusal"])
 def test_no_disguise_lets_a_second_file_of_the_same_input_through(release, change):
     first = release(FIRST, "one", columns=["sex", "age", "dx"])

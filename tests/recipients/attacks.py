@@ -176,6 +176,46 @@ def by_intersection(first, second, known, secret):
     return [_ranked((Counter(one[secret]) & Counter(other[secret])).elements())[0] for one, other in pairs]
 
 
+def by_least_squares(files, knowns, secret):
+    """Knows who is in each file, puts each in the narrowest group that fits them, and solves for all their values.
+
+    Returns a guess for each `id`.
+    """
+    ids = {each: place for place, each in enumerate(pl.concat(known["id"] for known in knowns).unique().sort())}
+    values, members, shares = sorted(set(files[0][secret])), [], []
+    for rows, known in zip(files, knowns, strict=True):
+        keys = [name for name in known.columns if name in rows.columns]
+        groups = rows.group_by(keys, maintain_order=True).agg(secret).with_row_index()
+        distinct = known.group_by(keys, maintain_order=True).agg("id")
+        fitting = [found["index"].to_numpy() for found in rows_like(groups, distinct[keys])]
+        breadth, own = np.bincount(np.concatenate(fitting)), np.zeros((len(groups), len(ids)))
+        for fits, people in zip(fitting, distinct["id"], strict=True):
+            if len(fits):
+                own[fits[breadth[fits].argmin()], [ids[each] for each in people]] = 1
+        members.append(own)
+        shares += [
+            [held.count(value) - len(held) / len(values) for value in values] for held in groups[secret].to_list()
+        ]
+    design = np.concatenate(members)
+    solved = design.T @ np.linalg.solve(design @ design.T + 0.01 * np.eye(len(design)), shares)
+    return {each: values[best] for each, best in zip(ids, solved.argmax(axis=1), strict=True)}
+
+
+def by_how_many_went(smaller, larger, known, k=12):
+    """Knows that one person left each group, and says that they were afflicted if more than k are gone from it."""
+    pairs = zip(rows_like(smaller, known), rows_like(larger, known), strict=True)
+    return [len(more) - len(fewer) > k for fewer, more in pairs]
+
+
+def lost_mostly_afflicted(smaller, larger, known, secret, leavers):
+    """Says that a group's leavers were afflicted if it still stands, and lost nearly that many afflicted rows."""
+    unusual = pl.col(secret) != _ranked(larger[secret])[0]
+    pairs = zip(rows_like(smaller, known), rows_like(larger, known), strict=True)
+    return [
+        len(fewer) > 0 and len(more.filter(unusual)) - len(fewer.filter(unusual)) >= leavers for fewer, more in pairs
+    ]
+
+
 def joined(first, second):
     """Joins the rows that are alone in each file on the columns that both hold."""
     shared = [name for name in first.columns if name in second.columns]

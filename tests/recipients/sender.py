@@ -7,7 +7,7 @@ from pathlib import Path
 
 import polars as pl
 
-from discreet import DiscreetError, draft_spec, run
+from discreet import DiscreetError, draft_spec, k_anonymise, run
 
 QUASI, SENSITIVE, OTHER = {"role": "quasi"}, {"role": "sensitive"}, {"role": "other"}
 
@@ -74,6 +74,13 @@ class Sender:
             return dict.fromkeys(recipients)
         accepted = re.sub(r"(?m)^#\? ", "", draft)
         return self._run(re.split(r"(?m)^\[recipients\.", accepted)[0], recipients)
+
+    def send_by_step(self, table, keys, secret, **more):
+        """By the single step, which writes a bare file."""
+        (folder := self.folder / f"step-{self.runs}").mkdir()
+        given = {"k": 12, "person": "id", "sensitive": secret, "search": False, "population": "clients", **more}
+        k_anonymise(self._write(table, "csv"), keys, output=folder / "data.csv", **given)
+        return Package(folder)
 
     def _write(self, table, suffix, header=True):
         self.runs += 1

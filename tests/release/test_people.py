@@ -103,8 +103,16 @@ def test_subtracting_the_file_after_an_erasure_shows_a_crowd(run):
     )
     assert ((before - after).total() >= 12, unpassed(second)) == (True, [])
     assert "1 person" in record_in(second)["subject"]["notes"][0]
-    with pytest.raises(discreet.GuaranteeError, match="would expose"):
-        discreet.k_anonymise(PEOPLE.select("PolNum", "Gender"), ["Gender"], k=12, person="PolNum", population="motor")
+
+
+def test_a_single_step_holds_others_back_with_an_erased_person(tmp_path):
+    def people(name):
+        asked = {"k": 12, "person": "PolNum", "population": "motor", "output": tmp_path / name}
+        return discreet.k_anonymise(PEOPLE.select("PolNum", "Gender"), ["Gender"], **asked).people
+
+    before = people("first.csv")
+    erase()
+    assert (before, people("second.csv")) == (len(PEOPLE), len(PEOPLE) - 12)
 
 
 @pytest.mark.parametrize(("person", "key"), [("id", 3), ("id+branch", [3, "north"])])
@@ -116,8 +124,9 @@ def test_statistics_leave_an_erased_person_out_though_the_file_is_read_again(tmp
         return round(discreet.private_statistics(path, count=True, epsilon=100, **options).table["estimate"].item())
 
     before = count()
-    erase(key)
+    assert [(each.technique, each.person) for each in erase(key).releases] == [("differential-privacy", "in its input")]
     assert (before, count()) == (40, 39)
+    assert len(discreet.find_person("motor", key).releases) == 1
 
 
 def test_rosters_that_differ_little_are_stored_as_differences(home):

@@ -146,11 +146,14 @@ class Anonymiser:
 
             done = recode_locally(problem, model, self.hierarchies)
         done = average_keys(problem, done, self.roles.averaged_keys, model) if self.roles.averaged_keys else done
+        return self._with_mean_weights(done)
+
+    def _with_mean_weights(self, done: Grouping) -> Grouping:
         if (weight := self.roles.averaged_weight) is None:
             return done
         groups = count_classes(done.grouped(), {GROUP: None}, totals=[weight])
-        means = pl.Series(weight, groups.totals[weight] / groups.rows).round_sig_figs(_WEIGHT_DIGITS)
-        return replace(done, labels=done.labels.with_columns(means))
+        means = np.bincount(groups.lookup.to_series(), groups.totals[weight] / groups.rows, len(done.sizes))
+        return replace(done, labels=done.labels.with_columns(pl.Series(weight, means).round_sig_figs(_WEIGHT_DIGITS)))
 
     @property
     def shown_keys(self) -> list[str]:
@@ -172,7 +175,7 @@ class Anonymiser:
             column, values = GROUP, (numbers := groups.lookup.to_series()).filter(unsafe)
             if values.is_empty():
                 sizes = np.bincount(numbers, groups.rows, len(done.sizes)).astype(np.int64)
-                return replace(self, remaining=replace(done, sizes=sizes))
+                return replace(self, remaining=self._with_mean_weights(replace(done, sizes=sizes)))
 
     def owned(self, done: Grouping, more: Sequence[str] = ()) -> Table:
         """The rows as they are published, but in the input's order, with whose they are and the columns `more`."""

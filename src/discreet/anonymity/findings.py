@@ -77,5 +77,7 @@ class AnonymityFindings:
     unique_with_weight: int | None
     """The people whom the keys and the weight single out."""
     key_tables: Sequence[KeyTable]
+    held_back: int = 0
+    """The people who were left out, so that no comparison of periods or files exposes anybody."""
     curve: Sequence[CurvePoint] | None = None
     """Filled in by `with_curve`."""

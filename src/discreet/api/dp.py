@@ -12,7 +12,7 @@ from discreet.dp.result import PrivateStatistics
 from discreet.dp.simulate import Simulation, simulate
 from discreet.dp.statistics import release_statistics
 from discreet.dp.workload import Workload
-from discreet.history.erasure import for_single_step
+from discreet.history.single_steps import SingleStep
 from discreet.model.arguments import Names
 from discreet.model.errors import InputError, Option, Remedy
 from discreet.model.files import PathLike
@@ -177,9 +177,11 @@ def private_statistics(
             "A size and an accuracy are for a preview, and this would spend budget.",
             Remedy("Give {}, or leave them out.", Option("preview", True)),
         )
-    register = Register(home)
-    dataset = for_single_step(register, _open(data, unit, options, reading), population)
-    return release_statistics(dataset, options, register, output)
+    step = SingleStep(Register(home), population, recipient)
+    dataset = step.without_erased(_open(data, unit, options, reading))
+    result = release_statistics(dataset, options, step.register, output)
+    step.enter_figures(dataset, result.output, "differential-privacy")
+    return result
 
 
 def simulate_dp(

@@ -6,15 +6,22 @@ from pathlib import Path
 from typing import Unpack
 
 from discreet.anonymity.anonymise import anonymise
+from discreet.anonymity.generalise import DEFAULT_LIMIT
 from discreet.anonymity.options import AnonymityOptions, ColumnRoles, PrivacyModel, RecodingKind
 from discreet.anonymity.patterns import Importance
 from discreet.anonymity.result import KAnonymity
 from discreet.api.keys import open_with_keys
+from discreet.dataset.dataset import Dataset
 from discreet.dataset.generalisation import KeyOptions
 from discreet.dataset.unit import PrivacyUnit
+from discreet.history.earlier import Entered
+from discreet.history.footprint import Footprint, keep_contents
+from discreet.history.holding_back import HeldBack, Protection
+from discreet.history.people import PERSON, InputHistory
 from discreet.history.single_steps import SingleStep
 from discreet.model.arguments import Names, as_names
 from discreet.model.files import PathLike
+from discreet.model.progress import notify
 from discreet.model.seeds import choose_seed
 from discreet.register.register import Register
 from discreet.risk.options import Match
@@ -85,7 +92,8 @@ def k_anonymise(
         max_suppression: Refuse to suppress more than this share of the keys' cells.
         seed: Repeats a run. Keep it secret: it tells where each row came from.
         output: The file to write. Without it, the rows are in the result's `table`.
-        population: The register's name for these people, under which each written file is entered.
+        population: The register's name for these people, under which each written file is entered. With it or
+            `recipient`, people are held back against the earlier files of the same people.
         recipient: Who the file is for. Without it, later releases take it that any outsider may hold the file.
         home: The register's folder, where it is not the usual one.
         **options: How to make columns coarser (`band`, `quantiles`, `top`, `bottom`, `group`, `hierarchy`, `other`,
@@ -119,15 +127,42 @@ def k_anonymise(
     dataset = open_with_keys(data, unit, options, roles.keys, roles.sensitive, roles.keep, as_names(target))
     step = SingleStep(Register(home), population, recipient)
     step.check(output)
-    dataset = step.without_erased(dataset, true_records=True)
+    left, columns = step.without_erased(dataset), [*dataset.columns, *as_names(target)]
+    with step.register.read_only():
+        earlier = step.files_within_reach(left) if population or recipient or left is not dataset else []
+        is_panel = bool(guarded and left.repeated_person)
+        held = _protected(step, left, columns, asked, earlier) if earlier or is_panel else None
 
     def enter(path: Path) -> None:
-        step.enter(dataset, [path], "k-anonymity", "true records")
+        footprint = Footprint(kind="true records", k=k)
+        if held and step.register.secrets.store():
+            footprint = replace(footprint, contents=keep_contents(step.register, held.contents))
+        step.enter(left, [path], "k-anonymity", footprint)
 
-    result = anonymise(dataset.select([*dataset.columns, *as_names(target)]), asked, output)
+    if held:
+        result = held.result if output is None else held.result.write(output)
+    else:
+        result = anonymise(left.select(columns), asked, output)
     if result.output:
         enter(result.output)
     return replace(result, on_written=enter)
+
+
+def _protected(
+    step: SingleStep, dataset: Dataset, columns: list[str], asked: AnonymityOptions, earlier: list[Entered]
+) -> HeldBack:
+    """Less the people whom a comparison of its periods, or with the `earlier` files, would expose."""
+
+    def solve(people: Dataset, k: int) -> KAnonymity:
+        return anonymise(people.select([*columns, PERSON]), replace(asked, model=replace(asked.model, k=k)))
+
+    history = InputHistory(step.register, dataset, step.population)
+    whole = solve(hashed := history.with_hashes(), asked.model.k)
+    most_blanks = DEFAULT_LIMIT if asked.max_suppression is None else asked.max_suppression
+    held = Protection(hashed, solve, history, earlier).cheapest(whole, most_blanks)
+    if held.people:
+        notify(held.explanation)
+    return held
 
 
 def _links(linked: Iterable[str] | Iterable[Iterable[str]] | None) -> list[list[str]]:

@@ -6,7 +6,6 @@ from typing import Any
 
 from discreet.dataset.opening import open_dataset
 from discreet.dataset.unit import PrivacyUnit
-from discreet.history.erasure import for_single_step
 from discreet.history.single_steps import SingleStep
 from discreet.model.files import PathLike
 from discreet.private_synthesis.options import (
@@ -53,8 +52,8 @@ def synthesise_with_epsilon(
         Account.stated(population, budget, delta_budget)
     declared = {name: PublicDomain.of(name, line) for name, line in lines.items() if line.role != "identifier"}
     dataset = open_dataset(data, unit, required=[*declared, *drop, *outcomes], reading=reading)
-    dataset = for_single_step(register, dataset, population)
-    dataset = SingleStep(register, population, recipient).without_erased(dataset)
+    step = SingleStep(register, population, recipient)
+    dataset = step.without_erased(dataset)
     names = [name for name in dataset.table.columns if columns is None or name in declared]
     options = PrivateSynthesisOptions(
         cost=cost,
@@ -74,6 +73,8 @@ def synthesise_with_epsilon(
         output=output,
     )
     if not preview:
-        return synthesise_privately(dataset, options, register)
+        result = synthesise_privately(dataset, options, register)
+        step.enter_figures(dataset, output, "private-synthetic")
+        return result
     with register.read_only():
         return preview_synthesis(SynthesisQuestion.of(dataset, options, register))

@@ -1,6 +1,6 @@
 """Line two files up as a reader would, who is not misled by a renamed column or by reissued identifiers."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import combinations, product
 
@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from discreet.history.contents import Contents, Hashes, combined, comparable, follows_people, paired, paired_by_person
+from discreet.model.arrays import Floats, Integers
 
 _TOO_ALIKE = 0.5
 """A count's squared change, over the rows that came or went, averages 1; or 0.5 if half of them only seem to."""
@@ -55,6 +56,48 @@ def lookalike_views(earlier: Contents, later: Contents) -> Iterator[tuple[list[s
     for name in sensitive:
         if (some := next((each for each in choices if _too_alike(earlier, later, [*each, name])), None)) is not None:
             yield some, [name]
+
+
+def sums_of_files(earlier: Sequence[Contents], later: Contents) -> Iterator[Contents]:
+    """Files that a reader can make up by adding and subtracting several, whose counts are much nearer to `later`'s.
+
+    Two regions' files add up to last year's book, whether or not anybody can be followed by a key.
+    """
+    if len(earlier) < 2:
+        return
+    alike = [{*comparable(file, later, later.labels), *comparable(later, file, later.labels)} for file in earlier]
+    for name, shared in product(later.sensitive, dict.fromkeys(map(frozenset, alike))):
+        keys = [key for key in later.keys if key in shared]
+        files = [file for file, theirs in zip(earlier, alike, strict=True) if theirs >= {*keys, name}]
+        if len(files) > 1 and (total := _nearest_sum(files, later, keys, name)):
+            yield total
+
+
+def _nearest_sum(files: Sequence[Contents], later: Contents, keys: list[str], secret: str) -> Contents | None:
+    from scipy.optimize import nnls
+
+    every = [*files, later]
+    first, counts = _counts([file.values([*keys, secret]) for file in every])
+    theirs, ours = counts[:, :-1], counts[:, -1]
+    # Non-negative least squares uses no file twice over, so two copies of one do not get a half each.
+    added, taken = nnls(np.c_[theirs, -theirs], ours, maxiter=100 * len(files))[0].reshape(2, -1)
+    rows = (theirs @ (times := np.rint(added - taken))).clip(0)
+    if 2 * np.abs(ours - rows).sum() >= np.abs(ours[:, None] - theirs).sum(axis=0).min() or not rows.any():
+        return None
+    if all(follows_people(file, later) for file in files):
+        _, held = _counts([combined([file.person, file.values([secret])]) for file in every])
+        if 2 * np.abs(held @ np.r_[times, -1]).sum() < len(later):  # their keys explain it, and say more
+            return None
+    labels = {name: np.concatenate([file.labels[name][file.cell] for file in every])[first] for name in (*keys, secret)}
+    cell = np.repeat(np.arange(len(rows)), rows.astype(np.int64))
+    return Contents(combined([np.arange(len(cell), dtype=np.uint64)]), cell, labels, keys, [secret], None)
+
+
+def _counts(files: Sequence[Hashes]) -> tuple[Integers, Floats]:
+    """Where each distinct value first stands among them all, and how often each file holds it."""
+    _, first, which = np.unique(np.concatenate(files), return_index=True, return_inverse=True)
+    parts = np.split(which, np.cumsum(list(map(len, files)))[:-1])
+    return first, np.column_stack([np.bincount(part, minlength=len(first)) for part in parts]).astype(np.float64)
 
 
 def _too_alike(earlier: Contents, later: Contents, columns: list[str]) -> bool:

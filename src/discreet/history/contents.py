@@ -85,6 +85,10 @@ class Contents:
         """Equal for rows that agree on these columns, in this file or another."""
         return self._of_cells(columns)[self.cell]
 
+    def of_classes(self, keys: Sequence[str]) -> Hashes:
+        """The same for each class, including any that has lost all its rows."""
+        return self._of_cells(keys)[np.unique(self._of_cells(self.keys), return_index=True)[1]]
+
     def where(self, rows: Flags) -> Self:
         return replace(self, person=self.person[rows], cell=self.cell[rows])
 
@@ -118,6 +122,14 @@ def paired(earlier: Hashes, later: Hashes) -> Pairs:
     return Pairs(both["index"].to_numpy().astype(np.int64), both["index_right"].to_numpy().astype(np.int64))
 
 
+def paired_in_turn(first: tuple[Hashes, Hashes], then: tuple[Hashes, Hashes]) -> Pairs:
+    """Pair the rows of two files by one value, and those that are left by another."""
+    alike = paired(*first)
+    left = [np.delete(np.arange(len(values)), rows) for values, rows in zip(then, alike, strict=True)]
+    rest = paired(then[0][left[0]], then[1][left[1]])
+    return Pairs(np.r_[alike.earlier, left[0][rest.earlier]], np.r_[alike.later, left[1][rest.later]])
+
+
 def follows_people(earlier: Contents, later: Contents) -> bool:
     """Whether both files know their people by the same key."""
     return bool(later.basis) and later.basis == earlier.basis
@@ -128,10 +140,8 @@ def paired_by_person(earlier: Contents, later: Contents) -> Pairs:
     if earlier.people == len(earlier) and later.people == len(later):
         return Pairs(*np.intersect1d(earlier.person, later.person, assume_unique=True, return_indices=True)[1:])
     shared = comparable(earlier, later, later.labels)
-    alike = paired(*(combined([file.person, file.values(shared)]) for file in (earlier, later)))
-    left = np.setdiff1d(np.arange(len(earlier)), alike.earlier), np.setdiff1d(np.arange(len(later)), alike.later)
-    rest = paired(earlier.person[left[0]], later.person[left[1]])
-    return Pairs(np.r_[alike.earlier, left[0][rest.earlier]], np.r_[alike.later, left[1][rest.later]])
+    before, after = (combined([file.person, file.values(shared)]) for file in (earlier, later))
+    return paired_in_turn((before, after), (earlier.person, later.person))
 
 
 def comparable(earlier: Contents, later: Contents, columns: Collection[str]) -> list[str]:

@@ -55,6 +55,10 @@ class Entered:
     def audience(self) -> Audience:
         return Audience(self.release.entry.recipient, self.release.entry.relationship)
 
+    @property
+    def is_true_records(self) -> bool:
+        return self.footprint.kind == "true records"
+
     def contents(self, sensitive: Sequence[str]) -> Contents | None:
         """As the register keeps them; else from the file, if it stands unchanged, given its sensitive columns."""
         if self.footprint.contents:

@@ -11,7 +11,6 @@ from discreet.history.people import InputHistory
 from discreet.history.rosters import kept_roster, rosters_holding
 from discreet.model.errors import InputError, Option, Remedy
 from discreet.model.names import comparable_name
-from discreet.model.progress import notify
 from discreet.model.wording import counted
 from discreet.register.register import Register
 from discreet.tables.rosters import LeftOut
@@ -43,13 +42,6 @@ def without_erased(register: Register, dataset: Dataset, population: str) -> tup
     if not left.people:
         raise InputError("Everybody in this table is listed in the register for erasure or objection.")
     return left, f"Left out, for an erasure or an objection: {counted(found, 'person', 'people')}."
-
-
-def for_single_step(register: Register, dataset: Dataset, population: str) -> Dataset:
-    left, note = without_erased(register, dataset, population)
-    if note:
-        notify(note)
-    return left
 
 
 def holds_erased(entered: Entered) -> bool:

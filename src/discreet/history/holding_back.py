@@ -1,18 +1,19 @@
 """A k-anonymous file, less the people whom it would expose together with earlier files."""
 
-from collections.abc import Callable, Sequence
-from contextlib import suppress
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import chain, takewhile
 
 import numpy as np
 import polars as pl
 
 from discreet.anonymity.result import KAnonymity
 from discreet.dataset.dataset import Dataset
-from discreet.history.contents import Contents, Hashes
-from discreet.history.earlier import Audience, named
+from discreet.history.contents import Contents, Hashes, follows_people
+from discreet.history.earlier import Audience, Entered, named
 from discreet.history.people import PERSON, InputHistory
-from discreet.history.protection import Companion, companions, to_hold_back
+from discreet.history.protection import batches_to_hold_back, to_hold_back
 from discreet.model.checks import Check, Claim
 from discreet.model.errors import InputError
 from discreet.model.progress import announce
@@ -21,9 +22,12 @@ from discreet.tables.suppression import without_values
 
 _FEW_PEOPLE = 0.15
 """Up to this share held back, keeping the classes as they were asked for is worth more than the people."""
-_LARGER_CLASSES = (3, 8)
+_LARGER_CLASSES = (3, 5, 8)
 """Times k. When a tenth of the people change in a year, a class of about 10 k needs nobody held back."""
-_AS_BEFORE = "Use the columns and bands of the earlier file, or fewer and wider ones."
+_AS_BEFORE = (
+    "Use the columns and bands of the earlier file, or fewer and wider ones. "
+    "If that file was never sent, say so with discreet register unsent."
+)
 _LONGER_PERIODS = "Release one period, or longer periods and fewer keys."
 _FEW = Claim(
     "few people had to be left out to protect the file against comparison",
@@ -35,10 +39,13 @@ _FEW = Claim(
 class HeldBack:
     result: KAnonymity
     contents: Contents
-    people: int
-    """How many were held back."""
     share: float
-    earlier: Sequence[Companion]
+    earlier: Sequence[Entered] = ()
+    """The files that it was protected against."""
+
+    @property
+    def people(self) -> int:
+        return self.result.held_back
 
     @property
     def cost(self) -> str:
@@ -52,13 +59,35 @@ class HeldBack:
     def checks(self, most: float) -> list[Check]:
         if not self.people:
             return []
-        finding, remedy = f"{self.cost} The policy allows {percent(most)}.", _LONGER_PERIODS
-        if self.earlier:
-            finding += f" Compared: {named([each.entered for each in self.earlier])}."
-            remedy = f"{_AS_BEFORE} If that file was never sent, say so with discreet register unsent."
+        finding = f"{self.cost} The policy allows {percent(most)}.{self._compared}"
         if self.share <= most:
             return [_FEW.check("Few are held back", "pass", finding)]
-        return [_FEW.check("Few are held back", "fail", finding, remedy)]
+        return [_FEW.check("Few are held back", "fail", finding, self._remedy)]
+
+    @property
+    def explanation(self) -> str:
+        return self.cost + self._compared + f" {self._remedy}" * (self.share > _FEW_PEOPLE)
+
+    @property
+    def _compared(self) -> str:
+        return f" Compared: {named(self.earlier)}." if self.earlier else ""
+
+    @property
+    def _remedy(self) -> str:
+        return _AS_BEFORE if self.earlier else _LONGER_PERIODS
+
+
+def files_to_protect_against(history: InputHistory, audience: Audience, request: str) -> list[Entered]:
+    """Those that this audience may hold. A request met before sees only what came before it, so it is met alike.
+
+    Another file of the same input in the same hands is left to the check, which fails it.
+    """
+    sent = (each for each in history.earlier() if each.release.may_have_left)
+    return [
+        each
+        for each in takewhile(lambda each: each.footprint.request != request, sent)
+        if (reach := audience.reach(each.audience)) and not (reach == "same hands" and history.is_same_input(each))
+    ]
 
 
 @dataclass(frozen=True, repr=False)
@@ -68,49 +97,68 @@ class Protection:
     solve: Callable[[Dataset, int], KAnonymity]
     """For these people and this k."""
     history: InputHistory
-    audience: Audience
-    request: str
-    """The identity of what was asked."""
+    earlier: Sequence[Entered]
 
     def cheapest(self, whole: KAnonymity, most_blanks: float) -> HeldBack:
-        """`whole` is the solution for everybody. Where small classes cost many people, larger ones are tried."""
+        """The file that holds back few people, or else the fewest.
+
+        `whole` is the solution for everybody. Where small classes cost many people, larger ones are tried.
+        """
         contents = self._contents(whole)
-        earlier = companions(self.history, self.audience, self.request, contents.sensitive)
-        attempts = [self._held_back(whole, contents, earlier, whole.k)]
-        for size in (times * whole.k for times in _LARGER_CLASSES):
-            if min(each.share for each in attempts) <= _FEW_PEOPLE:
-                break
-            with suppress(InputError):
-                coarser = self.solve(self.dataset, size).promising(whole.k)
-                if coarser.suppressed_share <= most_blanks:
-                    attempts.append(self._held_back(coarser, self._contents(coarser), earlier, size))
-        if (best := min(attempts, key=lambda each: each.share)).share == 1:
-            against = named([each.entered for each in earlier]) if earlier else "a comparison of the file's periods"
+        read = ((each, each.contents(contents.sensitive)) for each in self.earlier if each.is_true_records)
+        earlier = [(each, theirs) for each, theirs in read if theirs]
+        entered, files = [each for each, _ in earlier], [theirs for _, theirs in earlier]
+        tried = []
+        for result, theirs, size in chain([(whole, contents, whole.k)], self._coarser(whole.k, most_blanks)):
+            tried.append(attempt := partial(self._held_back, result, theirs, files, size))
+            if few := attempt(_FEW_PEOPLE):
+                return replace(few, earlier=entered)
+        best = None
+        for attempt in reversed(tried):
+            best = attempt(best.share if best else 1) or best
+        if best is None:
+            against = named(entered) if earlier else "a comparison of the file's periods"
             remedy = _AS_BEFORE if earlier else _LONGER_PERIODS
             raise InputError(f"Everybody would have to be held back, against {against}.", remedy)
-        return best
+        return replace(best, earlier=entered)
 
-    def _held_back(self, result: KAnonymity, contents: Contents, earlier: Sequence[Companion], size: int) -> HeldBack:
-        """Whoever is held back must leave no trace, so the file is solved again without the newcomers among them, who
+    def _coarser(self, k: int, most_blanks: float) -> Iterator[tuple[KAnonymity, Contents, int]]:
+        for size in (times * k for times in _LARGER_CLASSES):
+            try:
+                result = self.solve(self.dataset, size).promising(k)
+            except InputError:
+                return
+            if result.suppressed_share <= most_blanks:
+                yield result, self._contents(result), size
+
+    def _held_back(
+        self, result: KAnonymity, contents: Contents, earlier: Sequence[Contents], size: int, most: float
+    ) -> HeldBack | None:
+        """None as soon as it costs more than the share `most` of the people, or all of them.
+
+        Whoever is held back must leave no trace, so the file is solved again without the newcomers among them, who
         might decide a band or a blank; where values are averaged, without any of them. The rest are taken out of the
         file as it stands, since each new solution blanks other cells and would call for more.
         """
         dataset, everybody, k, is_first = self.dataset, contents.people, result.k, True
-        try:
-            while len(people := to_hold_back(contents, earlier, k)):
-                announce("Holding people back, against earlier files")
-                newcomers = _newcomers(people, contents, earlier) if is_first else people[:0]
-                if len(unseen := people if _has_means(result) else newcomers):
+        batches, fewest = batches_to_hold_back(earlier, contents, k), max(1, everybody - round(most * everybody))
+        while len(people := to_hold_back(earlier, contents, k, batches, fewest)):
+            if len(people) == contents.people:
+                return None
+            announce("Holding people back, against earlier files")
+            newcomers = _newcomers(people, contents, earlier) if is_first else people[:0]
+            try:
+                if len(unseen := people if result.anonymiser.roles.microaggregate else newcomers):
                     left = without_values(dataset.table, PERSON, pl.Series(unseen.astype(np.int64)))
                     dataset = dataset.with_table(left)
                     result = self.solve(dataset, size).promising(k)
                 else:
                     result = result.without(PERSON, pl.Series(people.astype(np.int64)))
-                contents, is_first = self._contents(result), False
-        except InputError:  # too few are left to make a file
-            return HeldBack(result, contents, everybody, 1, earlier)
+            except InputError:  # too few are left to make a file
+                return None
+            contents, is_first = self._contents(result), False
         held = everybody - contents.people
-        return HeldBack(result, contents, held, held / everybody, earlier)
+        return HeldBack(replace(result, held_back=held), contents, held / everybody)
 
     def _contents(self, result: KAnonymity) -> Contents:
         """A household's number is drawn afresh for each file, and so says nothing across them."""
@@ -120,11 +168,7 @@ class Protection:
         return Contents.of(rows, PERSON, keys=keys, sensitive=sensitive, basis=self.history.basis, key=self.history.key)
 
 
-def _newcomers(people: Hashes, contents: Contents, earlier: Sequence[Companion]) -> Hashes:
+def _newcomers(people: Hashes, contents: Contents, earlier: Sequence[Contents]) -> Hashes:
     """Those of `people` who are in no earlier file; all of them, where that cannot be told."""
-    known = [each.contents.person for each in earlier if contents.basis and each.contents.basis == contents.basis]
+    known = [each.person for each in earlier if follows_people(each, contents)]
     return np.setdiff1d(people, np.concatenate(known)) if known else people
-
-
-def _has_means(result: KAnonymity) -> bool:
-    return bool(result.anonymiser.roles.microaggregate)

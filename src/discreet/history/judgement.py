@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from functools import partial
 from typing import NamedTuple
 
 from discreet.history.contents import Contents
@@ -21,6 +22,7 @@ _NOTHING_MORE = Claim(
     "this file gives nobody away when it is put beside earlier ones",
     "this file could give somebody away when it is put beside an earlier one",
 )
+_check = partial(_NOTHING_MORE.check, CHECK)
 
 
 class Judgement(NamedTuple):
@@ -66,16 +68,14 @@ def judge(
     )
     if any(each.reach == "same hands" and each not in others for each in held):
         finding = "This recipient may already hold these very rows, so the file tells it nothing new."
-        return Judgement(_NOTHING_MORE.check(CHECK, "pass", finding), tuple(conditions))
+        return Judgement(_check("pass", finding), tuple(conditions))
     if unnamed := [each.entered for each in others if each.reach == "unknown hands" and each.is_same_input]:
         conditions.append(f"This recipient must not hold the file that a single step wrote: {named(unnamed)}.")
     if repeats := [each.entered for each in others if each.reach == "same hands" and each.is_same_input]:
         finding = f"This recipient may already hold a different file from the same input: {named(repeats)}."
-        check = _NOTHING_MORE.check(CHECK, "fail", finding, f"Ask for the same file as before. {_IF_UNSENT}")
+        check = _check("fail", finding, f"Ask for the same file as before. {_IF_UNSENT}")
     elif entry.relationship == "internal":
-        check = _NOTHING_MORE.check(
-            CHECK, "pass", "Staff who are trusted with the true records learn nothing from comparing files."
-        )
+        check = _check("pass", "Staff who are trusted with the true records learn nothing from comparing files.")
     else:
         alike = [each for each in others if each.entered.footprint.kind == footprint.kind]
         if footprint.kind == "synthetic records":
@@ -105,32 +105,42 @@ def _is_same_file(entry: Entry, footprint: Footprint, other: Entered) -> bool:
 def _judge_true_records(
     footprint: Footprint, contents: Contents | None, others: Sequence[_Other], conditions: list[str]
 ) -> Check:
-    measured = []
+    before: list[Contents] = []
+    after: list[tuple[Contents, int]] = []
+    measured, k = [], footprint.k or 2
     for other in others:
-        name = named([other.entered])
         if contents is None or (theirs := other.entered.contents(contents.sensitive)) is None:
-            finding = f"What this file gives away together with another cannot be measured: {name}."
+            finding = f"What this file gives away together with another cannot be measured: {named([other.entered])}."
             if other.reach == "same hands":
-                return _NOTHING_MORE.check(
-                    CHECK, "fail", finding, f"Put that file back where it was written. {_IF_UNSENT}"
-                )
+                return _check("fail", finding, f"Put that file back where it was written. {_IF_UNSENT}")
             conditions.append(f"{finding} The two must never reach the same hands.")
             continue
-        earlier, later = (contents, theirs) if other.is_later else (theirs, contents)
-        k = (other.entered.footprint.k if other.is_later else 0) or footprint.k or 2
-        if people := len(exposed(earlier, later, k)):
-            finding = f"Subtracting or joining this file and {name} exposes {counted(people, 'person', 'people')}."
-            return _NOTHING_MORE.check(
-                CHECK, "fail", finding, f"Run the spec again, which protects against that file. {_IF_UNSENT}"
-            )
         measured.append(other.entered)
-    if not measured:
-        return _NOTHING_MORE.check(
-            CHECK, "pass", "The register shows no other file of true records that could be measured beside it."
+        if other.is_later:
+            after.append((theirs, other.entered.footprint.k or k))
+        else:
+            before.append(theirs)
+    if contents is None or not measured:
+        return _check("pass", "The register shows no other file of true records that could be measured beside it.")
+    if people := next(filter(None, _exposed_counts(before, contents, after, k)), 0):
+        finding = (
+            f"Subtracting or joining this file and {named(measured)} exposes {counted(people, 'person', 'people')}."
         )
-    return _NOTHING_MORE.check(
-        CHECK, "pass", f"Compared with {named(measured)}, it exposes nobody to subtraction or to a join."
-    )
+        return _check("fail", finding, f"Run the spec again, which protects against them. {_IF_UNSENT}")
+    return _check("pass", f"Compared with {named(measured)}, it exposes nobody to subtraction or to a join.")
+
+
+def _exposed_counts(
+    before: Sequence[Contents], own: Contents, after: Sequence[tuple[Contents, int]], k: int
+) -> Iterator[int]:
+    """This file beside all that came before it, and then each later one, with its k, beside all before that."""
+    yield len(exposed(before, own, k))
+    between: list[Contents] = []
+    for later, size in after:
+        if people := len(exposed([*before, own, *between], later, size)):
+            is_exposed_anyway = len(exposed([*before, *between], later, size))
+            yield len(exposed([own], later, size)) if is_exposed_anyway else people
+        between.append(later)
 
 
 def _judge_synthetic(footprint: Footprint, others: Sequence[Entered], ceiling: float) -> Check:
@@ -139,23 +149,19 @@ def _judge_synthetic(footprint: Footprint, others: Sequence[Entered], ceiling: f
     A file whose attacks are not on record came from the same generator, and is taken to be like this one.
     """
     if not others:
-        return _NOTHING_MORE.check(
-            CHECK, "pass", "The register shows no other synthetic file within this recipient's reach."
-        )
+        return _check("pass", "The register shows no other synthetic file within this recipient's reach.")
     sums = (
         own + sum(each.footprint.membership.get(attack, own) for each in others)
         for attack, own in footprint.membership.items()
     )
     if (total := max(sums, default=None)) is None:
         finding = f"No membership attack could be made, so nothing is known of this file beside {named(others)}."
-        return _NOTHING_MORE.check(CHECK, "inconclusive", finding, _IF_UNSENT)
+        return _check("inconclusive", finding, _IF_UNSENT)
     advantage = total / math.sqrt(1 + len(others))
     finding = (
         f"Together with {named(others)}, the best membership attack would reach an AUC of about {0.5 + advantage:.3f}; "
         f"the policy allows {0.5 + ceiling:.3f}."
     )
     if advantage <= ceiling:
-        return _NOTHING_MORE.check(CHECK, "pass", finding)
-    return _NOTHING_MORE.check(
-        CHECK, "fail", finding, "Send the earlier file again, or give this recipient aggregates."
-    )
+        return _check("pass", finding)
+    return _check("fail", finding, "Send the earlier file again, or give this recipient aggregates.")

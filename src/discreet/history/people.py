@@ -66,7 +66,7 @@ class InputHistory:
 
     def keep_people(self) -> dict[str, Any]:
         """Store the sketch and the roster, once. It can take long, so call it before any transaction."""
-        return {"sketch": self._sketch, "roster": self._roster, "person": self.dataset.unit.person}
+        return {"sketch": self._sketch, "roster": self.roster, "person": self.dataset.unit.person}
 
     def enter(self, entry: Entry, event: Event, footprint: Footprint) -> None:
         """Add a release to the register, with who was in it."""
@@ -80,7 +80,7 @@ class InputHistory:
         return keep_arrays(self.register, take_sketch(leading_rows(self.dataset.table, _SKETCHED_ROWS), self.key))
 
     @cached_property
-    def _roster(self) -> str | None:
+    def roster(self) -> str | None:
         """Without a person's key there is nothing by which anybody could be looked up."""
         if not (person := self.dataset.unit.person) or self.dataset.table.row_count > MOST_PEOPLE:
             return None

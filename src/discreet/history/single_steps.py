@@ -1,4 +1,4 @@
-"""Enter the files that `kanon` and `synth` write, so that later releases are weighed against them."""
+"""Enter what a single step such as `kanon` releases, so that it can be found, and later releases weighed against it."""
 
 import datetime
 import secrets
@@ -7,14 +7,14 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from discreet.dataset.dataset import Dataset
-from discreet.history.earlier import Audience, named, people_key
-from discreet.history.erasure import for_single_step
+from discreet.history.earlier import Audience, Entered, people_key
+from discreet.history.erasure import without_erased
 from discreet.history.footprint import Footprint, Kind
 from discreet.history.people import InputHistory
-from discreet.model.errors import GuaranteeError
 from discreet.model.files import PathLike, file_hash
+from discreet.model.progress import notify
 from discreet.register.register import Register
-from discreet.register.releases import Entry, Event, now
+from discreet.register.releases import NO_FILE, Entry, Event, now
 
 _MOST_CELLS = 20_000_000
 """A larger input is known by its sketch alone, since its fingerprint would take longer than the step itself."""
@@ -32,21 +32,24 @@ class SingleStep:
         if output is not None:
             people_key(self.register)
 
-    def without_erased(self, dataset: Dataset, *, true_records: bool = False) -> Dataset:
-        """A single step holds nobody else back, so its true records would show who has gone since an earlier file."""
-        left = for_single_step(self.register, dataset, self.population)
-        if true_records and left is not dataset:
-            audience = Audience(self.recipient, "external")
-            with self.register.read_only():
-                earlier = InputHistory(self.register, dataset, self.population).earlier()
-            sent = [each for each in earlier if each.release.may_have_left and each.footprint.kind == "true records"]
-            if within_reach := [each for each in sent if audience.reach(each.audience)]:
-                raise GuaranteeError(
-                    f"Somebody in this table must be left out, and subtracting this file from {named(within_reach)} "
-                    "would expose them.",
-                    "Use discreet run, which holds others back with them.",
-                )
+    def without_erased(self, dataset: Dataset) -> Dataset:
+        left, note = without_erased(self.register, dataset, self.population)
+        if note:
+            notify(note)
         return left
+
+    def files_within_reach(self, dataset: Dataset) -> list[Entered]:
+        """The earlier files of true records that may stand beside this one.
+
+        Files of one input are taken for trials of each other, unless both have a recipient.
+        """
+        history, audience = InputHistory(self.register, dataset, self.population), Audience(self.recipient, "external")
+        return [
+            each
+            for each in history.earlier()
+            if each.is_true_records and each.release.may_have_left and audience.reach(each.audience)
+            if (self.recipient and each.audience.recipient) or not history.is_same_input(each)
+        ]
 
     def enter(self, dataset: Dataset, files: Sequence[Path], technique: str, kind: Kind | Footprint) -> None:
         footprint = kind if isinstance(kind, Footprint) else Footprint(kind=kind)
@@ -57,3 +60,14 @@ class SingleStep:
             names = secrets.token_hex(6), self.population, self.recipient, "external", technique
             event = Event("ready", now(), "", path, {})
             history.enter(Entry(*names, *hashes, today, today), event, footprint)
+
+    def enter_figures(self, dataset: Dataset, file: Path | None, technique: str) -> None:
+        """Note who was in the input of noisy figures or rows, so that they can be looked up."""
+        if dataset.unit.person:
+            history, today = InputHistory(self.register, dataset, self.population), datetime.date.today()
+            names = secrets.token_hex(6), self.population, self.recipient, "external", technique
+            footprint = Footprint(kind="no records", roster=history.roster, person=dataset.unit.person)
+            with self.register.transaction():
+                event = Event("ready", now(), "", file or NO_FILE, {})
+                self.register.releases.add(entry := Entry(*names, "", "", today, today), event)
+                self.register.footprints.add(entry.id, footprint.to_json())

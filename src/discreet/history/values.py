@@ -19,6 +19,12 @@ def is_uncommon(values: Hashes) -> Flags:
     return 2 * holders[which] <= len(values)
 
 
+def telling_values(values: Hashes) -> Hashes:
+    """0 for the usual value, if there is one. Then anything else tells alike, as any amount of arrears does."""
+    uncommon = is_uncommon(values)
+    return values if uncommon.all() else uncommon.astype(np.uint64)
+
+
 def steady_keys(earlier: Contents, later: Contents, pairs: Pairs) -> list[str]:
     """The keys whose label nearly always stays with a person."""
     shared = comparable(earlier, later, later.keys)

@@ -16,6 +16,10 @@ State = Literal["ready", "withheld", "endorsed", "approved", "refused", "replace
 """`endorsed` is the first of two approvals. `unsent` is a person's statement that the files never left."""
 
 
+NO_FILE = Path(os.devnull).resolve()
+"""Where a single step's figures went, if they were only shown."""
+
+
 class Event(NamedTuple):
     kind: State
     at: datetime.datetime

@@ -14,7 +14,7 @@ from discreet.anonymity.options import AnonymityOptions, ColumnRoles, PrivacyMod
 from discreet.anonymity.result import KAnonymity
 from discreet.dataset.dataset import Dataset
 from discreet.history.earlier import Audience
-from discreet.history.holding_back import HeldBack, Protection
+from discreet.history.holding_back import HeldBack, Protection, files_to_protect_against
 from discreet.model.errors import DiscreetError, GuaranteeError, InputError, Option, Remedy
 from discreet.model.identity import Stated
 from discreet.model.progress import announce
@@ -223,7 +223,8 @@ class KAnonymous(Technique[AnonymitySettings]):
     @cached_property
     def _held_back(self) -> HeldBack:
         audience = Audience(self.request.name, self.request.recipient.relationship)
-        protection = Protection(self.dataset, self._solve, self.history, audience, self.key)
+        earlier = files_to_protect_against(self.history, audience, self.key)
+        protection = Protection(self.dataset, self._solve, self.history, earlier)
         return protection.cheapest(self._solved, self.context.policy.max_suppressed)
 
     @cached_property

@@ -11,7 +11,7 @@ from discreet.model.files import PathLike, check_destination, write_text
 from discreet.model.names import comparable_name
 from discreet.register import budget
 from discreet.register.register import Register
-from discreet.register.releases import Event, Release
+from discreet.register.releases import NO_FILE, Event, Release
 from discreet.release.lifecycle.purging import is_due_for_deletion
 from discreet.release.record.folder import data_files, load_record
 from discreet.report.blocks import Figure, Figures, Grid, Page, Section, Text
@@ -125,7 +125,7 @@ class RegisterListing(Result):
                 str(r.written),
                 r.technique,
                 _standing(r),
-                str(r.folder),
+                "None" if r.folder == NO_FILE else str(r.folder),
                 " for ".join(filter(None, (r.population, r.recipient))),
             )
             for r in self.releases

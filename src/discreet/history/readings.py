@@ -1,0 +1,109 @@
+"""The ways in which a reader may line files up, each with the sums of classes that they would try."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+from scipy.sparse import coo_array, csc_array
+from scipy.sparse.csgraph import connected_components
+
+from discreet.history.alignment import lookalike_views, sums_of_files
+from discreet.history.contents import (
+    Contents,
+    Pairs,
+    combined,
+    comparable,
+    follows_people,
+    paired_by_person,
+    paired_in_turn,
+)
+from discreet.history.elimination import MOST_COVER, sparse_sums
+from discreet.history.memberships import Memberships, mixed
+from discreet.history.periods import Panel
+from discreet.history.values import lasting_columns, steady_keys
+from discreet.model.arrays import Integers
+
+
+class Reading(NamedTuple):
+    people: Memberships
+    sums: Iterator[csc_array]
+    """Each column holds the classes' coefficients. They are worked out only when asked for."""
+    cover: float = np.inf
+    """How many people on one side of a sum hide the other."""
+    can_be_solved: bool = False
+    """Whether each person has one value, to which all these classes are clues."""
+
+
+def readings(earlier: Sequence[Contents], later: Contents, k: int) -> Iterator[Reading]:
+    """`earlier` call their columns as `later` does. The plainest comparisons come first."""
+    if panel := Panel.of(later):
+        yield Reading(alone := Memberships.of([later], panel.lasting), panel.differences(alone))
+    followed: list[tuple[Contents, list[str]]] = []
+    for file in earlier:
+        if later.basis is not None and file.basis == later.basis:
+            pairs = paired_by_person(file, later)
+            followed.append((file, lasting := lasting_columns(file, later, pairs)))
+            if follows_people(file, later):
+                yield from _of_pair(file, later, pairs, lasting, k)
+        yield from _of_lookalikes(file, later, k)
+    for total in sums_of_files(earlier, later):
+        yield from _of_lookalikes(total, later, k)
+
+    if len(followed) > 1:
+        everybody = Memberships.of([later, *(file for file, _ in followed)], [])
+        yield Reading(everybody, sparse_sums(everybody, k, of_classes=False), MOST_COVER * k)
+    groups: dict[tuple[Contents, ...], list[str]] = {}
+    for name in later.sensitive:
+        if files := tuple(file for file, lasting in followed if name in lasting):
+            groups.setdefault(files, []).append(name)
+    for files, names in (groups | ({(): panel.lasting} if panel else {})).items():
+        people = Memberships.of([later, *files], names)
+        can_be_solved = bool(panel) or later.people == len(later)
+        yield Reading(people, sparse_sums(people, k, of_classes=True), _cover(later, names, k), can_be_solved)
+
+
+def _cover(file: Contents, columns: Sequence[str], k: int) -> float:
+    """Enough people that the rarest value is likely among them. Else it shows as soon as the other side holds it."""
+    rarest = min(np.unique(file.values([name]), return_counts=True)[1].min() for name in columns)
+    return float(np.clip(len(file) / rarest, k, MOST_COVER * k))
+
+
+def _of_lookalikes(earlier: Contents, later: Contents, k: int) -> Iterator[Reading]:
+    """As many rows as look alike are taken for the same people, beginning with those who are."""
+    for keys, lasting in lookalike_views(earlier, later):
+        before, after = (file.values([*keys, *lasting]) for file in (earlier, later))
+        pairs = paired_in_turn((combined([earlier.person, before]), combined([later.person, after])), (before, after))
+        person = mixed(~earlier.person)
+        person[pairs.earlier] = later.person[pairs.later]
+        yield from _of_pair(replace(earlier, keys=keys, person=person), replace(later, keys=keys), pairs, lasting, k)
+
+
+def _of_pair(earlier: Contents, later: Contents, pairs: Pairs, lasting: list[str], k: int) -> Iterator[Reading]:
+    if len(pairs.later):
+        people = Memberships.of([later, earlier], lasting)
+        signs, classes = np.where(people.file, -1.0, 1.0), np.arange(len(people.file))
+        yield Reading(people, (csc_array((signs, (classes, part))) for part in _cuts(people, pairs, k)))
+
+
+def _cuts(people: Memberships, pairs: Pairs, k: int) -> Iterator[Integers]:
+    """Each class's part, for each way to cut two files into parts that match.
+
+    They are the whole files; a class with those that it came from or went to; and the classes that share a label.
+    """
+    (later, earlier), count = people.files, len(people.file)
+    yield np.zeros(count, np.int64)  # first, so that a lone leaver's companions do not all point to one class
+    if not people.lasting:
+        return
+    sources = earlier.classes[pairs.earlier] + (people.file == 0).sum()
+    flows, moved = np.unique(sources * count + later.classes[pairs.later], return_counts=True)
+    source, target = np.divmod(flows, count)
+    most_of_source, most_of_target = (2 * moved > np.bincount(end, moved)[end] for end in (source, target))
+    either = most_of_source | most_of_target
+    for links in (most_of_source & most_of_target, most_of_source, most_of_target, either, either | (moved >= k)):
+        graph = coo_array((moved[links], (source[links], target[links])), shape=(count, count))
+        yield connected_components(graph, directed=False)[1]
+    keys = [key for key in comparable(earlier, later, later.keys) if key in earlier.keys]
+    steady = [key for key in steady_keys(earlier, later, pairs) if key in keys]
+    for some in [*([key] for key in keys), *[steady] * (1 < len(steady) < len(later.keys))]:
+        yield np.unique(np.r_[later.of_classes(some), earlier.of_classes(some)], return_inverse=True)[1]
