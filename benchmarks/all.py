@@ -17,7 +17,7 @@ WITH_PEERS = (
     "files",
     "everywhere",
 )
-ALONE = ("release", "tabulation", *(["spark"] if find_spec("pyspark") else []))
+ALONE = ("release", "history", "tabulation", *(["spark"] if find_spec("pyspark") else []))
 
 
 def main():

@@ -21,7 +21,7 @@ SPEC = """
 [data]
 path = "book.parquet"
 population = "members"
-person = "id"
+{whose}
 [columns]
 sex = {{ role = "quasi" }}
 age = {{ role = "quasi", bands = [30, 40, 50, 60, 70] }}
@@ -53,19 +53,26 @@ def members(random, count, kinds):
     )
 
 
+def outcome(record, people):
+    if record.unpassed:
+        return record.unpassed[0].finding
+    found = record.measured["k_anonymity"]
+    return f"{found['held_back'] / people:.1%} ({found['information_kept']:.0%})"
+
+
 def years(people, kinds, secret, options):
     random = np.random.default_rng(options.seed)
     book, replaced, shown = members(random, people, kinds), round(options.churn * people), []
+    whose, dropped = ("one_row_per_person = true", ["id"]) if options.no_person else ('person = "id"', [])
     with tempfile.TemporaryDirectory() as folder:
         os.environ["DISCREET_HOME"] = str(Path(folder, "register"))
-        (spec := Path(folder, "release.toml")).write_text(SPEC.format(secret=secret))
+        (spec := Path(folder, "release.toml")).write_text(SPEC.format(secret=secret, whose=whose))
         for year in range(options.years):
-            book.with_columns(claim=random.random(people) < 0.15).write_parquet(Path(folder, "book.parquet"))
+            extract = book.drop(dropped).with_columns(claim=random.random(people) < 0.15)
+            extract.write_parquet(Path(folder, "book.parquet"))
             started = time.process_time()
             record = discreet.run(spec, output=Path(folder, str(year))).records["university"]
-            kept = record.measured["k_anonymity"]
-            verdict = ", withheld" * bool(record.unpassed)
-            shown.append(f"{kept['held_back'] / people:.1%} ({kept['information_kept']:.0%}){verdict}")
+            shown.append(outcome(record, people))
             moved = pl.Series(np.where(random.random(people) < MOVERS, regions(random, people, kinds), book["region"]))
             stayers = book.with_columns(pl.col("age") + 1, region=moved)[random.permutation(people)[replaced:]]
             book = pl.concat([stayers, members(random, replaced, kinds)])
@@ -80,6 +87,7 @@ if __name__ == "__main__":
     parser.add_argument("--years", type=int, default=4)
     parser.add_argument("--churn", type=float, default=0.1)
     parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--no-person", action="store_true", help="extracts with no key by which to follow people")
     given = parser.parse_args()
     print("Held back, and in brackets the information kept in the keys.")
     header = ["People", "Regions", "Sensitive", *(f"Year {year + 1}" for year in range(given.years)), "Last run's CPU"]

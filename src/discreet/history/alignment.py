@@ -14,6 +14,7 @@ _TOO_ALIKE = 0.5
 """A count's squared change, over the rows that came or went, averages 1; or 0.5 if half of them only seem to."""
 _LARGEST_TERM = 4
 """So that one class which grew a great deal does not outweigh the rest."""
+_MEDIAN_OF_SQUARED_NORMAL = 0.455
 
 
 def with_later_names(earlier: Contents, later: Contents) -> Contents:
@@ -108,9 +109,16 @@ def _too_alike(earlier: Contents, later: Contents, columns: list[str]) -> bool:
     return _dispersion(before, after) < _TOO_ALIKE
 
 
+def drift(before: Hashes, after: Hashes) -> float:
+    """The variance of the change in a value's count, for each row that holds it. A few great changes do not move it."""
+    return 2 * float(np.median(_squared_changes(before, after))) / _MEDIAN_OF_SQUARED_NORMAL
+
+
 def _dispersion(went: Hashes, came: Hashes) -> float:
-    if not len(went) or not len(came):
-        return 1
-    _, cell, rows = np.unique(np.r_[went, came], return_inverse=True, return_counts=True)
-    change = rows - 2 * np.bincount(cell[: len(went)], minlength=len(rows))
-    return float((change**2 / rows).clip(max=_LARGEST_TERM).mean())
+    return float(_squared_changes(went, came).clip(max=_LARGEST_TERM).mean()) if len(went) and len(came) else 1
+
+
+def _squared_changes(before: Hashes, after: Hashes) -> Floats:
+    """Of each value's count, over the sum of its two counts."""
+    one, other = _counts([before, after])[1].T
+    return np.asarray((one - other) ** 2 / (one + other))

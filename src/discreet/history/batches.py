@@ -30,7 +30,7 @@ def exposed_in_batches(reading: Reading, k: int) -> Hashes:
     is_batch = sides.sizes >= np.where(sides.can_wait, k, k / 2)  # fewer are outnumbered by their companions
     too_few = sides.members @ (sides.can_wait & ~is_batch & (sides.widths == 1)) > 0
     sides = sides.only(is_batch)
-    remedies, is_striking = _remedies(sides), _is_striking(sides, k)
+    remedies, is_striking = _remedies(sides), _is_striking(sides, k, reading.drift)
     held = np.zeros(len(people.name), np.bool_)
     for is_of_one_class in (True, False):
         is_open = 2 * (people.sizes * ~(held | too_few)) @ remedies > people.sizes @ remedies
@@ -57,7 +57,7 @@ def _remedies(sides: Sides) -> csc_array:
     return positive(sides.members * sides.can_wait + classmates * ~sides.can_wait)
 
 
-def _is_striking(sides: Sides, k: int) -> Flags:
+def _is_striking(sides: Sides, k: int, drift: float) -> Flags:
     """Whether nearly all share a value, far more of them than the rest of their classes or the file would suggest."""
     people, shared = sides.people, sides.shared
     is_striking = np.zeros(len(sides.sizes), np.bool_)
@@ -66,6 +66,7 @@ def _is_striking(sides: Sides, k: int) -> Flags:
         among_rest = (people.holders.T @ rest).tocsr()[shared.coords] / (people.sizes @ rest).clip(1)[shared.col]
         usual = np.maximum(among_rest, people.holders.sum(axis=0)[shared.row] / len(people.person))
         sizes = sides.sizes[shared.col]
-        error = np.sqrt(sizes.clip(k) * usual * (1 - usual))
+        holders = usual * (people.sizes @ sides.touched)[shared.col]
+        error = np.sqrt(sizes.clip(k) * usual * (1 - usual) + drift * holders)
         is_striking[shared.col[shared.data - sizes * usual > _STANDARD_ERRORS * error]] = True
     return is_striking

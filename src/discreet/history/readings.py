@@ -8,7 +8,7 @@ import numpy as np
 from scipy.sparse import coo_array, csc_array
 from scipy.sparse.csgraph import connected_components
 
-from discreet.history.alignment import lookalike_views, sums_of_files
+from discreet.history.alignment import drift, lookalike_views, sums_of_files
 from discreet.history.contents import (
     Contents,
     Pairs,
@@ -33,6 +33,8 @@ class Reading(NamedTuple):
     """How many people on one side of a sum hide the other."""
     can_be_solved: bool = False
     """Whether each person has one value, to which all these classes are clues."""
+    drift: float = 0
+    """Where people are told by their looks, the variance that chance adds to a count's change, for each row counted."""
 
 
 def readings(earlier: Sequence[Contents], later: Contents, k: int) -> Iterator[Reading]:
@@ -76,7 +78,8 @@ def _of_lookalikes(earlier: Contents, later: Contents, k: int) -> Iterator[Readi
         pairs = paired_in_turn((combined([earlier.person, before]), combined([later.person, after])), (before, after))
         person = mixed(~earlier.person)
         person[pairs.earlier] = later.person[pairs.later]
-        yield from _of_pair(replace(earlier, keys=keys, person=person), replace(later, keys=keys), pairs, lasting, k)
+        files = replace(earlier, keys=keys, person=person), replace(later, keys=keys)
+        yield from (each._replace(drift=drift(before, after)) for each in _of_pair(*files, pairs, lasting, k))
 
 
 def _of_pair(earlier: Contents, later: Contents, pairs: Pairs, lasting: list[str], k: int) -> Iterator[Reading]:
