@@ -177,10 +177,10 @@ def private_statistics(
             "A size and an accuracy are for a preview, and this would spend budget.",
             Remedy("Give {}, or leave them out.", Option("preview", True)),
         )
-    step = SingleStep(Register(home), population, recipient)
-    dataset = step.without_erased(_open(data, unit, options, reading))
-    result = release_statistics(dataset, options, step.register, output)
-    step.enter_figures(dataset, result.output, "differential-privacy")
+    single = SingleStep(Register(home), population, recipient)
+    dataset = single.without_erased(_open(data, unit, options, reading))
+    result = release_statistics(dataset, options, single.register, output)
+    single.enter_figures(dataset, result.output, "differential-privacy")
     return result
 
 

@@ -69,7 +69,7 @@ class Sides:
     def widths(self) -> Floats:
         """How many classes of the later file it adds up, or takes away."""
         is_later = self.people.file == 0
-        return np.maximum(is_later @ positive(self.sums), is_later @ positive(-self.sums))
+        return np.asarray(np.maximum(is_later @ positive(self.sums), is_later @ positive(-self.sums)))
 
     @cached_property
     def can_wait(self) -> Flags:
