@@ -8,9 +8,9 @@ coin, which leaves the reader at most twice their odds.
 import numpy as np
 from scipy.sparse import csc_array, hstack
 
+from discreet.history.comparisons import FileComparison
 from discreet.history.contents import Hashes
 from discreet.history.memberships import positive
-from discreet.history.readings import Reading
 from discreet.history.sides import Sides
 from discreet.model.arrays import Flags
 from discreet.model.errors import InputError
@@ -21,16 +21,16 @@ _MOST_ON_A_COIN = 0.05
 """The share of a file's people that may be held back by chance."""
 
 
-def exposed_in_batches(reading: Reading, k: int) -> Hashes:
-    people = reading.people
-    if not (people.lasting and (sums := list(reading.sums))):
+def exposed_in_batches(comparison: FileComparison, k: int) -> Hashes:
+    people = comparison.people
+    if not (people.lasting and (sums := list(comparison.sums))):
         return people.person[:0]
     came_or_went = ~people.is_in_later | (np.diff(people.rows.indptr) == np.diff(people.later_rows.indptr))
     sides = Sides.of(people, hstack(sums, format="csc"), among=came_or_went)
     is_batch = sides.sizes >= np.where(sides.can_wait, k, k / 2)  # fewer are outnumbered by their companions
     too_few = sides.members @ (sides.can_wait & ~is_batch & (sides.widths == 1)) > 0
     sides = sides.only(is_batch)
-    remedies, is_striking = _remedies(sides), _is_striking(sides, k, reading.drift)
+    remedies, is_striking = _remedies(sides), _is_striking(sides, k, comparison.drift)
     held = np.zeros(len(people.name), np.bool_)
     for is_of_one_class in (True, False):
         is_open = 2 * (people.sizes * ~(held | too_few)) @ remedies > people.sizes @ remedies

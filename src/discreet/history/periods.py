@@ -14,7 +14,7 @@ from discreet.history.values import lasting_columns, steady_keys
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class Panel:
+class Periods:
     """A file in which people have several rows, and keep a sensitive value from one to the next."""
 
     file: Contents

@@ -6,11 +6,11 @@ import numpy as np
 
 from discreet.history.alignment import with_later_names
 from discreet.history.batches import exposed_in_batches
+from discreet.history.comparisons import comparisons
 from discreet.history.contents import Contents, Hashes, combined
 from discreet.history.differencing import exposed_by_subtraction
 from discreet.history.joining import exposed_by_joining
-from discreet.history.periods import Panel
-from discreet.history.readings import readings
+from discreet.history.periods import Periods
 from discreet.history.reconstruction import exposed_by_reconstruction
 from discreet.history.sides import Sides
 from discreet.model.arrays import distinct
@@ -31,19 +31,19 @@ def _exposures(earlier: Sequence[Contents], later: Contents, k: int) -> Iterator
         yield exposed_by_joining(file, later, k)
         if as_later.labels.keys() != file.labels.keys():
             yield exposed_by_joining(as_later, later, k)
-    if panel := Panel.of(later):
+    if panel := Periods.of(later):
         yield panel.remainders(k)
-    for reading in readings(renamed, later, k):
-        for sums in reading.sums:
-            yield exposed_by_subtraction(Sides.of(reading.people, sums, cover=reading.cover), k)
-        if reading.can_be_solved:
-            yield exposed_by_reconstruction(reading.people, k)
+    for comparison in comparisons(renamed, later, k):
+        for sums in comparison.sums:
+            yield exposed_by_subtraction(Sides.of(comparison.people, sums, cover=comparison.cover), k)
+        if comparison.can_be_solved:
+            yield exposed_by_reconstruction(comparison.people, k)
 
 
 def batches_to_hold_back(earlier: Sequence[Contents], whole: Contents, k: int) -> Hashes:
     """Of the file before anybody is held back. Raises where there is no hiding them."""
     renamed = [with_later_names(each, whole) for each in earlier]
-    return np.concatenate([whole.person[:0], *(exposed_in_batches(each, k) for each in readings(renamed, whole, k))])
+    return np.concatenate([whole.person[:0], *(exposed_in_batches(each, k) for each in comparisons(renamed, whole, k))])
 
 
 def to_hold_back(earlier: Sequence[Contents], contents: Contents, k: int, batches: Hashes, fewest: float = 1) -> Hashes:

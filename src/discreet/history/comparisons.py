@@ -20,12 +20,12 @@ from discreet.history.contents import (
 )
 from discreet.history.elimination import MOST_COVER, sparse_sums
 from discreet.history.memberships import Memberships, mixed
-from discreet.history.periods import Panel
+from discreet.history.periods import Periods
 from discreet.history.values import lasting_columns, steady_keys
 from discreet.model.arrays import Integers
 
 
-class Reading(NamedTuple):
+class FileComparison(NamedTuple):
     people: Memberships
     sums: Iterator[csc_array]
     """Each column holds the classes' coefficients. They are worked out only when asked for."""
@@ -37,10 +37,10 @@ class Reading(NamedTuple):
     """Where people are told by their looks, the variance that chance adds to a count's change, for each row counted."""
 
 
-def readings(earlier: Sequence[Contents], later: Contents, k: int) -> Iterator[Reading]:
+def comparisons(earlier: Sequence[Contents], later: Contents, k: int) -> Iterator[FileComparison]:
     """`earlier` call their columns as `later` does. The plainest comparisons come first."""
-    if panel := Panel.of(later):
-        yield Reading(alone := Memberships.of([later], panel.lasting), panel.differences(alone))
+    if panel := Periods.of(later):
+        yield FileComparison(alone := Memberships.of([later], panel.lasting), panel.differences(alone))
     followed: list[tuple[Contents, list[str]]] = []
     for file in earlier:
         if later.basis is not None and file.basis == later.basis:
@@ -54,7 +54,7 @@ def readings(earlier: Sequence[Contents], later: Contents, k: int) -> Iterator[R
 
     if len(followed) > 1:
         everybody = Memberships.of([later, *(file for file, _ in followed)], [])
-        yield Reading(everybody, sparse_sums(everybody, k, of_classes=False), MOST_COVER * k)
+        yield FileComparison(everybody, sparse_sums(everybody, k, of_classes=False), MOST_COVER * k)
     groups: dict[tuple[Contents, ...], list[str]] = {}
     for name in later.sensitive:
         if files := tuple(file for file, lasting in followed if name in lasting):
@@ -62,7 +62,7 @@ def readings(earlier: Sequence[Contents], later: Contents, k: int) -> Iterator[R
     for files, names in (groups | ({(): panel.lasting} if panel else {})).items():
         people = Memberships.of([later, *files], names)
         can_be_solved = bool(panel) or later.people == len(later)
-        yield Reading(people, sparse_sums(people, k, of_classes=True), _cover(later, names, k), can_be_solved)
+        yield FileComparison(people, sparse_sums(people, k, of_classes=True), _cover(later, names, k), can_be_solved)
 
 
 def _cover(file: Contents, columns: Sequence[str], k: int) -> float:
@@ -71,7 +71,7 @@ def _cover(file: Contents, columns: Sequence[str], k: int) -> float:
     return float(np.clip(len(file) / rarest, k, MOST_COVER * k))
 
 
-def _of_lookalikes(earlier: Contents, later: Contents, k: int) -> Iterator[Reading]:
+def _of_lookalikes(earlier: Contents, later: Contents, k: int) -> Iterator[FileComparison]:
     """As many rows as look alike are taken for the same people, beginning with those who are."""
     for keys, lasting in lookalike_views(earlier, later):
         before, after = (file.values([*keys, *lasting]) for file in (earlier, later))
@@ -82,11 +82,11 @@ def _of_lookalikes(earlier: Contents, later: Contents, k: int) -> Iterator[Readi
         yield from (each._replace(drift=drift(before, after)) for each in _of_pair(*files, pairs, lasting, k))
 
 
-def _of_pair(earlier: Contents, later: Contents, pairs: Pairs, lasting: list[str], k: int) -> Iterator[Reading]:
+def _of_pair(earlier: Contents, later: Contents, pairs: Pairs, lasting: list[str], k: int) -> Iterator[FileComparison]:
     if len(pairs.later):
         people = Memberships.of([later, earlier], lasting)
         signs, classes = np.where(people.file, -1.0, 1.0), np.arange(len(people.file))
-        yield Reading(people, (csc_array((signs, (classes, part))) for part in _cuts(people, pairs, k)))
+        yield FileComparison(people, (csc_array((signs, (classes, part))) for part in _cuts(people, pairs, k)))
 
 
 def _cuts(people: Memberships, pairs: Pairs, k: int) -> Iterator[Integers]:
