@@ -143,6 +143,13 @@ def test_high_layers_keep_their_price(sign):
     assert (np.abs(np.median(kept, axis=0) - 1) < [0.1, 0.2, 0.35]).all()
 
 
+def test_a_high_layer_s_price_varies_less_than_independent_draws_would_make_it(random):
+    losses = np.sort(random.lognormal(7, 1.5, ROWS).round(2))
+    copies = synthesise(pl.DataFrame({"x": losses}), seed=0, rows=2_500, copies=40).tables
+    excess = np.array([(copy["x"].to_numpy() - losses[-8]).clip(0) for copy in copies])
+    assert excess.sum(axis=1).std() < 0.8 * excess.std() * 2_500**0.5
+
+
 def test_no_one_person_moves_the_tail_s_shape_much():
     places = np.sort(genpareto.rvs(0.5, scale=1e4, size=5_000, random_state=0).round())
     tables = [places, np.append(places, 1e12), *(np.delete(places, -rank) for rank in range(1, 12))]

@@ -115,6 +115,17 @@ def test_the_luck_of_a_count_is_not_copied_but_a_heap_is(random):
     assert np.delete(kept, 30).std() < np.delete(real, 30).std() / 2
 
 
+@pytest.mark.parametrize("kind", ["label", "number"])
+@pytest.mark.parametrize("usual", [12, 22, 90])
+def test_that_a_value_is_shown_says_little_of_who_holds_it(random, usual, kind):
+    values = random.lognormal(4, 1, 300).round(6) if kind == "number" else np.array([f"v{n}" for n in range(300)])
+    members = random.choice(values, 300 * usual)
+    made = synthesise(pl.DataFrame({"x": members}), seed=0, rows=30_000).table["x"].to_numpy()
+    shown = list(set(made) & set(values))
+    assert share_found(members, shown) - share_found(values, shown) < 0.02
+    assert (len(shown) == 300) == (usual == 90)
+
+
 def test_rows_are_drawn_independently_and_not_to_quotas():
     result = synthesise(pl.DataFrame({"x": [True, False] * 200}), seed=0, copies=60)
     assert np.std([table["x"].sum() for table in result.tables]) == pytest.approx(10, rel=0.3)

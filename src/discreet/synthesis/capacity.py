@@ -1,7 +1,7 @@
 """Which columns a small table can release together, worked out before any attack is run.
 
 Whatever is learnt fits the people in the table a little better than others. A membership attack's AUC exceeds a half by
-about sqrt(parameters / people), and most of a small table's parameters are the counts of its columns' own values.
+about sqrt(parameters / people).
 """
 
 import math
@@ -9,9 +9,12 @@ from collections.abc import Collection, Mapping
 
 from discreet.spec.limits import EvaluationLimits
 from discreet.synthesis.columns.raw import RawColumn
+from discreet.synthesis.people import caution_for
 
 _ADVANTAGE = 0.055
 """The density-ratio attack's AUC, less a half, over sqrt(parameters / people), as measured on public surveys."""
+_SMALL_TABLE_POWER = 0.4
+"""Of `caution`. In a small table the choice of parameters fits luck too: the ratio is 0.07 at 2,000 people."""
 _STANDARD_ERROR = 0.26
 """Of a cross-fitted AUC, times the root of the people."""
 
@@ -27,7 +30,7 @@ def affordable_parameters(people: int, limits: EvaluationLimits) -> float:
     """So many leave the AUC a margin short of being shown past the tolerance, or of not clearing the ceiling."""
     error = _STANDARD_ERROR / math.sqrt(people)
     advantage = min(limits.membership_tolerance + 3 * error, limits.membership_ceiling - 2.5 * error)
-    return people * (max(advantage, 0) / _ADVANTAGE) ** 2
+    return people * (max(advantage, 0) / (_ADVANTAGE * math.pow(caution_for(people), _SMALL_TABLE_POWER))) ** 2
 
 
 def releasable_columns(parameters: Mapping[str, float], most: float, needed: Collection[str] = ()) -> list[str]:

@@ -39,7 +39,7 @@ class TailCost:
 
 
 def pooling(raw: RawColumn, column: Variable, people: People) -> Pooling | None:
-    is_rare = np.append(raw.holders < people.fewest, False)
+    is_rare = np.append(raw.holders < people.threshold(raw.holders), False)
     encoding = column.encoding
     if not is_rare.any() or (isinstance(encoding, Numbers) and encoding.size):
         return None

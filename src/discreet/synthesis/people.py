@@ -16,6 +16,13 @@ _PRICE_A_PAIR, _MOST_PARTNERS = 0.8, 36
 """For 2,500 people, 19 columns pay 6 nats, about what suits unseen people best, and 35 columns the highest price."""
 _HIGHEST_PRICE = 18
 """A correlation of 0.35 among 300 people can still pay it."""
+_MARGINAL_VALUES, _MARGINAL_SHARE = 2, 0.01
+"""How many values, or else what share of the people, may be expected to lie exactly at a threshold."""
+
+
+def caution_for(people: int) -> float:
+    """1 for a large table, and more for a small one."""
+    return 1 + max(math.log(_SMALL_TABLE / people), 0)
 
 
 @dataclass(frozen=True, repr=False)
@@ -47,7 +54,7 @@ class People:
     @cached_property
     def caution(self) -> float:
         """How much harder than in a large table each column's own counts are smoothed."""
-        return 1 + max(math.log(_SMALL_TABLE / self.count), 0)
+        return caution_for(self.count)
 
     @cached_property
     def price(self) -> float:
@@ -62,6 +69,20 @@ class People:
     @cached_property
     def share(self) -> Floats:
         return 1 / np.bincount(self.person)[self.person]
+
+    def threshold(self, holders: Integers, least: float = 0) -> int:
+        """The holders that a value needs to be shown: `fewest` or `least`, or more if many values have so many.
+
+        A value with just enough is shown only because each of its holders is in the table. So the threshold rises until
+        few people are in that position.
+        """
+        threshold = math.ceil(max(self.fewest, least))
+        while True:
+            reach = math.isqrt(threshold)
+            near = holders[np.abs(holders - threshold) <= reach]
+            if min(len(near) / _MARGINAL_VALUES, near.sum() / (_MARGINAL_SHARE * self.count)) <= 2 * reach + 1:
+                return threshold
+            threshold += reach
 
     def among(self, rows: Flags) -> int:
         return int(np.count_nonzero(np.bincount(self.person[rows])))

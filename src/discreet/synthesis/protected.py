@@ -64,7 +64,7 @@ class ProtectedModel:
             recipe.column.name: recipe.column for recipe in plan.recipes if not (recipe.formula or recipe.is_given)
         }
         pooled = [pooling(raw[name], columns[name], people) for name in raw if name in columns]
-        tails = [tail_cost(columns[name], table[name]) for name in raw if name in columns]
+        tails = in_threads(lambda name: tail_cost(columns[name], table[name]), [n for n in raw if n in columns])
         parameters = {name: count_parameters(column, people.fewest) for name, column in raw.items()}
         return cls(
             steps,

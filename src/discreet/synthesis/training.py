@@ -105,7 +105,8 @@ def without_rare_labels(table: Table, rows: pl.DataFrame, people: People) -> Tab
     notes = {name: table.notes[name] for name in rows.columns if name in table.notes}
     for name, note in notes.items():
         if note.value_labels:
-            common = set(nameable(holders_of(rows[name], people.person), people.fewest))
+            holders = holders_of(rows[name], people.person)
+            common = set(nameable(holders, people.threshold(holders["people"].cast(pl.Int64).to_numpy())))
             notes[name] = replace(
                 note, value_labels={c: text for c, text in note.value_labels.items() if {c, text} & common}
             )

@@ -31,7 +31,7 @@ class Categories:
     def of(cls, column: RawColumn, people: People, earlier: Sequence[RawColumn], parent: RawColumn | None) -> Self:
         """Labels that go with the same `earlier` values get neighbouring cells, within each value of `parent`."""
         kept = np.argsort(-column.holders, kind="stable")[:_MOST_LABELS]
-        kept = kept[column.holders[kept] >= people.fewest]
+        kept = kept[column.holders[kept] >= people.threshold(column.holders)]
         if len(kept) > 2 and earlier:
             kept = kept[np.argsort(_likeness(column, earlier, kept), kind="stable")]
         if parent is not None:

@@ -71,9 +71,9 @@ class Numbers:
         """A code keeps each value that enough people hold, even one that its neighbours resemble."""
         is_rare = column.holders < people.fewest
         grid = find_grid(column, is_rare if is_rare.sum() >= 10 and not column.few_hold(is_rare) else None)
-        is_common = ~is_rare if is_code else ~is_rare & _stands_out(column, grid, people.fewest)
-        if not is_code and len(column.distinct) > _MANY_VALUES:
-            is_common &= column.holders >= _PEOPLE_A_NAT * people.price
+        stands_out = np.ones(len(is_rare), np.bool_) if is_code else _stands_out(column, grid, people.fewest)
+        least = _PEOPLE_A_NAT * people.price if not is_code and len(column.distinct) > _MANY_VALUES else 0
+        is_common = stands_out & (column.holders >= people.threshold(column.holders[stands_out], least))
         if is_common.sum() > _MOST_COMMON_VALUES:
             is_common &= size_ranks(column.holders) < _MOST_COMMON_VALUES
         common = column.distinct[is_common]

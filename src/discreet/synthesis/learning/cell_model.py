@@ -23,6 +23,8 @@ _SCORE_CELLS, _FEWEST_SCORE_ROWS, _ROWS_A_BIN = 4_000_000, 20_000, 40
 """A score of a large table is fitted to its first rows. Its slope and the trees still learn from them all."""
 _RARE_ANSWER = 6
 """Where under one row in so many gives one of the answers, it takes that many more rows."""
+_LUCKY = 4
+"""Luck raises no value to so many times its neighbours' count, or the fewest holders."""
 _BEYOND_SLOPE = 3.0
 """A leaf slope already follows its score, with one number where a tree would spend many."""
 
@@ -71,13 +73,16 @@ def fit_cell_model(
 
 
 def _without_luck(choice: Observed, people: People) -> Floats:
-    """A weight for each cell's rows. Single values and spans each follow a curve of their own."""
+    """A weight for each cell's rows. Spans follow one curve, and single values another."""
     cells, factors = choice.cells[choice.rows], np.ones(choice.size)
     mass, holders = (np.bincount(cells, each[choice.rows], choice.size) for each in (people.weight, people.share))
-    for are_spans in (False, True):
-        among = (choice.widths > 0) == are_spans
-        density, values = mass[among] / choice.widths[among].clip(min=1), None if are_spans else choice.values[among]
-        factors[among] = smoothing_factors(density, holders[among].astype(np.float64), values, people.caution)
+    density, is_span = mass / choice.widths.clip(min=1), choice.widths > 0
+    if len(spans := np.flatnonzero(is_span & (density > 0))):
+        # A value that only luck raised above the spans around it goes back to their curve.
+        around = np.interp(np.arange(choice.size), spans, density[spans])
+        is_span |= (density < _LUCKY * around) & (holders < _LUCKY * people.fewest)
+    for among, values in ((~is_span, choice.values[~is_span]), (is_span, None)):
+        factors[among] = smoothing_factors(density[among], holders[among].astype(np.float64), values, people.caution)
     return factors
 
 

@@ -34,7 +34,7 @@ def column_notes(made: SynthesisSummary, weight: str | None) -> Iterator[str]:
         )
     few = f"fewer than {made.min_leaf} people"
     if pooled := [each.column for each in made.pooled if each.is_pooled]:
-        yield f'Values of {listed(pooled)} that {few} hold are pooled as "{POOLED}".'
+        yield f'Values of {listed(pooled)} that few people hold are pooled as "{POOLED}".'
     # Said always and of no column: to name one would show that somebody with an odd value is in the table.
     yield f"Any label that {few} hold is pooled or left out, and numbers and dates may stop short of the real extremes."
 
