@@ -94,7 +94,8 @@ def test_of_twenty_commands_racing_for_a_budget_that_fits_five_exactly_five_writ
 @pytest.mark.parametrize(("step", "charged"), [("charge", 1), ("add_noise", 0), ("keep_answer", 0), ("write_table", 0)])
 def test_after_a_command_dies_asking_again_answers_and_has_paid_once(command, arguments, tmp_path, step, charged):
     script = (
-        "import os, discreet.cli.main as m, discreet.dp.statistics as s; from discreet.register.budget import *; "
+        "import os, discreet.cli.main as m, discreet.dp.statistics as s; "
+        "from discreet.register.budget_ledger import BudgetLedger; "
         f"s.{step} = BudgetLedger.{step} = lambda *_: os._exit(9); m.main()"
     )
     flags = ["--epsilon", "1", "--count", "--json", "-o", tmp_path / "out.csv"]

@@ -11,6 +11,7 @@ import pytest
 from specs import fix_seeds, recipient, record_in, unpassed
 
 import discreet
+from discreet.release.lifecycle import signing
 
 COLUMNS = """
 sex = { role = "quasi" }
@@ -143,8 +144,41 @@ def test_a_hierarchy_is_known_by_its_content_and_not_its_path(release, tmp_path)
 
 def test_a_withheld_file_is_weighed_at_signing_against_what_has_left_since(release, withheld):
     release(pl.concat([FIRST, NEWCOMER]), "two")
-    discreet.sign(withheld, override="Ordered", **APPROVE)
-    assert unpassed(withheld) == ["Group size", "Earlier releases"]
+    with pytest.raises(discreet.GuaranteeError, match="no longer passes"):
+        discreet.sign(withheld, override="Ordered", **APPROVE)
+    assert not (withheld / "package").exists()
+
+
+def test_of_two_withheld_files_that_are_signed_at_once_only_one_leaves(release, withheld, tmp_path, monkeypatch):
+    (tmp_path / "policy.toml").write_text("k = 200\n")
+    other, carry_out = release(pl.concat([FIRST, NEWCOMER]), "two", k=12), signing._carry_out
+
+    def overtaken(*arguments):
+        monkeypatch.setattr(signing, "_carry_out", carry_out)
+        discreet.sign(other, override="Ordered", **APPROVE)
+        carry_out(*arguments)
+
+    monkeypatch.setattr(signing, "_carry_out", overtaken)
+    with pytest.raises(discreet.GuaranteeError, match="no longer passes"):
+        discreet.sign(withheld, override="Ordered", **APPROVE)
+    assert [(each / "package").exists() for each in (withheld, other)] == [False, True]
+
+
+def test_a_withheld_table_cannot_leave_after_one_that_did_not_allow_for_it(release, tmp_path):
+    def tables(rows, into):
+        lines = 'town = { role = "quasi" }\ndx = { role = "quasi" }\ncost = { role = "sensitive" }\n'
+        return release(rows, into, lines="\n" + lines, kind="vendor", needs="exact-totals", knows=[])
+
+    rows = pl.concat([FIRST, members(1, 3, first=4000).with_columns(town=pl.lit("Rye"))])
+    (tmp_path / "policy.toml").write_text("max_hidden = 0.01\n")
+    first = tables(rows, "one")
+    (tmp_path / "policy.toml").unlink()
+    second = tables(pl.concat([rows, NEWCOMER]), "two")
+    with pytest.raises(discreet.GuaranteeError, match="no regard to each other"):
+        discreet.sign(first, override="Ordered", acknowledge=True, **APPROVE)
+    third = tables(pl.concat([rows, members(900, 4, first=5000)]), "three")
+    for folder in (second, third):
+        assert discreet.sign(folder, override="Ordered", acknowledge=True, **APPROVE).counts_as_sent
 
 
 def test_a_record_lists_the_attempts_that_did_not_pass(release, withheld):

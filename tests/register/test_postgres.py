@@ -6,12 +6,16 @@ import zipfile
 from fractions import Fraction
 from pathlib import Path
 
+import polars as pl
 import pytest
 from postgres_server import PASSWORD, USERS
 from specs import contents, recipient, record_in, write_spec
 
 import discreet
-from discreet.register.budget import Account, Bill, BudgetLedger
+from discreet.history.earlier import entered_releases
+from discreet.history.footprint import kept_arrays
+from discreet.register.budget import Account, Bill
+from discreet.register.budget_ledger import BudgetLedger
 from discreet.register.register import Register
 from discreet.register.releases import ReleaseLedger
 
@@ -69,6 +73,19 @@ def test_an_ordinary_user_cannot_rewrite_a_ledger_and_an_owner_is_found_out(post
     assert discreet.verify_register().problems == ()
     postgres.sql(database, edit)
     assert discreet.verify_register().problems == ("In the register's charges, 1 entry was edited.",)
+
+
+def test_an_erasure_by_an_ordinary_user_counts_and_the_owner_clears_its_amounts(postgres, database, tmp_path):
+    rows = pl.DataFrame({"id": range(60), "town": ["Hull", "York"] * 30, "cost": [1234.5678, *range(1001, 1060)]})
+    discreet.tabulate(rows, "town", sum="cost", person="id", population="motor", output=tmp_path / "table.csv")
+    (digest,) = entered_releases(Register())[0].footprint.tables
+    with pytest.raises(discreet.InputError, match="erasure is recorded"):
+        discreet.erase_person("motor", 0, name="Officer")
+    assert discreet.find_person("motor", 0).left_out
+    assert 1234.5678 in kept_arrays(Register(), digest)["amount"]
+    discreet.erase_person("motor", 0, name="Officer", home=postgres.address(database))
+    assert 1234.5678 not in kept_arrays(Register(), digest)["amount"]
+    assert discreet.verify_register().problems == ()
 
 
 def test_no_register_is_started_unasked_on_a_server(postgres):

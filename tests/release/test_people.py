@@ -115,6 +115,28 @@ def test_a_single_step_holds_others_back_with_an_erased_person(tmp_path):
     assert (before, people("second.csv")) == (len(PEOPLE), len(PEOPLE) - 12)
 
 
+def test_an_erasure_clears_the_amounts_that_tables_keep_and_later_tables_still_hide_them(tmp_path, home):
+    amounts = [1234.5678, 8765.4321, *np.random.default_rng(0).uniform(500, 2000, 199).round(2)]
+    rows = pl.DataFrame({"id": range(201), "town": ["Rye"] + ["Hull", "York", "Leeds", "Bath"] * 50, "cost": amounts})
+
+    def hidden(name):
+        asked = {"person": "id", "population": "motor", "recipient": "R", "output": tmp_path / name}
+        return set(discreet.tabulate(rows, "town", sum="cost", **asked).table.filter(value="*")["town"])
+
+    def stored():
+        content = (home / "register.sqlite").read_bytes()
+        return [np.float64(each).tobytes() in content for each in (*amounts[:2], 0.1 * amounts[0])]
+
+    hidden("first.csv")
+    discreet.erase_person("motor", 0, name="Privacy lead", objection=True)
+    assert stored() == [True, True, True]
+    erase(0), erase(1)
+    assert stored() == [False, False, False]
+    discreet.back_up_register(tmp_path / "backup")
+    assert discreet.verify_register().problems == ()
+    assert hidden("second.csv") >= {"Hull", "Total"}
+
+
 @pytest.mark.parametrize(("person", "key"), [("id", 3), ("id+branch", [3, "north"])])
 def test_statistics_leave_an_erased_person_out_though_the_file_is_read_again(tmp_path, person, key):
     pl.DataFrame({"id": range(40), "branch": "north"}).write_csv(path := tmp_path / "people.csv")

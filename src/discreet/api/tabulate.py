@@ -115,7 +115,8 @@ def tabulate(
     with nullcontext() if path else step.register.read_only():
         tabulator = Tabulator(dataset, asked, history)
     if path:
-        footprint = Footprint(kind="no records", request=key, tables=history.keep(tabulator.published()))
+        tables = history.keep(tabulator.published())
+        footprint = Footprint(kind="no records", request=key, tables=tables, earlier_tables=history.requests)
         tabulator.write(0, path)
         step.enter(dataset, [path], _TECHNIQUE, footprint)
     return replace(tabulator.result, output=path)

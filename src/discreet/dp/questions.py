@@ -4,9 +4,11 @@ import hashlib
 import json
 from collections.abc import Sequence
 from fractions import Fraction
+from functools import partial
 from typing import NamedTuple
 
 from discreet.dataset.dataset import Dataset
+from discreet.dp.editions import key_of_edition
 from discreet.dp.mechanism import Mechanism, NoisyAnswer
 from discreet.dp.options import StatisticsOptions
 from discreet.dp.plan import PrivacyCost
@@ -43,7 +45,7 @@ def find_question(dataset: Dataset, mechanism: Mechanism, options: StatisticsOpt
     old = _version_1_keys(table, mechanism) if any(":" not in each for each in paid) and not options.edition else {}
     # A charge whose asker died has no answer, and is completed now if it paid for enough delta.
     found = (key for key in old if key in paid and (paid[key][1] or old[key] == mechanism.cost))
-    key = next(found, None) or _key(table, mechanism, options.edition)
+    key = next(found, None) or key_of_edition(partial(_key, table, mechanism), options.edition, paid, dataset.table)
     cost, (charged, text) = old.get(key, mechanism.cost), paid.get(key, ("", None))
     if text:
         return Question(key, cost, True, NoisyAnswer.from_text(text, charged), table)
@@ -61,7 +63,7 @@ def _key(table: Table, mechanism: Mechanism, edition: str | None) -> str:
         "unbanded": list(workload.unbanded),
         "unit": [unit.person, workload.max_rows, unit.weight, workload.max_weight],
         "cost": list(map(str, mechanism.cost)),
-        "edition": str(edition or "").strip().casefold() or None,
+        "edition": edition,
     }
     return question_key(
         "statistics", _VERSION, table, [*workload.columns, *filter(None, [unit.person, unit.weight])], parts

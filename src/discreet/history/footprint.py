@@ -51,6 +51,8 @@ class Footprint:
     """Of synthetic records: each membership attack's AUC, less 0.5."""
     tables: Sequence[str] = ()
     """Of exact tables: arrays for each thing added up. These do hold each row's amount, under its person's hash."""
+    earlier_tables: Sequence[str] = ()
+    """The requests of the tables that those were protected against."""
 
     def to_json(self) -> str:
         return json.dumps(asdict(self))
@@ -62,12 +64,16 @@ class Footprint:
 
 
 def keep_arrays(register: Register, arrays: Mapping[str, NDArray[Any]]) -> str:
-    """As NumPy's own format, which has no timestamp, so that equal arrays are stored once."""
+    return register.footprints.keep(array_bytes(arrays))
+
+
+def array_bytes(arrays: Mapping[str, NDArray[Any]]) -> bytes:
+    """In NumPy's own format, which has no timestamp, so that equal arrays are stored once."""
     buffer = io.BytesIO()
     np.save(buffer, np.array(list(arrays), np.str_))
     for array in arrays.values():
         np.save(buffer, array)
-    return register.footprints.keep(buffer.getvalue())
+    return buffer.getvalue()
 
 
 def kept_arrays(register: Register, digest: str) -> dict[str, NDArray[Any]]:

@@ -6,11 +6,11 @@ from functools import partial
 from typing import NamedTuple
 
 from discreet.history.contents import Contents
-from discreet.history.earlier import Audience, Entered, Reach, named, record_level_releases
+from discreet.history.earlier import Audience, Entered, Reach, entered_releases, named, record_level_releases
 from discreet.history.footprint import Footprint
 from discreet.history.protection import exposed
 from discreet.model.checks import Check, Claim
-from discreet.model.names import comparable_name
+from discreet.model.names import comparable_name, same_name
 from discreet.model.wording import counted
 from discreet.register.register import Register
 from discreet.register.releases import Entry
@@ -83,6 +83,23 @@ def judge(
         else:
             check = _judge_true_records(footprint, contents, alike, conditions)
     return Judgement(check, tuple(conditions))
+
+
+def judge_tables(own: Entered) -> Judgement:
+    """Of two releases of exact tables within one reader's reach, one must have been protected against the other."""
+    ours, entry = own.footprint, own.release.entry
+    unweighed = [
+        each
+        for each in entered_releases(own.register)
+        if (theirs := each.footprint).tables and each.release.may_have_left
+        if own.audience.reach(each.audience) in ("same hands", "unknown hands")
+        if same_name(entry.population, each.release.entry.population) or ours.sketch == theirs.sketch
+        if theirs.request not in (ours.request, *ours.earlier_tables) and ours.request not in theirs.earlier_tables
+    ]
+    if not unweighed:
+        return Judgement(_check("pass", "The other tables within this recipient's reach were allowed for."), ())
+    finding = f"These tables and others were made with no regard to each other: {named(unweighed)}."
+    return Judgement(_check("fail", finding, f"Run again each of them that is not signed. {_IF_UNSENT}"), ())
 
 
 def _others(register: Register, entry: Entry, footprint: Footprint) -> Iterator[_Other]:

@@ -9,6 +9,7 @@ import polars as pl
 
 from discreet.dataset.dataset import Dataset
 from discreet.dataset.row_by_row import dataset_row_by_row
+from discreet.dp.editions import edition_name, key_of_edition
 from discreet.dp.noise import add_noise, select_highest, simulated_noise, simulated_selection
 from discreet.dp.questions import question_key
 from discreet.dp.statistics import charge_and_measure
@@ -64,12 +65,17 @@ class SynthesisQuestion:
             "weight": unit.weight,
             "max_weight": mechanism.declared.max_weight,
             "outcomes": mechanism.outcomes._asdict(),
-            "edition": str(options.edition or "").strip().casefold() or None,
+            "edition": edition_name(options.edition),
         }
         read = [*mechanism.domains, *filter(None, [unit.person, unit.weight])]
         stated = {name: each for name, each in parameters.items() if name != "rho"}
-        key = question_key(NAME, _VERSION, table, read, {**stated, "domains": dict(mechanism.domains)})
+        stated["domains"] = dict(mechanism.domains)
+
+        def key_of(edition: str | None) -> str:
+            return question_key(NAME, _VERSION, table, read, stated | {"edition": edition})
+
         paid = register.budgets.paid(options.population)
+        key = key_of_edition(key_of, options.edition, paid, table)
         text = paid.get(key, ("", None))[1]
         parameters["columns"] = list(mechanism.domains)
         return cls(dataset, mechanism, parameters, key, key in paid, PrivateModel.from_text(text) if text else None)

@@ -12,6 +12,8 @@ from discreet.register.connection import Connection, Value, entry_hash, next_lin
 from discreet.register.database import Database
 from discreet.register.migrations import ledgers, timestamp
 
+_ARRAYS_EVER_KEPT = "SELECT digest FROM arrays UNION SELECT digest FROM replacements"
+
 
 def chain_faults(register: Connection, known: str = "") -> Iterator[str]:
     """`known` is a link that was noted earlier. Only that shows a chain to be cut short, or made anew."""
@@ -25,7 +27,7 @@ def chain_faults(register: Connection, known: str = "") -> Iterator[str]:
     if not is_known:
         yield "The register's chain no longer has a link that it had: entries are missing, or it was written anew."
     for table in ledgers():
-        rows = register.execute(f"SELECT {'digest' if table == 'arrays' else '*'} FROM {table}")
+        rows = register.execute(_ARRAYS_EVER_KEPT if table == "arrays" else f"SELECT * FROM {table}")
         found = Counter(entry_hash(table, tuple(row)) for row in rows)
         missing, added = (chained[table] - found).total(), (found - chained[table]).total()
         edited = min(missing, added)

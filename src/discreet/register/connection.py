@@ -46,6 +46,10 @@ class Connection:
     def insert(self, table: str, row: Sequence[Value]) -> None:
         self.execute(f"INSERT INTO {table} VALUES ({', '.join('?' * len(row))})", row)
 
+    def delete_arrays(self, digest: str) -> None:
+        """The one exception, for an erasure."""
+        self.execute("DELETE FROM arrays WHERE digest = ?", (digest,))
+
     def link(self, table: str, row: Sequence[Value]) -> None:
         (length, last), entry = self.head(), entry_hash(table, row)
         self.insert("chain", (length + 1, table, entry, next_link(last, table, entry)))

@@ -9,7 +9,7 @@ from platformdirs import user_data_path
 from discreet.model.errors import InputError
 from discreet.model.files import PathLike
 from discreet.register.audit import array_faults, chain_faults, copy_whole
-from discreet.register.budget import BudgetLedger
+from discreet.register.budget_ledger import BudgetLedger
 from discreet.register.database import Database, store_at
 from discreet.register.footprints import FootprintLedger
 from discreet.register.people import PeopleLedger

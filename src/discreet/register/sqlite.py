@@ -39,6 +39,7 @@ class SqliteStore:
                 driver.execute("PRAGMA foreign_keys = ON")
                 # A commit is the journal's deletion, and only EXTRA waits until that too is on the disk.
                 driver.execute("PRAGMA synchronous = EXTRA")
+                driver.execute("PRAGMA secure_delete = ON")
                 yield _begin(driver)
                 driver.execute("ROLLBACK" if read_only else "COMMIT")
         except sqlite3.DatabaseError as error:

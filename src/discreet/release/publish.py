@@ -144,6 +144,7 @@ def _footprint(choice: Choice, treatment: Treatment) -> Footprint:
         contents=keep_contents(technique.context.register, contents) if contents else None,
         membership=treatment.membership,
         tables=treatment.tables,
+        earlier_tables=treatment.earlier_tables,
     )
 
 

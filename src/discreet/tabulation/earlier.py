@@ -1,5 +1,6 @@
 """Tables that were released before, as the register keeps them, and their atoms lined up with today's."""
 
+import secrets
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -38,7 +39,8 @@ class Published(NamedTuple):
         arrays = {"names": np.array([self.measure, self.basis, *self.labels]), "person": entries.person}
         arrays |= {"atom": entries.atom.astype(np.int32), "labels": np.array(list(self.labels.values()), np.uint64)}
         arrays |= {"row": entries.row} if (entries.row != entries.person).any() else {}
-        arrays |= {"amount": entries.amount} if self.measure else {}
+        if self.measure:  # the arrays' hash outlives an erasure, and must not confirm a guess at the erased amount
+            arrays |= {"amount": entries.amount, "salt": np.frombuffer(secrets.token_bytes(16), np.uint8)}
         arrays |= {"marginal": self.marginal, "shown": self.shown, "atoms": np.array(self.sums.shape[1])}
         arrays |= {"up": targets.up, "down": targets.down, "either": targets.either}
         for name, sums in (("cells", self.sums), ("targets", targets.sums)):

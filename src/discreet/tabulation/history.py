@@ -43,6 +43,10 @@ class TableHistory:
         before = takewhile(lambda each: each.footprint.request != self.request, sent)
         return list({each.footprint.request: each for each in before}.values())
 
+    @property
+    def requests(self) -> tuple[str, ...]:
+        return tuple(each.footprint.request for each in self.held)
+
     def of_measure(self, today: Extract) -> dict[str, list[Published]]:
         """By release, the earlier cells that add up the same thing."""
         found: dict[str, list[Published]] = {}

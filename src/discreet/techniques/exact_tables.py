@@ -87,7 +87,7 @@ class ExactTabulation(Technique[ExactSettings]):
 
     def apply(self, folder: Path) -> Treatment:
         asked, history = self._asked, self._earlier()
-        tabulator, files, titles = self._tabulator(), {}, []
+        tabulator, files, titles = Tabulator(self.context.dataset, asked, history), {}, []
         result, recodings = tabulator.result, tabulator.dataset.recodings(asked.by)
         for index, table in enumerate(result.tables):
             stem = re.sub(r"[\W_]+", "-", table.name.lower(), flags=re.ASCII)[:60].strip("-")
@@ -128,6 +128,7 @@ class ExactTabulation(Technique[ExactSettings]):
             measured={"tables": result},
             files=files,
             tables=history.keep(tabulator.published()),
+            earlier_tables=history.requests,
             note=[*LEGEND, *weighted, *titles],
         )
 

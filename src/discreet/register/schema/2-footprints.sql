@@ -8,3 +8,8 @@ CREATE TABLE footprints (
     release TEXT PRIMARY KEY REFERENCES releases (id),
     facts TEXT NOT NULL
 );
+-- Arrays that were deleted to erase somebody, each with the one that stands for it.
+CREATE TABLE replacements (
+    digest TEXT PRIMARY KEY,
+    successor TEXT NOT NULL
+);

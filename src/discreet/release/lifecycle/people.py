@@ -81,8 +81,24 @@ def search(register: Register, population: str, key: Sequence[str]) -> PersonSea
 def erase(register: Register, population: str, key: Sequence[str], ground: Ground, who: str) -> PersonSearch:
     with register.transaction():
         _check_known(register, population)
-        register.people.erase(population, key_hashes(key, people_key(register)), ground, who)
+        register.people.erase(population, hashes := key_hashes(key, people_key(register)), ground, who)
+    if ground == "erasure":
+        _clear_tables(register, population, hashes)
     return search(register, population, key)
+
+
+def _clear_tables(register: Register, population: str, hashes: Sequence[int]) -> None:
+    from discreet.tabulation.erasure import clear_amounts
+
+    try:
+        for entered, _ in releases_holding(register, population, hashes).found:
+            for digest in entered.footprint.tables:
+                clear_amounts(register, digest, hashes)
+    except InputError as error:
+        raise InputError(
+            f"The erasure is recorded, but the register still holds the person's amounts in exact tables. {error}",
+            "Then repeat this command.",
+        ) from None
 
 
 def _check_known(register: Register, population: str) -> None:

@@ -7,9 +7,6 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from discreet.history.earlier import record_level_releases
-from discreet.history.erasure import holds_erased
-from discreet.history.judgement import CHECK, judge
 from discreet.model.access import group_of
 from discreet.model.errors import GuaranteeError, InputError, Option, Remedy
 from discreet.model.files import PathLike, write_text
@@ -19,6 +16,12 @@ from discreet.model.signatures import SigningKey
 from discreet.model.wording import listed
 from discreet.register.register import Register
 from discreet.register.releases import Release, State
+from discreet.release.lifecycle.rechecking import (
+    check_no_new_disclosure,
+    check_still_sendable,
+    check_weighed_alike,
+    with_current_history,
+)
 from discreet.release.lifecycle.seals import needs_two, record_faults, rules_of, seals
 from discreet.release.lifecycle.verification import changes, register_of, registered
 from discreet.release.record import folder as files
@@ -27,7 +30,6 @@ from discreet.release.record.summary import whereabouts
 from discreet.report.blocks import Fact, Facts, Page, Section
 from discreet.report.result import Result
 from discreet.spec.faults import validate
-from discreet.spec.limits import EvaluationLimits
 from discreet.spec.release import Declarations
 
 _SEEN_BY_BOTH = ("declared", "unpassed", "conditions")
@@ -66,6 +68,7 @@ def sign_release(
     home: PathLike | None,
 ) -> Signing:
     """Record a decision. `declared` fills what the spec left open, and `acknowledge` accepts the conditions."""
+    weighed_at = register_of(files.load_record(folder), folder, home).head()
     record, register = awaiting_decision(folder, home)
     stored, rules = files.load_record(folder), rules_of(folder)
     record = record.model_copy(update={"declared": _completed(record.declared, declared)})
@@ -73,6 +76,7 @@ def sign_release(
     if objection := rules.objection(approval.name, approval.key, is_one_of_two=is_one_of_two):
         raise GuaranteeError(objection, Remedy("Sign as the policy says, with {}.", Option("key", "FILE")))
     if approval.decision != "refused":
+        check_no_new_disclosure(stored, record)
         _check_approvable(record, approval.override, acknowledge)
     if not record.unpassed:
         approval = approval.model_copy(update={"override": ""})
@@ -81,7 +85,7 @@ def sign_release(
     approval = signed.approval or approval
     if litter := files.litter_in(folder):
         notify(f"Left by a desktop, and no part of the release: {listed(litter)}.")
-    _carry_out(signed, stored, approval, key, folder, register)
+    _carry_out(signed, stored, approval, key, folder, register, weighed_at)
     is_sent = registered(signed, register).may_have_left
     return Signing(folder, approval, whereabouts(signed), is_sent, signed.id, signed.approval is None)
 
@@ -107,7 +111,7 @@ def awaiting_decision(folder: Path, home: PathLike | None = None) -> tuple[Recor
     if faults := [*record_faults(record, folder), *where.faults(record.register_link)]:
         raise GuaranteeError(f"{folder} cannot be signed, as it does not verify: {' '.join(faults)}")
     with where.read_only():
-        return _with_current_history(record, release, where), where
+        return with_current_history(record, release, where), where
 
 
 def _check_unsigned_and_intact(release: Release, folder: Path) -> None:
@@ -119,27 +123,6 @@ def _check_unsigned_and_intact(release: Release, folder: Path) -> None:
         raise InputError(f"{folder} is already signed, and a signature is final.", "Run the spec into a new folder.")
     if release.has_been("purged"):
         raise InputError(f"{folder} has expired and was purged.", "Run the spec again.")
-
-
-def _with_current_history(record: Record, release: Release, register: Register) -> Record:
-    if all(check.name != CHECK for check in record.checks):
-        return record
-    (own,) = (each for each in record_level_releases(register) if each.id == record.id)
-    sensitive = [each.name.casefold() for each in record.columns if each.role == "sensitive"]
-    contents = (
-        own.contents(sensitive) if own.footprint.kind == "true records" and record.relationship != "internal" else None
-    )
-    limits = EvaluationLimits(
-        **{each.name: each.value for each in record.thresholds if each.name == "membership_ceiling"}
-    )
-    check, conditions = judge(register, release.entry, own.footprint, contents, limits.membership_ceiling)
-    if check.status == "pass":
-        checks = record.checks
-    else:
-        checks = tuple(check if each.name == check.name else each for each in record.checks)
-    return record.model_copy(
-        update={"checks": checks, "conditions": tuple(dict.fromkeys(record.conditions + conditions))}
-    )
 
 
 def _completed(declared: Declarations, given: Mapping[str, object]) -> Declarations:
@@ -181,8 +164,15 @@ def _check_approvable(record: Record, override: str, acknowledge: bool) -> None:
 
 
 def _carry_out(
-    record: Record, stored: Record, approval: Approval, key: SigningKey | None, folder: Path, register: Register
+    record: Record,
+    stored: Record,
+    approval: Approval,
+    key: SigningKey | None,
+    folder: Path,
+    register: Register,
+    weighed_at: tuple[int, str],
 ) -> None:
+    """`weighed_at` is the register's head before the record was weighed against the other releases."""
     papers = files.record_files(record)
     papers |= seals(record, papers[files.RECORD], key) if key else {}
     with ExitStack() as undo:
@@ -193,7 +183,9 @@ def _carry_out(
             if files.load_record(folder).endorsement != stored.endorsement:
                 raise InputError(f"Somebody else has just signed {folder}.", "Read it, and sign again.")
             if approval.decision != "refused":
-                _check_still_sendable(release, register)
+                check_still_sendable(release, register)
+                if register.head() != weighed_at:
+                    check_weighed_alike(record, release, register)
             _change_files(record, release, papers, folder, undo)
             kind: State = "refused" if record.status == "refused" else "approved" if record.approval else "endorsed"
             register.releases.add_event(record.id, files.event(kind, folder, approval.name))
@@ -203,17 +195,6 @@ def _carry_out(
         undo.pop_all()
     if release.events[0].folder == folder.resolve():
         files.write_index(folder.resolve().parent)
-
-
-def _check_still_sendable(release: Release, register: Register) -> None:
-    if unsent := release.latest("unsent"):
-        what = f"{unsent.who} stated that this release was never sent, and later ones were checked on that word."
-        raise InputError(what, "Run the spec again, and approve that.")
-    if any(each.id == release.entry.id and holds_erased(each) for each in record_level_releases(register)):
-        raise GuaranteeError(
-            "Since this release was made, an erasure or an objection was recorded for somebody in it.",
-            "Run the spec again, which leaves them out.",
-        )
 
 
 def _change_files(record: Record, release: Release, papers: Mapping[str, str], folder: Path, undo: ExitStack) -> None:

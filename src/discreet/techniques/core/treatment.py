@@ -82,6 +82,8 @@ class Treatment:
     """Of synthetic records: each membership attack's AUC, less 0.5."""
     tables: tuple[str, ...] = ()
     """Of exact tables: the names under which the register keeps their cells."""
+    earlier_tables: tuple[str, ...] = ()
+    """The requests of the tables that those were protected against."""
 
     files: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
     """Each data file written, with the type of each of its columns."""
