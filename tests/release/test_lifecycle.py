@@ -145,12 +145,11 @@ def test_the_same_request_gives_the_same_file_and_a_different_one_fails(command,
 
 def test_history_is_weighed_again_at_signing(command, release):
     one, two = release(OUTSIDER), release(OUTSIDER + 'columns = ["Age"]', "two")
-    for folder in (one, two):
-        command("sign", folder, *APPROVE, "--override", "Ordered")
-    assert (unpassed(one), unpassed(two)) == (
-        ["The recipient is internal"],
-        ["The recipient is internal", "Earlier releases"],
-    )
+    assert command("sign", one, *APPROVE, "--override", "Ordered").status == 0
+    assert "no longer passes" in command("sign", two, *APPROVE, "--override", "Ordered").err
+    again = release(OUTSIDER + 'columns = ["Age"]', "two")
+    assert unpassed(again) == ["The recipient is internal", "Earlier releases"]
+    assert command("sign", again, *APPROVE, "--override", "Ordered").status == 0
 
 
 def test_a_later_extract_for_trusted_staff_needs_no_override(command, release):
