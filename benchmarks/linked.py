@@ -31,6 +31,8 @@ KEYS = {
 TIMES = {"history": "Year", "ageing": "year"}
 DETECTION = {"claims": 0.56, "history": 0.53, "ageing": 0.60}
 PEOPLE = 5_000
+PATIENCE = 52
+"""The peer is stopped at so many times our time, both by the clock and on the processor."""
 
 
 def links(name):
@@ -104,13 +106,11 @@ def speed(folder, with_peers):
             return synthesise_linked(links(name), tables, seed=1).tables
 
         ours, processor = timed(work)[0], time.process_time() - started[-1]
-        theirs = MOSTLY_AI.seconds(folder, *levels(name), **tables) if with_peers and MOSTLY_AI.is_installed else None
-        yield (
-            name,
-            f"{ours:.2f} s",
-            f"{processor:.2f} s",
-            f"{theirs:.0f} s: {theirs / ours:.0f}x" if theirs else "not run",
-        )
+        outcome = "not run"
+        if with_peers and MOSTLY_AI.is_installed:
+            theirs = MOSTLY_AI.seconds(folder, PATIENCE * ours, PATIENCE * processor, *levels(name), **tables)
+            outcome = f"{theirs:.0f} s: {theirs / ours:.0f}x" if np.isfinite(theirs) else f"stopped at {PATIENCE}x"
+        yield name, f"{ours:.2f} s", f"{processor:.2f} s", outcome
 
 
 def scale(folder, people):
