@@ -65,6 +65,15 @@ def test_cars_last_premiums_follow_claims_and_a_claim_tells_for_years():
     assert real[3] > (book()["years"]["number"] > 0).mean() + 0.1
 
 
+def test_claims_on_one_policy_tell_of_a_clients_next():
+    def tie(tables):
+        rates = tables["policies"].join(tables["years"].group_by("policy").agg(pl.col("number").mean()), on="policy")
+        return rates.sort("policy").select(pl.corr("number", pl.col("number").shift().over("client"))).item()
+
+    assert tie(book()) > 0.2
+    assert tie(made()) == pytest.approx(tie(book()), abs=0.1)
+
+
 def test_fleets_keep_their_usual_make_and_a_lone_giant_is_not_reproduced():
     tables = dict(fleets(800))
     giant = tables["covers"].sample(3000, with_replacement=True, seed=1)

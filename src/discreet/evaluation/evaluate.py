@@ -1,12 +1,14 @@
 """Judge a synthetic table, from any generator, on fidelity, utility and privacy."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import replace
 
 from discreet.dataset.dataset import Dataset
 from discreet.evaluation.comparison import MOST_ROWS, Comparison, first, size
 from discreet.evaluation.copies.rescaling import undo_rescaling
 from discreet.evaluation.display_groups import pool_rare_labels
 from discreet.evaluation.fidelity.measure import measure_fidelity
+from discreet.evaluation.judging import Test
 from discreet.evaluation.linked.flat import history_tests
 from discreet.evaluation.loading import LoadedTables, load
 from discreet.evaluation.options import EvaluationOptions
@@ -32,9 +34,13 @@ def evaluate(dataset: Dataset, options: EvaluationOptions, *, synthetic: Sequenc
 
 
 def measure_and_judge(
-    loaded: LoadedTables, train_rows: int, holdout_rows: int, copies: int, *, with_histories: bool = True
+    loaded: LoadedTables, train_rows: int, holdout_rows: int, copies: int, own: Collection[str] | None = None
 ) -> Evaluation:
-    """Run every test. The counts are of the tables as they were given, before any sampling."""
+    """Run every test. The counts are of the tables as they were given, before any sampling.
+
+    For one of several linked tables, `own` names the columns that are not its ancestors'. The fidelity of the others,
+    and whole histories, are judged elsewhere.
+    """
     comparison, folds, options = loaded.comparison, loaded.folds, loaded.options
     is_cross_fitted = len(folds) > 1
     announce("Measuring fidelity and utility")
@@ -42,6 +48,7 @@ def measure_and_judge(
     samples = [pool_rare_labels(_sample(fold)) for fold in folds] if is_cross_fitted else [sample]
     utility, utility_tests = measure_utility(comparison, samples, options)
     fidelity, fidelity_tests = measure_fidelity(sample, options)
+    fidelity_tests = [_about(test, own or ()) for test in fidelity_tests]
     as_copied, rescaled = undo_rescaling(comparison)
     release = AttackContext(as_copied, options)
     contexts = [AttackContext(undo_rescaling(fold)[0], options) for fold in folds] if is_cross_fitted else [release]
@@ -50,7 +57,7 @@ def measure_and_judge(
         *utility_tests,
         *run_attacks(release, contexts, loaded.copied_identifiers, loaded.exact_copies),
     ]
-    tests += history_tests(comparison, folds, options) if with_histories else []
+    tests += history_tests(comparison, folds, options) if own is None else []
 
     findings = judge_all(tests, options.limits)
     parts = checks_by_part(findings, [check_holdout(folds, options.limits), *check_untested(loaded.untested)])
@@ -74,6 +81,12 @@ def measure_and_judge(
         utility=utility,
         closeness=closeness.measure_closeness(contexts[0]),
     )
+
+
+def _about(test: Test, columns: Collection[str]) -> Test:
+    """With only the measurements that involve these columns, if any does."""
+    involved = [each for each in test.measurements if any(name in columns for name in each.columns)]
+    return replace(test, measurements=involved or test.measurements)
 
 
 def _what_was_tested(loaded: LoadedTables, rows: dict[str, int], copies: int) -> str:

@@ -1,6 +1,6 @@
 """Judge synthetic people in linked tables, from any generator."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, fields, replace
 from typing import get_args
 
@@ -66,13 +66,14 @@ def evaluate_people(
     own, varies = judge_all(tests, options.limits), views.varying(train)
     sides, held_out = [*given, *(made for _, made in folds)], [held for held, _ in folds]
     summaries = [views.summarised(rows, varies, options.rng("siblings")) for rows in sides]
-    results = {views.PEOPLE: _evaluate_view(summaries, held_out, options, weight, is_priced=False)}
+    results = {views.PEOPLE: _evaluate_view(summaries, held_out, options, weight, summaries[0], is_priced=False)}
     for name in tables:
         announce(f"Testing {name}")
         tested_on = np.count_nonzero((train if folds else given.others).counts(name, links.top))
         is_sparse = name != priced and bool(tested_on < _ENOUGH_HELD_OUT)
         joined = [views.joined(rows, name, with_everybody=is_sparse) for rows in sides]
-        results[name] = _evaluate_view(joined, held_out, options, weight, is_priced=name == priced)
+        labels = train.with_counts(name)
+        results[name] = _evaluate_view(joined, held_out, options, weight, labels, is_priced=name == priced)
 
     findings = _worst_findings({"": own} | {name: each.findings for name, each in results.items()})
     parts = checks_by_part(findings, [*conditions, *_worst_conditions(results)])
@@ -122,6 +123,7 @@ def _evaluate_view(
     held_out: Sequence[Flags],
     options: EvaluationOptions,
     weight: str | None,
+    own: Collection[str],
     *,
     is_priced: bool,
 ) -> Evaluation:
@@ -142,7 +144,7 @@ def _evaluate_view(
         comparison.identifiers.pop(views.PERSON, None)
     loaded.columns_left_out.pop(views.PERSON, None)
     loaded.copied_identifiers[:] = [each for each in loaded.copied_identifiers if each.subject != views.PERSON]
-    return measure_and_judge(loaded, len(train), len(holdout), 1, with_histories=False)
+    return measure_and_judge(loaded, len(train), len(holdout), 1, own)
 
 
 def _worst_findings(by_view: Mapping[str, Findings]) -> Findings:

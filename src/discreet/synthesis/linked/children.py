@@ -10,8 +10,9 @@ import polars as pl
 from discreet.dataset.linked_rows import Columns, gathered
 from discreet.model.arrays import Floats, Integers
 from discreet.model.conditions import DeclaredRule
+from discreet.synthesis.linked.cousins import earlier_levels, find_shared_levels, in_rounds
 from discreet.synthesis.linked.later_rows import LaterRows, Observations, Situation, find_transitions
-from discreet.synthesis.linked.memory import Memory
+from discreet.synthesis.linked.memory import CredibleMean, Memory
 from discreet.synthesis.linked.stage import Stage, people_of
 from discreet.synthesis.linked.timeline import Timeline
 from discreet.synthesis.options import SynthesisOptions
@@ -37,12 +38,19 @@ class ChildModel:
     first: Stage
     later: LaterRows | None
     """None if no parent has a second row."""
+    shared: list[CredibleMean]
+    """The levels that a person carries from one parent to another."""
 
     @classmethod
     def fit(cls, family: Family, rules: Sequence[DeclaredRule], options: SynthesisOptions) -> Self:
         rows, counts, ancestors, person, weight, time = family
         starts, parents = np.cumsum(counts) - counts, np.flatnonzero(counts)
-        people = people_of(person[parents], weight, options.fewest)
+        owner, timeline = np.repeat(np.arange(len(counts)), counts), None
+        people, everybody = (people_of(person[each], weight, options.fewest) for each in (parents, owner))
+        shared = find_shared_levels({k: v for k, v in rows.items() if k != time}, counts, person, everybody)
+        if time and counts.max() > 1:
+            timeline = Timeline.of(rows[time], np.diff(owner, prepend=-1) > 0, gathered(ancestors, owner), everybody)
+        ancestors = ancestors | earlier_levels(shared, rows, owner, person, in_rounds(counts, person))
         first = Stage.fit(
             gathered(rows, starts[parents]),
             gathered(ancestors, parents),
@@ -51,12 +59,8 @@ class ChildModel:
             [each.text for each in rules],
         )
         if counts.max() < 2 or not rows:
-            return cls(first, None)
+            return cls(first, None, shared)
 
-        owner, timeline = np.repeat(np.arange(len(counts)), counts), None
-        everybody = people_of(person[owner], weight, options.fewest)
-        if time:
-            timeline = Timeline.of(rows[time], np.diff(owner, prepend=-1) > 0, gathered(ancestors, owner), everybody)
         order = _longest_first(counts)
         blocks = [starts[order[:size]] + position for position, size in enumerate(_sizes(counts))]
         earlier = [at - (1 if time else position) for position, at in enumerate(blocks[1:], 1)]
@@ -73,10 +77,25 @@ class ChildModel:
             seen.append(later.observe(situation, block := gathered(rows, at)))
             memory.add(situation.before, seen[-1].steps, block, len(at))
         observed = Observations._make(gathered(_stacked(parts), together) for parts in zip(*seen, strict=True))
-        return cls(first, later.fit(observed, after, rules, people, options))
+        return cls(first, later.fit(observed, after, rules, people, options), shared)
 
-    def draw(self, ancestors: Columns, counts: Integers, random: np.random.Generator) -> tuple[Columns, Integers]:
+    def draw(
+        self, ancestors: Columns, counts: Integers, person: Integers, random: np.random.Generator
+    ) -> tuple[Columns, Integers]:
         """The rows, in the order of their parents, and how many each parent got: fewer where time ran out."""
+        if not self.shared:
+            return self._draw_round(ancestors, counts, random)
+        rounds, rows, owner = in_rounds(counts, person), Columns(), np.zeros(0, np.int64)
+        for turn in range(rounds.max() + 1):
+            given = ancestors | earlier_levels(self.shared, rows, owner, person, rounds.clip(max=turn))
+            block, got = self._draw_round(given, counts * (rounds == turn), random)
+            rows = _stacked([rows, block]) if turn else block
+            owner = np.append(owner, np.repeat(np.arange(len(counts)), got))
+        return gathered(rows, np.argsort(owner, kind="stable")), np.bincount(owner, minlength=len(counts))
+
+    def _draw_round(
+        self, ancestors: Columns, counts: Integers, random: np.random.Generator
+    ) -> tuple[Columns, Integers]:
         parents = np.flatnonzero(counts)
         above = gathered(ancestors, parents)
         first, counts = self.first.draw(len(parents), random, above), counts.copy()

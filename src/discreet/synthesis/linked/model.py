@@ -96,7 +96,8 @@ class LinkedModel:
             counts = columns[parent][self.counters[name]].fill_null(0).to_numpy().clip(0, most).astype(np.int64)
             columns[name] = self.empty[name]
             if counts.any():
-                columns[name], counts = self.children[name].draw(_with_ancestors(rows, parent), counts, random)
+                ancestors, person = _with_ancestors(rows, parent), rows.person(parent)
+                columns[name], counts = self.children[name].draw(ancestors, counts, person, random)
             parents[name] = np.repeat(np.arange(len(counts)), counts)
         return _with_totals(rows, self.totals).without([count_name(name) for name in self.most_rows])
 
@@ -139,7 +140,8 @@ class LinkedModel:
         return [self.top, *(child.first for child in self.children.values())]
 
     def _shows(self, label: str) -> bool:
-        return label not in map(count_name, self.links)
+        """Whether it is a column of the user's, and not one that was added as a predictor."""
+        return any(label in own for own in self.empty.values()) and label not in map(count_name, self.links)
 
 
 def _with_totals(rows: LinkedRows, totals: Sequence[Total]) -> LinkedRows:
