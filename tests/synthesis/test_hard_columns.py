@@ -164,6 +164,18 @@ def test_a_tail_stops_at_a_limit_of_cover(random, capped):
     assert drawn(pl.DataFrame({"x": amounts.clip(max=limit)}))["x"].max() <= limit
 
 
+@pytest.mark.parametrize("unknown", [0, 9_999])
+def test_a_code_for_unknown_does_not_blur_the_other_values(random, unknown):
+    size = random.normal(size=2_000)
+    weight = np.where(random.random(2_000) < 0.06, unknown, 1_200 + 150 * (size + random.normal(0, 0.2, 2_000)))
+    real = pl.DataFrame(random.normal(size=(2_000, 24)).round(2)).with_columns(
+        size=size.round(2), weight=weight.round()
+    )
+    for order in (["size", "weight"], ["weight", "size"]):
+        made = synthesise(real, seed=0, order=order).table.filter(pl.col("weight") != unknown)
+        assert made.select(pl.corr("size", "weight")).item() > 0.93
+
+
 def test_ages_and_percentages_get_no_heavy_tail(random):
     real = pl.DataFrame(
         {"age": random.normal(50, 12, ROWS).round(), "share": (100 * random.beta(0.5, 3, ROWS)).round(2)}

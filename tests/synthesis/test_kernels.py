@@ -5,6 +5,7 @@ from itertools import combinations
 import numpy as np
 import polars as pl
 import pytest
+from scipy.special import logit
 from scipy.stats import chi2_contingency, contingency
 
 from discreet.synthesis.columns.raw import RawColumn
@@ -159,13 +160,34 @@ def test_a_score_agrees_with_least_squares_and_ignores_noise():
     bins = np.array([random.integers(size, size=20_000) for size in SIZES], np.uint16)
     outcome = np.sin(bins[0] / 2) + random.normal(size=6)[bins[1]] + random.normal(size=20_000)
     problem = scores.ScoreProblem(
-        bins, np.cumsum([0, *SIZES]), np.array(IS_CATEGORY), outcome, False, np.ones(20_000), 20, 1.5
+        bins,
+        np.cumsum([0, *SIZES]),
+        np.array(IS_CATEGORY),
+        np.full(len(SIZES), -1),
+        outcome,
+        False,
+        np.ones(20_000),
+        20,
+        1.5,
     )
     features, effects, *_ = scores.fit_score(problem)[0]
     design = np.hstack([np.eye(size)[column] for size, column in zip(SIZES[:2], bins, strict=False)])
     assert list(features) == [0, 1]
     fitted = effects[0][bins[0]] + effects[1][bins[1]]
     assert (fitted - design @ np.linalg.lstsq(design, outcome)[0]).std() < 0.02
+
+
+def test_a_rare_outcome_that_is_common_in_one_group_gets_its_log_odds():
+    random = np.random.default_rng(0)
+    bins = np.array([random.random(5_000) < 0.03, random.integers(8, size=5_000)], np.uint16)
+    outcome = 1.0 * (random.random(5_000) < np.where(bins[0], 0.5, 0.01))
+    problem = scores.ScoreProblem(
+        bins, np.array([0, 2, 10]), np.ones(2, bool), np.full(2, -1), outcome, True, np.ones(5_000), 20, 3
+    )
+    features, effects, *_ = scores.fit_score(problem)[0]
+    low, high = (logit(outcome[bins[0] == group].mean()) for group in (0, 1))
+    assert list(features) == [0]
+    assert effects[0, 1] - effects[0, 0] == pytest.approx(high - low, abs=0.3)
 
 
 @pytest.mark.parametrize("values", [0, 1, 2, 3, 7, 8, 300])

@@ -147,6 +147,6 @@ def _choice(
         options = options._replace(last=np.where(is_known, options.first + 1, options.last))
     rows = np.flatnonzero(is_allowed)
     if isinstance(encoding, Numbers):
-        return Observed(cells, True, options, rows, encoding.widths, encoding.low)
+        return Observed(cells, True, options, rows, encoding.widths, encoding.low, encoding.sentinel)
     size = encoding.size if encoding else 2
     return Observed(cells, encoding is None, options, rows, np.zeros(size), np.full(size, np.nan))

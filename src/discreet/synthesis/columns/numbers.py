@@ -25,6 +25,7 @@ _WALL = 0.1
 """No span reaches across common values that hold this share of the people."""
 _EXTREME, _AMOUNT = 5, 3
 """A column is an amount, and may have a heavy tail, if its fifth highest person has three times its median."""
+_APART = 3
 _FURTHEST = 1_000
 _ROWS_READ = 200_000
 _NEIGHBOURS = np.array([-5, -4, -3, -2, -1, 1, 2, 3, 4, 5])
@@ -99,6 +100,15 @@ class Numbers:
     def tail_start(self) -> float | None:
         """The value from which the upper tail is a Pareto distribution, if it is one."""
         return next(iter(self.low[self.spans[4] > 0].tolist()), None)
+
+    @cached_property
+    def sentinel(self) -> int | None:
+        """The cell at either end whose value lies far from the others, as a 0 or a 999 for "unknown" does."""
+        steps = np.diff(self.low)
+        for end, (gap, *others) in ((0, steps[:4]), (self.size - 1, steps[:-5:-1])) if len(steps) > 4 else ():
+            if not self.is_span[end] and gap > _APART * np.mean(others):
+                return end
+        return None
 
     @property
     def unit(self) -> int | None:

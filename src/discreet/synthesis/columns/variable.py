@@ -53,6 +53,11 @@ class Variable:
         return int(self.bin_of_cell[-1]) + 1
 
     @property
+    def sentinel_bin(self) -> int | None:
+        cell = self.encoding.sentinel if isinstance(self.encoding, Numbers) else None
+        return None if cell is None else int(self.bin_of_cell[cell])
+
+    @property
     def cell_values(self) -> Floats:
         """The one value of each cell; NaN for a span, or for the labels that were pooled."""
         if isinstance(self.encoding, Numbers):

@@ -41,6 +41,7 @@ class Observed(NamedTuple):
     """How many values each span holds; 0 for a cell of one value."""
     values: Floats
     """The lowest value of each cell; NaN for a label."""
+    sentinel: int | None = None
 
     @property
     def size(self) -> int:
@@ -68,7 +69,8 @@ def fit_cell_model(
     rows = choice.rows[stable_order(cells)]
     examples = features.examples(rows, people, np.array(prices) + people.price)
     examples.weight[:] *= _without_luck(choice, people)[choice.cells[rows]]
-    decisions = fit_decisions(examples, np.bincount(cells, minlength=choice.size), choice.options.of(rows), slopes)
+    sizes = np.bincount(cells, minlength=choice.size)
+    decisions = fit_decisions(examples, sizes, choice.options.of(rows), slopes, choice.sentinel)
     return CellModel(interactions, scores, decisions)
 
 
@@ -95,7 +97,7 @@ def _fit_scores(
     cells = choice.cells[free]
     sizes = np.bincount(cells, minlength=choice.size)
     most = max(_SCORE_CELLS // max(people.columns, 1), _FEWEST_SCORE_ROWS, _ROWS_A_BIN * max(features.sizes))
-    for answers, is_binary in _questions(sizes, choice.is_ordered):
+    for answers, is_binary in _questions(sizes, choice.is_ordered, choice.sentinel):
         if (rarer := min(sizes[answers > 0].sum(), sizes[answers <= 0].sum())) < people.fewest:
             continue
         asked = np.flatnonzero(~np.isnan(answers).take(cells))
@@ -118,7 +120,7 @@ def _fit_scores(
     return list(interactions.values()), scores, slopes
 
 
-def _questions(sizes: Integers, is_ordered: bool) -> Iterator[tuple[Floats, bool]]:
+def _questions(sizes: Integers, is_ordered: bool, sentinel: int | None) -> Iterator[tuple[Floats, bool]]:
     """What deserves a score: a category's first binary splits, or a number's spike and then its rank.
 
     Each question is an answer for every cell, NaN where it is not asked, and whether the answers are just 0 and 1.
@@ -128,7 +130,7 @@ def _questions(sizes: Integers, is_ordered: bool) -> Iterator[tuple[Floats, bool
         for low, middle, high, *_ in split_cells(sizes)[:_SCORED_SPLITS].tolist():
             yield np.where((cells >= low) & (cells < high), cells >= middle, np.nan), True
         return
-    is_spike = cells == find_spike(sizes)
+    is_spike = cells == find_spike(sizes, sentinel)
     if is_spike.any():
         yield is_spike.astype(np.float64), True
     if np.count_nonzero(sizes := sizes * ~is_spike) > 1:

@@ -59,13 +59,13 @@ class Decisions(NamedTuple):
         return np.asarray(options.cells.take(places[0]))
 
 
-def find_spike(sizes: Integers) -> int | None:
-    """The largest cell, if it is at one end and holds much of the column."""
+def find_spike(sizes: Integers, sentinel: int | None = None) -> int | None:
+    """The largest cell, if it is at one end and holds much of the column; or else the `sentinel`."""
     largest = int(sizes.argmax())
-    return largest if largest in (0, len(sizes) - 1) and sizes[largest] > _SPIKE * sizes.sum() else None
+    return largest if largest in (0, len(sizes) - 1) and sizes[largest] > _SPIKE * sizes.sum() else sentinel
 
 
-def split_cells(sizes: Integers) -> Integers:
+def split_cells(sizes: Integers, sentinel: int | None = None) -> Integers:
     """Halve by number of rows. A spike at one end, such as no claim, is set apart first."""
     below = [0, *np.cumsum(sizes + 1).tolist()]
     ranges = [(0, len(sizes))] if len(sizes) > 1 else []
@@ -74,7 +74,7 @@ def split_cells(sizes: Integers) -> Integers:
         half = (below[low] + below[high]) / 2
         middle = bisect_left(below, half, low + 1, high - 1)
         middle -= middle > low + 1 and half - below[middle - 1] < below[middle] - half
-        if not binary_splits and (spike := find_spike(sizes)) is not None:
+        if not binary_splits and (spike := find_spike(sizes, sentinel)) is not None:
             middle = max(spike, 1)
         split = [low, middle, high]
         for part in ((low, middle), (middle, high)):
@@ -86,10 +86,14 @@ def split_cells(sizes: Integers) -> Integers:
 
 
 def fit_decisions(
-    examples: Examples, sizes: Integers, options: AllowedCells, scores: Sequence[SlopeFeature] = ()
+    examples: Examples,
+    sizes: Integers,
+    options: AllowedCells,
+    scores: Sequence[SlopeFeature] = (),
+    sentinel: int | None = None,
 ) -> Decisions:
     """`examples` are in the order of their cells, and `sizes` says how many each cell has."""
-    binary_splits, starts = split_cells(sizes), np.concatenate([[0], np.cumsum(sizes)])
+    binary_splits, starts = split_cells(sizes, sentinel), np.concatenate([[0], np.cumsum(sizes)])
     rows = int((starts[binary_splits[:, HIGH]] - starts[binary_splits[:, LOW]]).sum())
     forest = Forest.with_room(examples, len(binary_splits), rows)
     slopes, kept = LeafSlopes.of(scores, binary_splits[:, :BELOW], sizes), LeafBins.with_room(rows if scores else 0)

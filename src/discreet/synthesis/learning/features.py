@@ -23,13 +23,16 @@ class Features(NamedTuple):
     """A row for each feature, and then spare ones. Those of the interactions and scores that were added last hold."""
     sizes: list[int]
     is_category: list[bool]
+    sentinels: Mapping[int, int] = {}
+    """For a feature that has one, the bin that is out of order with the others."""
 
     @classmethod
     def of(cls, columns: Sequence[Variable], table: Mapping[str, Encoded], rows: int, spare: int) -> "Features":
         room = np.empty((len(columns) + spare, rows), np.uint16)
         for row, column in zip(room, columns, strict=False):
             row[:] = table[column.name].bins
-        return cls(room, [column.bin_count for column in columns], [column.is_category for column in columns])
+        sentinels = {at: index for at, column in enumerate(columns) if (index := column.sentinel_bin) is not None}
+        return cls(room, [each.bin_count for each in columns], [each.is_category for each in columns], sentinels)
 
     @property
     def bins(self) -> Bins:
@@ -40,9 +43,8 @@ class Features(NamedTuple):
         for row, feature in enumerate(derived, len(self.sizes)):
             feature.fill(self.room[row], self.room)
         sizes = [INTERACTION_BINS] * len(interactions) + [SCORE_BINS] * len(scores)
-        return Features(
-            self.room, self.sizes + sizes, self.is_category + [True] * len(interactions) + [False] * len(scores)
-        )
+        kinds = [True] * len(interactions) + [False] * len(scores)
+        return self._replace(sizes=self.sizes + sizes, is_category=self.is_category + kinds)
 
     def examples(self, rows: Integers, people: People, prices: Floats) -> Examples:
         """These rows for a tree, with an outcome yet to be filled in."""
@@ -67,6 +69,7 @@ class Features(NamedTuple):
             bins=self.bins.take(rows, axis=1),
             starts=np.cumsum([0, *self.sizes]),
             is_category=np.array(self.is_category),
+            sentinel=np.array([self.sentinels.get(at, -1) for at in range(len(self.sizes))]),
             outcome=outcome,
             is_binary=is_binary,
             share=people.share[rows],

@@ -19,6 +19,8 @@ _FEW_ROWS = 10_000
 """With more rows, an effect that matters is hardly shrunk."""
 _SWEEPS = 4
 """Of backfitting. The trees that follow make up for what is left."""
+_LONGEST_STEP = 4
+"""In log-odds. Newton's full step overshoots where a rare outcome is common in one group, and then diverges."""
 _MEAN, _PRECISION, _LEVEL, _VARIANCE, _DRIFT = range(5)
 
 
@@ -48,6 +50,8 @@ class ScoreProblem(NamedTuple):
     """A row for each feature."""
     starts: Integers
     is_category: Flags
+    sentinel: Integers
+    """For each feature, the bin at one end whose effect owes nothing to its neighbour's; or -1."""
     outcome: Floats
     """0 or 1 where `is_binary`; else of variance 1."""
     is_binary: bool
@@ -68,7 +72,7 @@ def fit_score(problem: ScoreProblem) -> tuple[AdditiveScore | None, Floats]:
     for sweep in range(_SWEEPS):
         if problem.is_binary:
             chance = logistic(fitted).clip(1e-3 * mean, 1 - 1e-3 * (1 - mean))
-            variance = chance * (1 - chance)
+            variance = np.maximum(chance * (1 - chance), np.abs(problem.outcome - chance) / _LONGEST_STEP)
             residual, precision = (problem.outcome - chance) / variance, problem.share * variance
         else:
             residual = problem.outcome - fitted
@@ -102,7 +106,10 @@ def _refitted(effects: dict[int, Floats], problem: ScoreProblem) -> dict[int, Fl
     terms = list(effects.items())
     for index in np.flatnonzero(~problem.is_category).tolist():
         counts = np.bincount(problem.bins[index], minlength=problem.starts[index + 1] - problem.starts[index])
-        terms.append((index, np.append(mid_ranks(counts[:-1]) - 0.5, 0)))  # the last bin is for missing
+        counts[[-1, problem.sentinel[index]]] = 0  # the last bin is for missing
+        ranks = mid_ranks(counts) - 0.5
+        ranks[[-1, problem.sentinel[index]]] = 0
+        terms.append((index, ranks))
     root, chosen = np.sqrt(problem.share), list(range(len(effects)))
     design = np.array([effect.take(problem.bins[index]) for index, effect in terms] + [problem.outcome]).T
     design = (design - np.average(design, axis=0, weights=problem.share)) * root[:, None]
@@ -213,6 +220,9 @@ def _sweep(
             work[index, _DRIFT] = (own[index] + own[max(index - 1, 0)]) / (2 * people)
             if is_category and own[index] < problem.min_leaf / 2:
                 work[index, _PRECISION] = 0.0
+        sentinel = problem.sentinel[feature]
+        if sentinel >= 0 and own[sentinel] >= problem.min_leaf:
+            work[max(sentinel, 1), _DRIFT] += 1
         active[feature] = _smooth(work, len(effect), is_category, information, problem.evidence)
         for index in range(len(effect)):
             new = work[index, _LEVEL] * active[feature]

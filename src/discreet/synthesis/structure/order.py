@@ -17,15 +17,14 @@ _WIDE = 36
 """Past this many columns, looking at every pair costs too much time."""
 _FINE_GROUPS, _ROWS_A_CELL, _ROWS_ORDERED = 32, 16, 20_000
 _RARE_EVENT = 0.8
+_WELL_TOLD = 0.15
+"""Of a column's entropy. One rating factor tells a few hundredths of that of a claim."""
 _ROWS_READ = 5_000
 _MANY_LEVELS_BONUS = 2
 
 
 def visit_order(columns: list[RawColumn], first: Sequence[str], after: Mapping[str, list[str]]) -> list[str]:
-    """`first`, then the others, each behind the columns in its `after` unless they wait for it in turn.
-
-    Columns in which nearly everybody holds one value go last: rare events are learnt best as outcomes of the rest.
-    """
+    """`first`, then the others, each behind the columns in its `after` unless they wait for it in turn."""
     order, begun = list(first), set(first)
 
     def place(name: str) -> None:
@@ -35,7 +34,7 @@ def visit_order(columns: list[RawColumn], first: Sequence[str], after: Mapping[s
                 place(earlier)
             order.append(name)
 
-    for column in sorted(_closest_first(columns, first), key=_is_rare_event):
+    for column in _closest_first(columns, first):
         place(column.name)
     return order
 
@@ -49,10 +48,13 @@ def _closest_first(columns: list[RawColumn], first: Sequence[str]) -> list[RawCo
 
     Trees then spend their rows on those ties alone, and loosely tied columns follow by additive scores, which keep weak
     effects. A wide table has its columns of few values first.
+
+    Columns in which nearly everybody holds one value go last, since rare events are learnt best as outcomes of the
+    rest. One that an ordinary column says much about is no event, but a rare kind of person or thing.
     """
     columns = sorted(columns, key=lambda column: len(column.distinct))
     if len(columns) > _WIDE:
-        return columns
+        return sorted(columns, key=_is_rare_event)
     rows = min(len(columns[0].codes), _ROWS_ORDERED)
     size = int(np.clip(math.sqrt(rows / _ROWS_A_CELL), 3, _FINE_GROUPS))
     groups = [column.grouped(size, rows) for column in columns]
@@ -67,7 +69,9 @@ def _closest_first(columns: list[RawColumn], first: Sequence[str]) -> list[RawCo
         told = shared[:, order].sum(axis=1) / (own + 1e-9) * weight
         told[order] = -1
         order.append(int(np.argmax(told)))
-    return [columns[index] for index in order]
+    is_rare = np.array([_is_rare_event(column) for column in columns])
+    is_event = is_rare & (shared[:, ~is_rare].max(axis=1, initial=0) < _WELL_TOLD * own)
+    return [columns[index] for index in sorted(order, key=is_event.tolist().__getitem__)]
 
 
 def _earliness(column: RawColumn, rows: int) -> float:
