@@ -19,6 +19,7 @@ from discreet.model.arrays import Floats, Integers, turns
 from discreet.model.recodings import SUPPRESSED
 from discreet.tables.classes import CLASS, Classes, with_class
 from discreet.tables.people import SHARE, with_shares
+from discreet.tables.sample import held_if_small
 from discreet.tables.suppression import DRAW, GROUP, ROWS, drawn_members, with_draws, with_groups
 from discreet.tables.table import Table
 
@@ -43,7 +44,8 @@ class GroupingProblem:
     def drawn(self) -> Table:
         """The rows, with their classes and their draws."""
         household = self.household if self.rules.shared else None
-        return with_class(with_draws(self.table, self.seed, person=self.person, household=household), self.classes)
+        rows = with_class(with_draws(self.table, self.seed, person=self.person, household=household), self.classes)
+        return held_if_small(rows, self.table.row_count)
 
     def constraints(self, model: PrivacyModel) -> ClassConstraints:
         return class_constraints(self.table, self.classes, len(self.rules.brings), model, self.ties)

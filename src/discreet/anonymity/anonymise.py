@@ -8,6 +8,7 @@ from discreet.anonymity.constraints import check_people
 from discreet.anonymity.estimate import search_sample
 from discreet.anonymity.options import AnonymityOptions
 from discreet.anonymity.proxies import ProxyFinder
+from discreet.anonymity.relevance import with_minor_keys_ranked
 from discreet.anonymity.result import KAnonymity
 from discreet.dataset.dataset import Dataset
 from discreet.model.errors import InputError
@@ -19,17 +20,19 @@ from discreet.tables.levels import with_counts_labelled
 
 def anonymise(dataset: Dataset, options: AnonymityOptions, output: PathLike | None = None) -> KAnonymity:
     """Columns of the dataset that have no part in `options` are not written."""
-    declared, limit = _declared(dataset, options), options.max_suppression
+    declared, limit = as_declared(dataset, options), options.max_suppression
     path = None if output is None else declared.checked(output)
 
     anonymiser = generalise.with_sensitive_averaged(generalise.without_undoing_keys(declared))
     if options.band_sensitive:
         anonymiser = generalise.with_sensitive_banded(anonymiser)
-    anonymiser = generalise.with_ties_found(anonymiser)
+    anonymiser = generalise.with_ties_found(with_minor_keys_ranked(anonymiser, options.target))
     before = anonymiser.keys
     if options.recoding == "local":
         anonymiser = generalise.with_local_recoding(anonymiser, insist=options.aim is not None)
         before = {key: how and anonymiser.keys[key] for key, how in before.items()}
+        if options.aim is not None:
+            anonymiser = generalise.with_blank_keys_given_up(anonymiser, options.aim)
     elif options.search or (options.search is None and not any(before.values())):
         aim = next(each for each in (limit, options.aim, generalise.DEFAULT_LIMIT) if each is not None)
         anonymiser = generalise.with_keys_searched(anonymiser, aim, insist=options.aim is not None)
@@ -46,7 +49,8 @@ def anonymise(dataset: Dataset, options: AnonymityOptions, output: PathLike | No
     return KAnonymity.of(anonymiser, path, options.target)
 
 
-def _declared(dataset: Dataset, options: AnonymityOptions) -> Anonymiser:
+def as_declared(dataset: Dataset, options: AnonymityOptions) -> Anonymiser:
+    """With the declared generalisation, before the tool chooses anything."""
     announce("Counting classes")
     roles = replace(options.roles.completed(dataset.unit), person=dataset.repeated_person)
     check_people(dataset.people, options.model)

@@ -184,18 +184,14 @@ class Anonymiser:
     def published(self, done: Grouping, *, for_file: bool = False) -> Table:
         """The labels go on last, so that the shuffle moves one small number for all the keys."""
         seed, rows = self._seed_for(_ORDER), int(done.sizes.sum())
-        if self._carries_rows:
+        if self.carries_rows:
             shuffled = shuffle(self._beside_keys(done, []), seed, rows)
         else:
             shuffled = shuffled_numbers(self.table, GROUP, done.sizes, seed)
         return with_labels(shuffled, done.labels, compact=for_file and rows > _MANY_ROWS).select(self.columns)
 
-    def unwritten(self, done: Grouping) -> Table:
-        """What to recount when there is no file: the published rows, less a shuffle that would hold them in memory."""
-        return self.owned(done) if self._carries_rows else self.published(done)
-
     @property
-    def _carries_rows(self) -> bool:
+    def carries_rows(self) -> bool:
         """Keys alone can be drawn from the sizes of their groups, without reading the input again."""
         return bool(self.columns_beside_keys or self.roles.household or not self.table.engine.ordered)
 

@@ -46,6 +46,13 @@ def least_suppression(codes: NDArray[np.int32], rows: Integers, k: int, rules: P
     untouched = np.ones(len(rows), bool)
     flows, bound, solver = [], 0, ProgrammeSolver(k)
     for members, kept in parts:
+        untouched[members] = False
+        if (free := rules.everything & ~kept).bit_count() == 1:
+            lost = _one_key(rows[members], k)
+            for pattern, sent in ((0, rows[members] - lost), (free, lost)):
+                flows.append((members[sent > 0], np.full(np.count_nonzero(sent), pattern), sent[sent > 0]))
+            bound += int(lost.sum())
+            continue
         routes = _routes(words[:, members], rows[members], k, rules, kept)
         by_key = [routes.pattern >> key & 1 for key in keys_of(rules.everything & ~kept)]
         costs = by_key if rules.importance == "ordered" else [np.sum(by_key, axis=0)]
@@ -53,9 +60,24 @@ def least_suppression(codes: NDArray[np.int32], rows: Integers, k: int, rules: P
             return None
         sent, least = found
         flows.append((members[routes.source[sent > 0]], routes.pattern[sent > 0], sent[sent > 0]))
-        untouched[members], bound = False, bound + least
+        bound += least
     flows.append((np.flatnonzero(untouched), np.zeros(untouched.sum(), np.int64), rows[untouched]))
     return FlowSolution(Flows(*map(np.concatenate, zip(*flows, strict=True))), bound)
+
+
+def _one_key(rows: Integers, k: int) -> Integers:
+    """The rows of each class that lose the only key left. The small classes are pooled, and borrow from the largest.
+
+    If too few can be spared, the smallest of the other classes joins them whole.
+    """
+    lost, order = rows * (rows < k), np.argsort(-rows, kind="stable")
+    lacking, spare = max(k - int(lost.sum()), 0), (rows[order] - k).clip(min=0)
+    if lacking <= spare.sum():
+        lost[order] += np.diff(spare.cumsum().clip(max=lacking), prepend=0)
+    else:
+        smallest = order[np.count_nonzero(rows >= k) - 1]
+        lost[smallest] = rows[smallest]
+    return lost
 
 
 def _parts(words: Integers, rows: Integers, k: int, rules: PatternRules, whole: _Part) -> Iterator[_Part]:

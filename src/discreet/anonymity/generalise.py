@@ -2,6 +2,8 @@
 
 from dataclasses import replace
 
+import numpy as np
+
 from discreet.anonymity.anonymiser import Anonymiser
 from discreet.anonymity.estimate import SuppressionEstimator, search_sample
 from discreet.anonymity.hierarchies import hierarchy_of, sensitive_bands
@@ -121,6 +123,33 @@ def with_local_recoding(anonymiser: Anonymiser, *, insist: bool) -> Anonymiser:
     for key in {proxy.column for proxy in anonymiser.finder.undoing(keys)} if insist else ():
         keys[key] = hierarchy_of(sample, key, None, person, may_be_raw=False, may_go=True)[-1].recoding
     return replace(anonymiser, keys=keys, hierarchies=hierarchies)
+
+
+def with_blank_keys_given_up(anonymiser: Anonymiser, limit: float) -> Anonymiser:
+    """Under local recoding, meet a limit on suppression by giving up the keys that keep fewest bits for their blanks.
+
+    A column that is mostly blank is of little use, and what was spent on it goes to the other keys.
+    """
+    roles, rows = anonymiser.roles, anonymiser.table.row_count
+    spared = {*roles.keys[:_MAIN_KEYS]}.difference(roles.minor).union(roles.strata, roles.microaggregate)
+    for _ in range(_MOST_SEARCHES):
+        done, keys, shown = anonymiser.grouping, list(anonymiser.keys), len(anonymiser.shown_keys)
+        if anonymiser.suppressed_share(done) <= limit:
+            break
+        blanks, going = done.cells.sum(), []
+        for index in np.argsort((done.bits / done.cells.clip(1)).round(12), kind="stable"):
+            is_too_blank = min(blanks / (shown - len(going)), done.cells[index]) > _MARGIN * limit * rows
+            if is_too_blank and keys[index] not in spared and len(going) + 1 < shown:
+                blanks, going = blanks - done.cells[index], [*going, keys[index]]
+        if not going:
+            break
+        anonymiser = replace(
+            anonymiser,
+            keys={**anonymiser.keys, **dict.fromkeys(going, ONE_LABEL)},
+            hierarchies={key: how for key, how in (anonymiser.hierarchies or {}).items() if key not in going},
+            chosen=(*going, *anonymiser.chosen),
+        )
+    return anonymiser
 
 
 def without_undoing_keys(anonymiser: Anonymiser) -> Anonymiser:

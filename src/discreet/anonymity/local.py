@@ -22,8 +22,7 @@ from discreet.dataset.quantiles import quantile_edges
 from discreet.model.arrays import Floats, Integers
 from discreet.model.holders import count_holders
 from discreet.model.recodings import SUPPRESSED, Bands, Groups, Period, Recoding
-from discreet.tables.classes import renumbered
-from discreet.tables.recode import recode
+from discreet.tables.classes import ranked_labels, renumbered
 
 _MOST_ROUND_EDGES = 200
 # Found by trial on the Adult census, where no setting that was tried moved the information kept by a hundredth.
@@ -141,7 +140,8 @@ def _scale(problem: GroupingProblem, index: int, units: Units, k: int, hierarchy
     values = classes.lookup.to_series(index).unique().sort(nulls_last=True).alias(key)
 
     def under(recoding: Recoding) -> list[str | None]:
-        return recode(table.with_rows(values.to_frame()), {key: recoding}).collect()[key].to_list()
+        ranks, coarser = ranked_labels(table.with_rows(values.to_frame()), key, recoding)
+        return [coarser[rank] for rank in ranks]
 
     if hierarchy or (isinstance(declared, Groups) and declared.parents):
         levels = [list(labels), *([under(hierarchy)] if hierarchy else [])]

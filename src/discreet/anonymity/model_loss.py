@@ -49,11 +49,12 @@ def model_loss(anonymiser: Anonymiser, target: str) -> ModelLoss:
     folds = np.random.default_rng(_SEED).integers(_FOLDS, size=people.max() + 1)[people]
     published = done.labels[rows[GROUP]]
     averaged = (pl.col(key).cast(pl.Float64, strict=False) for key in anonymiser.roles.averaged_keys)
-    before, after = ([_levels(each[key]) for key in keys] for each in (rows, published.with_columns(averaged)))
+    before, after = ([feature_levels(each[key]) for key in keys] for each in (rows, published.with_columns(averaged)))
     return ModelLoss(target, _explained(before, outcome, folds), _explained(after, outcome, folds))
 
 
-def _levels(column: pl.Series) -> Integers:
+def feature_levels(column: pl.Series) -> Integers:
+    """A number for each label, or for each twentieth of a range."""
     ranks, distinct = ranked(column.cast(pl.String) if column.dtype in (pl.Categorical, pl.Enum) else column)
     if len(distinct) <= _BINS or not (column.dtype.is_numeric() or column.dtype.is_temporal()):
         return ranks

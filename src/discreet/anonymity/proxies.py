@@ -5,9 +5,8 @@ from collections.abc import Sequence
 from discreet.anonymity.options import ColumnRoles, PrivacyModel
 from discreet.anonymity.patterns import PatternRules, pattern_of
 from discreet.model.errors import InputError
-from discreet.risk.proxies import SAMPLE_ROWS, Proxy, find_proxies
+from discreet.risk.proxies import Proxy, ProxySample
 from discreet.tables.classes import Keys
-from discreet.tables.sample import sample_people
 from discreet.tables.table import Table
 
 
@@ -16,20 +15,19 @@ class ProxyFinder:
 
     def __init__(self, sample: Table, roles: ColumnRoles) -> None:
         # Whatever a household's rows share would otherwise seem to determine the rest.
-        self.roles, self.unit = roles, roles.household or roles.person
-        self.sample = sample.with_rows(sample_people(sample, SAMPLE_ROWS, person=self.unit, seed=0))
+        self.roles, self.sample = roles, ProxySample(sample, roles.household or roles.person)
 
     def undoing(self, keys: Keys) -> list[Proxy]:
         """Keys with no recoding that give back the raw value of a key which has one."""
         raw = [key for key, recoding in keys.items() if recoding is None and key not in self.roles.microaggregate]
-        return self._find({key: None for key in keys if key not in raw}, dict.fromkeys(raw))
+        return self.sample.find({key: None for key in keys if key not in raw}, dict.fromkeys(raw))
 
     def among_keys(self, keys: Keys) -> list[Proxy]:
         plain = {key: recoding for key, recoding in keys.items() if key not in self.roles.microaggregate}
-        return self._find(plain, plain)
+        return self.sample.find(plain, plain)
 
     def beside_keys(self, keys: Keys, others: Keys) -> list[Proxy]:
-        return self._find(keys, others)
+        return self.sample.find(keys, others)
 
     def refuse_undoing(self, declared: Keys, chosen: Keys) -> None:
         for proxy in self.undoing(declared):
@@ -38,9 +36,6 @@ class ProxyFinder:
                     f'The key "{proxy.column}" gives back the exact "{proxy.key}", and so undoes its generalisation. '
                     f'Generalise "{proxy.column}" too, or leave out one of the two.'
                 )
-
-    def _find(self, keys: Keys, candidates: Keys) -> list[Proxy]:
-        return find_proxies(self.sample, keys, candidates, person=self.unit)
 
 
 def rules_for(

@@ -23,6 +23,7 @@ from discreet.model.toml import toml_value
 from discreet.report.blocks import Page
 from discreet.report.result import Result
 from discreet.tables.people import count_people
+from discreet.tables.sample import held_if_small
 from discreet.tables.table import Table
 from discreet.tables.write import write_table
 
@@ -135,7 +136,8 @@ class KAnonymity(AnonymityFindings, Result):
 
     @cached_property
     def _curve(self) -> list[CurvePoint]:
-        return curve_over_k(self.anonymiser)
+        solved, own = self.anonymiser, self.anonymiser.model.k
+        return curve_over_k(solved, own, lambda k: solved.grouping if k == own else solved.solve(k))
 
 
 def _recounted(anonymiser: Anonymiser, path: Path | None) -> dict[str, Any]:
@@ -165,9 +167,11 @@ def _recounted(anonymiser: Anonymiser, path: Path | None) -> dict[str, Any]:
 def _publish(anonymiser: Anonymiser, path: Path | None) -> Recount:
     """With or without a file, the rows are recounted before anyone can have them."""
     done, counts = anonymiser.grouping, []
-    owned = anonymiser.owned(done) if anonymiser.unwritten_columns else None
+    owned = held_if_small(anonymiser.owned(done), int(done.sizes.sum())) if anonymiser.unwritten_columns else None
+    if path is None and anonymiser.carries_rows:  # only a shuffle is still to come
+        return recount(owned or anonymiser.owned(done), None, anonymiser.guarantees)
     if path is None:
-        return recount(anonymiser.unwritten(done), owned, anonymiser.guarantees)
+        return recount(anonymiser.published(done), owned, anonymiser.guarantees)
     announce("Writing and recounting")
     rows = anonymiser.published(done, for_file=True)
     write_table(

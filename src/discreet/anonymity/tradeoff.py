@@ -1,6 +1,6 @@
 """What the suppression cost: whom it fell on, how far each key's table moved, and what another k would cost."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -15,6 +15,7 @@ from discreet.model.progress import announce
 from discreet.model.recodings import FEWEST_PEOPLE_TO_NAME, SUPPRESSED
 from discreet.risk.figures import Frequencies, ReidentificationRisk
 from discreet.tables.classes import Classes, count_classes
+from discreet.tables.suppression import GROUP
 
 _USUAL_KS = (2, 3, 5, 12, 25, 50, 100)
 _MOST_SUBGROUPS = 12
@@ -75,25 +76,31 @@ def information_kept(anonymiser: Anonymiser) -> float:
     return float(np.minimum(anonymiser.grouping.bits, raw).sum() / sum(raw)) if sum(raw) else 1.0
 
 
-def curve_over_k(anonymiser: Anonymiser) -> list[CurvePoint]:
-    """With the same generalisation. A k that the table cannot meet is left out."""
+def curve_over_k(anonymiser: Anonymiser, chosen: int, solve: Callable[[int], Grouping]) -> list[CurvePoint]:
+    """Around the `chosen` k, with the same generalisation. A k that the table cannot meet is left out."""
     points = []
-    usual = _USUAL_KS if anonymiser.hierarchies is None else [max(2, anonymiser.model.k // 2)]  # each takes longer
-    for k in sorted({*usual, anonymiser.model.k, 2 * anonymiser.model.k}):
+    usual = _USUAL_KS if anonymiser.hierarchies is None else [max(2, chosen // 2)]  # each takes longer
+    for k in sorted({*usual, chosen, 2 * chosen}):
         announce(f"Trying k = {k:,}")
         with suppress(InputError):
-            done = anonymiser.grouping if k == anonymiser.model.k else anonymiser.solve(k)
+            done = solve(k)
             points.append(CurvePoint(k, anonymiser.suppressed_share(done), _global_risk(anonymiser, done, k)))
     return points
 
 
 def _global_risk(anonymiser: Anonymiser, done: Grouping, k: int) -> float:
     """Where a group's rows are all that counts, the solver knows them, and no row need be read."""
-    roles = anonymiser.roles.without_households
-    if roles.person or roles.weight or roles.averaged_keys or anonymiser.model.match != "exact":
+    roles, match = anonymiser.roles.without_households, anonymiser.model.match
+    if (
+        roles.averaged_keys
+        or match != "exact"
+        or (anonymiser.hierarchies is not None and (roles.person or roles.weight))
+    ):
         return summarise_classes(
-            anonymiser.owned(done), dict.fromkeys(anonymiser.keys), roles, k, anonymiser.model.match
+            anonymiser.owned(done), dict.fromkeys(anonymiser.keys), roles, k, match
         ).risk.global_risk
+    if roles.person or roles.weight:  # each group has labels of its own, and its number is quicker to count by
+        return summarise_classes(done.grouped(), {GROUP: None}, roles, k, match).risk.global_risk
     sizes = done.sizes[done.sizes > 0]
     return ReidentificationRisk.of(Frequencies(sizes, sizes)).global_risk
 

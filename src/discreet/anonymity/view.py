@@ -1,6 +1,6 @@
 """A k-anonymous file, worded for a privacy lead."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from discreet.anonymity.findings import AnonymityFindings
 from discreet.anonymity.model_loss import ModelLoss
@@ -169,13 +169,17 @@ def ties_in_words(columns: Sequence[str]) -> str:
     )
 
 
-def _incidence(result: AnonymityFindings, tables: Sequence[KeyTable]) -> Iterator[Block]:
-    shares = Series("Suppressed", [cells / result.rows for cells in result.suppressed.values()])
-    yield Chart(
+def suppression_chart(suppressed: Mapping[str, int], rows: int) -> Chart:
+    shares = Series("Suppressed", [cells / rows for cells in suppressed.values()])
+    return Chart(
         "Suppression by column",
-        "Each bar is the share of a key's cells that now hold *. The keys stand in the order in which they were named.",
-        [Panel("bars", list(result.suppressed), [shares], value_label="Cells suppressed", value_scale="percent")],
+        "Each bar is the share of a key's cells that now hold *. The most protected key comes first.",
+        [Panel("bars", list(suppressed), [shares], value_label="Cells suppressed", value_scale="percent")],
     )
+
+
+def _incidence(result: AnonymityFindings, tables: Sequence[KeyTable]) -> Iterator[Block]:
+    yield suppression_chart(result.suppressed, result.rows)
     if tables:
         yield Chart(
             "Suppression by subgroup",
@@ -204,7 +208,7 @@ def _by_subgroup(table: KeyTable, series: Sequence[Series]) -> Panel:
     return Panel("bars", labels, series, title=table.key, value_scale="percent")
 
 
-def _curve(points: Sequence[CurvePoint], k: int) -> list[Block]:
+def curve_chart(points: Sequence[CurvePoint], k: int) -> Chart:
     def panel(title: str, values: list[float]) -> Panel:
         chosen = [Mark(f"k = {k:,}", k, "position")]
         ks = [float(point.k) for point in points]
@@ -220,17 +224,16 @@ def _curve(points: Sequence[CurvePoint], k: int) -> list[Block]:
             marks=chosen,
         )
 
-    return [
-        Chart(
-            "The trade-off over k",
-            "With the same generalisation, a larger k suppresses more cells and leaves less risk.",
-            [
-                panel("Cells suppressed", [p.suppressed_share for p in points]),
-                panel("Global risk", [p.global_risk for p in points]),
-            ],
-        ),
-        Grid(
-            ["k", "Cells suppressed", "Global risk"],
-            [[number(point.k), percent(point.suppressed_share), percent(point.global_risk)] for point in points],
-        ),
-    ]
+    return Chart(
+        "The trade-off over k",
+        "With the same generalisation, a larger k suppresses more cells and leaves less risk.",
+        [
+            panel("Cells suppressed", [p.suppressed_share for p in points]),
+            panel("Global risk", [p.global_risk for p in points]),
+        ],
+    )
+
+
+def _curve(points: Sequence[CurvePoint], k: int) -> list[Block]:
+    rows = [[number(point.k), percent(point.suppressed_share), percent(point.global_risk)] for point in points]
+    return [curve_chart(points, k), Grid(["k", "Cells suppressed", "Global risk"], rows)]

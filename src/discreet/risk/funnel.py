@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cache
 
 from discreet.model.conditions import Condition
 from discreet.risk.figures import Frequencies, ReidentificationRisk
@@ -35,20 +36,16 @@ def key_funnel(
     keys: Sequence[str], k: int, frequencies_on: Callable[[tuple[str, ...]], Frequencies]
 ) -> tuple[FunnelStep, ...]:
     """`frequencies_on` counts on some of the keys, or on none."""
-    steps = []
-    for index, key in enumerate(keys):
-        so_far = frequencies_on(tuple(keys[: index + 1]))
-        steps.append(
-            FunnelStep(
-                key=key,
-                classes=len(so_far.sizes),
-                uniques=so_far.uniques,
-                rows_below_k=so_far.rows_below(k),
-                global_risk=ReidentificationRisk.of(so_far).global_risk,
-                risk_without=ReidentificationRisk.of(frequencies_on((*keys[:index], *keys[index + 1 :]))).global_risk,
-            )
-        )
-    return tuple(steps)
+
+    @cache  # the keys before the last are also all the keys but the last
+    def figures(some: tuple[str, ...]) -> tuple[int, int, int, float]:
+        counted = frequencies_on(some)
+        return len(counted.sizes), counted.uniques, counted.rows_below(k), ReidentificationRisk.of(counted).global_risk
+
+    return tuple(
+        FunnelStep(key, *figures(tuple(keys[: index + 1])), figures((*keys[:index], *keys[index + 1 :]))[-1])
+        for index, key in enumerate(keys)
+    )
 
 
 def driving_key(funnel: Sequence[FunnelStep]) -> str:

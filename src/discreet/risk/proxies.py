@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from discreet.model.arrays import Integers, stable_order
 from discreet.model.recodings import SUPPRESSED, Recoding
 from discreet.risk.diversity import is_ordered
-from discreet.tables.classes import CLASS, Keys, count_classes, ranked, with_class
+from discreet.tables.classes import Keys, ranked, ranked_labels
 from discreet.tables.sample import sample_people
 from discreet.tables.table import Table
 
@@ -63,38 +63,51 @@ def find_proxies(
     }
     if not recodings or not keys:
         return []
-    rows = _one_row_each(table.select([*keys, *recodings, *filter(None, [person])]), person)
-    key_ranks = {key: _ranks(table, rows, key, recoding) for key, recoding in keys.items()}
-    found = []
-    for column, recoding in recodings.items():
-        candidate = _ranks(table, rows, column, recoding)
-        order = stable_order(candidate.of_rows)
-        order = order[np.count_nonzero(candidate.of_rows < 0) :]
-        for key, ranks in key_ranks.items():
-            if key != column and (strength := _strength(candidate, ranks, order)) >= least_strength:
-                found.append(Proxy(column, key, round(float(strength), 3)))
-    return sorted(found, key=lambda proxy: -proxy.strength)
+    sample = ProxySample(table.select([*keys, *recodings, *filter(None, [person])]), person)
+    return sample.find(keys, recodings, least_strength)
 
 
-def _one_row_each(table: Table, person: str | None) -> pl.DataFrame:
-    """Shuffled, so that the order of the file cannot make neighbours agree."""
-    rows = sample_people(table, SAMPLE_ROWS, person=person, seed=0)
-    rows = rows[np.random.default_rng(0).permutation(len(rows))]
-    return rows.filter(rows[person].is_first_distinct()) if person else rows
+class ProxySample:
+    """One row for each of some people. A column is ranked once under each recoding, however often it is asked about."""
 
+    def __init__(self, table: Table, person: str | None) -> None:
+        rows = sample_people(table, SAMPLE_ROWS, person=person, seed=0)
+        # Shuffled, so that the order of the file cannot make neighbours agree.
+        rows = rows[np.random.default_rng(0).permutation(len(rows))]
+        self._table, self._rows = table, rows.filter(rows[person].is_first_distinct()) if person else rows
+        self._known: dict[str, list[tuple[Recoding | None, _RankedColumn]]] = {}
 
-def _ranks(table: Table, rows: pl.DataFrame, column: str, recoding: Recoding | None) -> _RankedColumn:
-    ordered = is_ordered(table, column, recoding)
-    if recoding is not None:
-        sample = table.with_rows(rows.select(column))
-        classes = count_classes(sample, {column: recoding})
-        ranks = with_class(sample, classes).collect()[CLASS].to_numpy()
-        blank = np.array([label in (None, SUPPRESSED) for label in classes.levels[0]])
-        return _RankedColumn(np.where(blank[ranks], -1, ranks), ordered)
-    values = rows[column]
-    if table.types[column] == "text":
-        values = values.cast(pl.String).replace(["", SUPPRESSED], None)
-    return _RankedColumn(np.where(values.is_null().to_numpy(), -1, ranked(values)[0]), ordered)
+    def find(self, keys: Keys, candidates: Keys, least_strength: float = LEAST_STRENGTH) -> list[Proxy]:
+        found = []
+        for column, recoding in candidates.items() if keys else ():
+            candidate = self._ranked(column, recoding)
+            order = stable_order(candidate.of_rows)
+            order = order[np.count_nonzero(candidate.of_rows < 0) :]
+            for key, how in keys.items():
+                if (
+                    key != column
+                    and (strength := _strength(candidate, self._ranked(key, how), order)) >= least_strength
+                ):
+                    found.append(Proxy(column, key, round(float(strength), 3)))
+        return sorted(found, key=lambda proxy: -proxy.strength)
+
+    def _ranked(self, column: str, recoding: Recoding | None) -> _RankedColumn:
+        known = self._known.setdefault(column, [])
+        if not (same := [ranks for how, ranks in known if how == recoding]):
+            known.append(
+                (recoding, _RankedColumn(self._ranks(column, recoding), is_ordered(self._table, column, recoding)))
+            )
+        return same[0] if same else known[-1][1]
+
+    def _ranks(self, column: str, recoding: Recoding | None) -> NDArray[np.int32]:
+        if recoding is None:
+            ranks, distinct = ranked(self._rows[column])
+            is_text = self._table.types[column] == "text"
+            blank = distinct.cast(pl.String).is_in(["", SUPPRESSED]).fill_null(True) if is_text else distinct.is_null()
+        else:
+            ranks, labels = ranked_labels(self._table.with_rows(self._rows.select(column)), column, recoding)
+            blank = pl.Series([label in (None, SUPPRESSED) for label in labels], dtype=pl.Boolean)
+        return np.where(blank.to_numpy()[ranks], -1, ranks)
 
 
 def _strength(candidate: _RankedColumn, key: _RankedColumn, order: Integers) -> float:

@@ -68,6 +68,13 @@ def count_classes(table: Table, keys: Keys, *, person: str | None = None, totals
 
 def ranked(values: pl.Series) -> tuple[NDArray[np.int32], pl.Series]:
     """Each value's index among the distinct values, and those in order, with missing last."""
+    if values.dtype.is_signed_integer() and values.dtype != pl.Int128 and len(values) and not values.has_nulls():
+        numbers = values.to_numpy().astype(np.int64)
+        if int(numbers.max()) - int(least := numbers.min()) < _DENSE * len(numbers):
+            dense = renumbered(numbers - least)
+            held_numbers = np.empty(dense.max() + 1, np.int64)
+            held_numbers[dense] = numbers
+            return dense.astype(np.int32), pl.Series(values.name, held_numbers, values.dtype)
     distinct = values.unique().sort(nulls_last=True)
     held = distinct.drop_nulls()
     if values.dtype == pl.String:
@@ -75,6 +82,13 @@ def ranked(values: pl.Series) -> tuple[NDArray[np.int32], pl.Series]:
     else:
         ranks = values.rank("dense").cast(pl.Int32) - 1
     return ranks.fill_null(len(held)).to_numpy(), distinct
+
+
+def ranked_labels(rows: Table, column: str, recoding: Recoding | None) -> tuple[NDArray[np.int32], list[str | None]]:
+    """As `ranked`, for the labels of a column of a table in memory."""
+    value, label = coded(rows, column, recoding)
+    ranks, distinct = ranked(rows.reduce(rows.frame.with_columns(value.alias(column)).select(column))[column])
+    return ranks, [None if each is None else label(each) for each in distinct.to_list()]
 
 
 def renumbered(numbers: NDArray[np.int64]) -> NDArray[np.int64]:

@@ -7,6 +7,7 @@ from discreet.tables.engines.base import Frame
 from discreet.tables.table import Table
 
 _ROW, _DRAW = "__row", "__draw"
+_MOST_CELLS_HELD = 5_000_000
 
 
 def sample_people(table: Table, most_rows: int, *, person: str | None, seed: int) -> pl.DataFrame:
@@ -20,6 +21,12 @@ def sample_people(table: Table, most_rows: int, *, person: str | None, seed: int
         numbered = _drawn(table.with_frame(table.engine.with_row_number(table.frame, _ROW)), _ROW, seed, share)
     # Pinned, or a cluster would draw it again to count it. The order is one that no partitioning changes.
     return table.reduce(table.with_frame(numbered).pinned().frame).sort(_ROW).drop(_ROW)
+
+
+def held_if_small(table: Table, rows: int) -> Table:
+    """For a query of `rows` rows that will be read many times: its result, if that is small and on this machine."""
+    is_small = table.engine.ordered and rows * len(table.columns) <= _MOST_CELLS_HELD
+    return table.with_frame(table.engine.send(table.collect())) if is_small else table
 
 
 def _drawn(table: Table, unit: str, seed: int, share: float) -> Frame:

@@ -15,27 +15,23 @@ from discreet.anonymity.result import KAnonymity
 from discreet.dataset.dataset import Dataset
 from discreet.history.earlier import Audience
 from discreet.history.holding_back import HeldBack, Protection, files_to_protect_against
-from discreet.model.errors import DiscreetError, GuaranteeError, InputError, Option, Remedy
+from discreet.model.errors import GuaranteeError, InputError, Option, Remedy
 from discreet.model.identity import Stated
 from discreet.model.progress import announce
-from discreet.model.recodings import POOLED, Groups, content_of
+from discreet.model.recodings import content_of
 from discreet.model.wording import counted, listed, percent
-from discreet.report.blocks import Chart, Fact, Section, Text
-from discreet.risk.assess import assess
-from discreet.risk.diversity import Diversity
-from discreet.risk.options import RiskOptions
+from discreet.report.blocks import Fact, Section
 from discreet.spec.faults import Place
 from discreet.spec.release import Words
-from discreet.tables.classes import count_classes
 from discreet.tables.suppression import check_unsuppressed
 from discreet.techniques.core import anonymity_wording as words
-from discreet.techniques.core.context import ReleaseContext
+from discreet.techniques.core.anonymity_checks import anonymity_checks
+from discreet.techniques.core.anonymity_illustration import illustration_of
+from discreet.techniques.core.anonymity_roles import column_roles, prepared
 from discreet.techniques.core.protocol import Settings, Technique
-from discreet.techniques.core.request import Request
 from discreet.techniques.core.screening import screen
 from discreet.techniques.core.treatment import Outlook, Treatment, as_evidence
 
-_MOST_CLASSES_TO_ILLUSTRATE = 2000
 _SOME_ARE_LEFT_OUT = (
     "So that files or periods cannot be compared, some people may be left out, most often from small groups. "
     "Totals, and changes from an earlier file, are therefore not exact."
@@ -45,7 +41,6 @@ _USUAL_BLANKS = 0.1
 _MUCH_MORE = 1.25
 """Local recoding is taken unasked if it keeps this many times the information, within the policy's limit on blanks."""
 _MOST_ROWS_TO_COMPARE = 1_000_000
-_ILLUSTRATIONS = ("Suppression by column", "The trade-off over k")
 
 
 class AnonymitySettings(Settings):
@@ -100,7 +95,7 @@ class KAnonymous(Technique[AnonymitySettings]):
         return "" if enough else words.suppression(result, self.request)
 
     def against(self) -> str:
-        request, cost = self.request, self._cost()
+        request, cost = self.request, illustration_of(self.context).cost(self.k)
         if request.is_internal:
             return f"It would blur records for staff who are trusted with the true ones. {cost}"
         if request.recipient.needs != "realistic-records":
@@ -117,11 +112,7 @@ class KAnonymous(Technique[AnonymitySettings]):
 
     def evidence_against(self) -> list[Section]:
         is_near = self.request.recipient.needs == "realistic-records" and not self.request.is_internal
-        if not is_near or (result := self._illustration) is None:
-            return []
-        blocks = (block for section in result.with_curve().page().sections for block in section.blocks)
-        charts = [block for block in blocks if isinstance(block, Chart) and block.title in _ILLUSTRATIONS]
-        return [Section("What k-anonymity would have cost", [Text(self._cost()), *charts], nested=True)]
+        return illustration_of(self.context).sections(self.k) if is_near else []
 
     def check(self) -> None:
         super().check()
@@ -148,7 +139,8 @@ class KAnonymous(Technique[AnonymitySettings]):
             "importance": self.options.importance,
             "diversity": self.context.policy.diversity,
             "recoding": self.options.recoding,
-            "limits": (self.context.policy.max_certainty, self._aim),
+            "limits": (self.context.policy.max_certainty, self.context.policy.max_suppressed),
+            "target": self.options.target,
             "cannot_know": tuple(sorted(self.options.cannot_know)),
             "knows": tuple(sorted([*request.known_attributes, *self._roles.background])),
             "unit": (dataset.unit.person, dataset.unit.household, dataset.unit.weight),
@@ -161,7 +153,8 @@ class KAnonymous(Technique[AnonymitySettings]):
 
     def describe(self) -> Outlook:
         result = self._held_back.result
-        blanks = f"{words.blanks(result)} That is {percent(result.suppressed_share)} of the keys' cells."
+        by_key = {key: result.suppressed[key] for key in result.anonymiser.shown_keys}
+        blanks = f"{words.blanks(result.k, by_key)} That is {percent(result.suppressed_share)} of the keys' cells."
         return Outlook(
             gets=words.gets(result),
             cost=f"{blanks} {self._held_back.cost}".strip(),
@@ -192,7 +185,7 @@ class KAnonymous(Technique[AnonymitySettings]):
             overview=words.overview(result),
             after=words.exposure(result),
             checks=[
-                *words.checks(result, _special_keys(result, request), request),
+                *anonymity_checks(result, request),
                 *held.checks(context.policy.max_held_back),
                 *screen(context.dataset, unchanged),
             ],
@@ -203,7 +196,11 @@ class KAnonymous(Technique[AnonymitySettings]):
             left_out=words.left_out(result, household),
             method=[
                 Fact("k", f"{result.k}, counting people whose keys are identical", "declared"),
-                Fact("Keys, most protected first", ", ".join(keys), "declared"),
+                Fact(
+                    "Keys, most protected first",
+                    ", ".join(keys),
+                    "done by the tool" if self._roles.minor else "declared",
+                ),
                 *(Fact(f"Cannot know {name}", reason, "declared") for name, reason in self._cannot_know.items()),
                 Fact("Recoding", words.recodings(result, self._compared), "measured"),
                 Fact("Importance", result.importance.capitalize(), "declared"),
@@ -257,11 +254,6 @@ class KAnonymous(Technique[AnonymitySettings]):
         model = PrivacyModel(k, importance=self.options.importance)
         if roles.sensitive:
             model = replace(model, diversity=policy.diversity, max_certainty=policy.max_certainty)
-        columns = dict(dataset.columns)
-        for name in (*roles.sensitive, *roles.keep):
-            if dataset.table.types[name] == "text" and not columns[name].recoding and name != roles.household:
-                columns[name] = replace(columns[name], recoding=_pooling(dataset, name, self.k))
-        unit = replace(dataset.unit, weight=roles.weight, household=roles.household)
         options = AnonymityOptions(
             model,
             roles,
@@ -269,11 +261,11 @@ class KAnonymous(Technique[AnonymitySettings]):
             search=recoding == "global" or None,
             band_sensitive=True,
             withhold_proxies=True,
-            aim=self._aim,
+            aim=self._aim if recoding == "global" else policy.max_suppressed,
             recoding=recoding,
             target=self.options.target,
         )
-        return anonymise(replace(dataset, unit=unit, columns=columns), options)
+        return anonymise(prepared(dataset, roles, self.k), options)
 
     @property
     def _aim(self) -> float:
@@ -286,72 +278,4 @@ class KAnonymous(Technique[AnonymitySettings]):
 
     @cached_property
     def _roles(self) -> ColumnRoles:
-        request, dataset, exact = self.request, self.context.dataset, self.options.cannot_know
-        lines = {name: self.context.spec.columns[name] for name in request.columns if name in request.attributes}
-        weight = dataset.unit.weight
-        weight = weight if weight in lines and not dataset.columns[weight].recoding else None
-        household = dataset.unit.household if dataset.unit.household in request.columns else None
-        free = [name for name in lines if name not in (*exact, weight)]
-        main = [name for name in free if name in (*request.with_role("quasi"), *request.known_attributes)]
-        minor = [name for name in free if name not in (*main, *request.sensitive)]
-        linked = [(line.linked_to, name) for name, line in lines.items() if line.linked_to in (*main, *minor)]
-        keys = {*main, *minor, *(name for _, name in linked)}
-        sensitive = [name for name in request.sensitive if name not in (*keys, weight)]
-        known = {*request.knows, *dataset.with_role("quasi")}.difference(
-            request.columns, dataset.with_role("identifier"), dataset.unit.columns, dataset.table.read_errors
-        )
-        return ColumnRoles(
-            keys=[*main, *minor],
-            minor=minor,
-            background=[name for name in dataset.table.columns if name in known and sensitive],
-            keep=[name for name in exact if name in (*lines, household) and name not in (*keys, *sensitive)],
-            sensitive=sensitive,
-            linked=linked,
-            household_keys=[name for name in free if lines[name].household and household and name in keys],
-            microaggregate=[name for name in (*main, *minor, *sensitive) if lines[name].microaggregate],
-            weight=weight,
-            household=household,
-        )
-
-    @property
-    def _illustration(self) -> KAnonymity | None:
-        return self.context.once((self.name, self.k), lambda: _illustrate(self.context, self.k))
-
-    def _cost(self) -> str:
-        """What k would do to the quasi-identifiers alone, as the spec generalises them."""
-        if (risk := self.context.risk) is None:
-            return "The spec names no quasi-identifier for it to protect."
-        if (result := self._illustration) is None:
-            return f"For k = {risk.k}, {percent(risk.rows_below_k / risk.rows)} of the rows would have to be blurred."
-        return words.blanks(result)
-
-
-def _illustrate(context: ReleaseContext, k: int) -> KAnonymity | None:
-    """k on the quasi-identifiers alone; None where it would take long, or cannot be done."""
-    if context.risk and context.risk.classes <= _MOST_CLASSES_TO_ILLUSTRATE:
-        keys = list(context.risk.keys)
-        dataset = replace(context.dataset, unit=replace(context.dataset.unit, weight=None, household=None))
-        with suppress(DiscreetError):
-            return anonymise(
-                dataset.select(keys), AnonymityOptions(PrivacyModel(k), ColumnRoles(keys), 0, search=False)
-            )
-    return None
-
-
-def _pooling(dataset: Dataset, name: str, k: int) -> Groups | None:
-    """Groups that pool the labels which fewer than k people hold, since one may be a name; None if there is none."""
-    classes = count_classes(dataset.table, {name: None}, person=dataset.repeated_person)
-    holders = {label: people for label, people in zip(classes.levels[0], classes.people, strict=True) if label}
-    common = {label: label for label, people in holders.items() if people >= k}
-    return None if len(common) == len(holders) else Groups({POOLED: POOLED, **common}, POOLED)
-
-
-def _special_keys(result: KAnonymity, request: Request) -> list[Diversity]:
-    """A special-category key that the recipient does not know could be read off the other keys."""
-    found: list[Diversity] = []
-    for name in request.sensitive:
-        others = [key for key in result.suppressed if key != name]
-        if name in result.anonymiser.shown_keys and name not in request.knows and others:
-            published = Dataset(result.published_rows())
-            found += assess(published, RiskOptions(others, [name], proxies=False)).diversity
-    return found
+        return column_roles(self.request, self.options.cannot_know)

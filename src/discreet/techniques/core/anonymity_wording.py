@@ -1,23 +1,15 @@
-"""A k-anonymous file in the words of the record and the package, and its checks against the policy."""
+"""A k-anonymous file in the words of the record and the package."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Mapping, Sequence
 
 from discreet.anonymity.result import KAnonymity
 from discreet.anonymity.view import model_loss_in_words, ties_in_words
-from discreet.model.checks import Check, Claim
 from discreet.model.recodings import ONE_LABEL, POOLED, Groups
 from discreet.model.wording import capitalised, counted, listed, number, percent
-from discreet.risk.certainty import ROUNDING
-from discreet.risk.diversity import Diversity
 from discreet.techniques.core.request import Request
 from discreet.techniques.core.treatment import Exposure, Overview
 
 _MOST_NAMED = 6
-_IN_A_CROWD = Claim("everybody looks the same as enough other people", "some people look the same as too few others")
-_DIVERSE = Claim(
-    "finding somebody's group does not tell you their value", "finding somebody's group could tell you their value"
-)
-_ENOUGH = Claim("few enough values were blanked for the file to be of use", "too many values had to be blanked")
 
 
 def gets(result: KAnonymity) -> str:
@@ -36,7 +28,10 @@ def kept(result: KAnonymity) -> str:
     sentences = [f"{percent(result.information_kept)} of the information in the keys; {blank}."]
     if given_up:
         which = listed(given_up) if len(given_up) <= _MOST_NAMED else counted(len(given_up), "key")
-        sentences.append(f"Given up whole: {which}. Ask for fewer columns to keep more of each.")
+        sentences.append(
+            f"Given up whole: {which}. These people can fill at most {counted(result.people // result.k, 'group')}, "
+            "so ask for fewer columns to keep more of each."
+        )
     return " ".join([*sentences, *([model_loss_in_words(result.model_loss)] if result.model_loss else [])])
 
 
@@ -49,11 +44,11 @@ def recodings(result: KAnonymity, compared: Sequence[KAnonymity]) -> str:
     return f"{result.recoding.capitalize()} was used. {' '.join(both)}"
 
 
-def blanks(result: KAnonymity) -> str:
-    untouched = [key for key, cells in result.suppressed.items() if not cells and key in result.anonymiser.shown_keys]
-    blanked = [f"{counted(cells, 'cell')} of {key}" for key, cells in result.suppressed.items() if cells]
+def blanks(k: int, by_key: Mapping[str, int]) -> str:
+    untouched = [key for key, cells in by_key.items() if not cells]
+    blanked = [f"{counted(cells, 'cell')} of {key}" for key, cells in by_key.items() if cells]
     spared = f", and nothing in {listed(untouched, 'or')}" if untouched and blanked else ""
-    return f"k = {result.k} blanks {listed(blanked) if blanked else 'nothing'}{spared}."
+    return f"k = {k} blanks {listed(blanked) if blanked else 'nothing'}{spared}."
 
 
 def suppression(result: KAnonymity, request: Request) -> str:
@@ -75,38 +70,6 @@ def left_out(result: KAnonymity, household: str | None) -> dict[str, str]:
     if household and household not in result.columns:
         reasons[household] = "Withheld: who lives with whom would single people out."
     return reasons
-
-
-def checks(result: KAnonymity, special_keys: Sequence[Diversity], request: Request) -> Iterator[Check]:
-    yield _size_check(result, request)
-    for each in (*result.diversity, *special_keys):
-        yield _diversity_check(each, request)
-    is_enough = result.suppressed_share <= request.context.policy.max_suppressed
-    yield _ENOUGH.check("Enough is left", "pass" if is_enough else "fail", suppression(result, request))
-
-
-def _size_check(result: KAnonymity, request: Request) -> Check:
-    finding = (
-        f"In the file as written, the smallest group holds {counted(result.k_reached, 'person', 'people')}; "
-        f"the policy asks for {request.least_k}."
-    )
-    if result.k_reached >= request.least_k:
-        return _IN_A_CROWD.check("Group size", "pass", finding)
-    return _IN_A_CROWD.check("Group size", "fail", finding, f"Set k to {request.least_k} or more.")
-
-
-def _diversity_check(diversity: Diversity, request: Request) -> Check:
-    name, policy = f"Diversity of {diversity.column}", request.context.policy
-    finding = (
-        f"Every group holds at least {counted(diversity.distinct_l, 'different value')}, and a minority value has at "
-        f"most {percent(diversity.certainty)} of a group; the policy asks for {policy.diversity} and "
-        f"{percent(policy.max_certainty)}."
-    )
-    if diversity.distinct_l >= policy.diversity and diversity.certainty <= policy.max_certainty + 10 * ROUNDING:
-        return _DIVERSE.check(name, "pass", finding)
-    return _DIVERSE.check(
-        name, "fail", finding, 'Give it role = "sensitive", so that diversity is enforced, or leave it out.'
-    )
 
 
 def conditions(result: KAnonymity) -> list[str]:

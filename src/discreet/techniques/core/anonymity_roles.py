@@ -1,0 +1,57 @@
+"""From a recipient's request to the part that each column plays in a k-anonymous file."""
+
+from collections.abc import Collection
+from dataclasses import replace
+
+from discreet.anonymity.options import ColumnRoles
+from discreet.dataset.dataset import Dataset
+from discreet.model.recodings import POOLED, Groups
+from discreet.tables.classes import count_classes
+from discreet.techniques.core.request import Request
+
+
+def column_roles(request: Request, exact: Collection[str]) -> ColumnRoles:
+    """Every released column is a key, unless it is sensitive or among `exact`, which the recipient cannot know."""
+    dataset = request.context.dataset
+    lines = {name: request.context.spec.columns[name] for name in request.columns if name in request.attributes}
+    weight = dataset.unit.weight
+    weight = weight if weight in lines and not dataset.columns[weight].recoding else None
+    household = dataset.unit.household if dataset.unit.household in request.columns else None
+    free = [name for name in lines if name not in (*exact, weight)]
+    main = [name for name in free if name in (*request.with_role("quasi"), *request.known_attributes)]
+    minor = [name for name in free if name not in (*main, *request.sensitive)]
+    linked = [(line.linked_to, name) for name, line in lines.items() if line.linked_to in (*main, *minor)]
+    keys = {*main, *minor, *(name for _, name in linked)}
+    sensitive = [name for name in request.sensitive if name not in (*keys, weight)]
+    known = {*request.knows, *dataset.with_role("quasi")}.difference(
+        request.columns, dataset.with_role("identifier"), dataset.unit.columns, dataset.table.read_errors
+    )
+    return ColumnRoles(
+        keys=[*main, *minor],
+        minor=minor,
+        background=[name for name in dataset.table.columns if name in known and sensitive],
+        keep=[name for name in exact if name in (*lines, household) and name not in (*keys, *sensitive)],
+        sensitive=sensitive,
+        linked=linked,
+        household_keys=[name for name in free if lines[name].household and household and name in keys],
+        microaggregate=[name for name in (*main, *minor, *sensitive) if lines[name].microaggregate],
+        weight=weight,
+        household=household,
+    )
+
+
+def prepared(dataset: Dataset, roles: ColumnRoles, k: int) -> Dataset:
+    """With rare labels pooled in the columns beside the keys, and with no weight or household that is not released."""
+    columns = dict(dataset.columns)
+    for name in (*roles.sensitive, *roles.keep):
+        if dataset.table.types[name] == "text" and not columns[name].recoding and name != roles.household:
+            columns[name] = replace(columns[name], recoding=_pooling(dataset, name, k))
+    return replace(dataset, unit=replace(dataset.unit, weight=roles.weight, household=roles.household), columns=columns)
+
+
+def _pooling(dataset: Dataset, name: str, k: int) -> Groups | None:
+    """Groups that pool the labels which fewer than k people hold, since one may be a name; None if there is none."""
+    classes = count_classes(dataset.table, {name: None}, person=dataset.repeated_person)
+    holders = {label: people for label, people in zip(classes.levels[0], classes.people, strict=True) if label}
+    common = {label: label for label, people in holders.items() if people >= k}
+    return None if len(common) == len(holders) else Groups({POOLED: POOLED, **common}, POOLED)
