@@ -17,7 +17,7 @@ WITH_PEERS = (
     "files",
     "everywhere",
 )
-ALONE = ("release", "history", "tabulation", *(["spark"] if find_spec("pyspark") else []))
+ALONE = ("local_recoding", "release", "history", "tabulation", *(["spark"] if find_spec("pyspark") else []))
 
 
 def main():

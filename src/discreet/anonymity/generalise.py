@@ -136,7 +136,8 @@ def with_blank_keys_given_up(anonymiser: Anonymiser, limit: float) -> Anonymiser
         done, keys, shown = anonymiser.grouping, list(anonymiser.keys), len(anonymiser.shown_keys)
         if anonymiser.suppressed_share(done) <= limit:
             break
-        blanks, going = done.cells.sum(), []
+        blanks = done.cells.sum()
+        going: list[str] = []
         for index in np.argsort((done.bits / done.cells.clip(1)).round(12), kind="stable"):
             is_too_blank = min(blanks / (shown - len(going)), done.cells[index]) > _MARGIN * limit * rows
             if is_too_blank and keys[index] not in spared and len(going) + 1 < shown:

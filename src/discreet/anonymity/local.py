@@ -25,7 +25,7 @@ from discreet.model.recodings import SUPPRESSED, Bands, Groups, Period, Recoding
 from discreet.tables.classes import ranked_labels, renumbered
 
 _MOST_ROUND_EDGES = 200
-# Found by trial on the Adult census, where no setting that was tried moved the information kept by a hundredth.
+# Found by trial. benchmarks/local_recoding.py moves each on six tables, and no other setting gains a hundredth on any.
 _HIERARCHIES_FIRST, _CLASSES_IN_A_BLOCK, _MOST_TRIES, _JITTER = 1.25, 32, 4, 0.4
 _CELLS_TO_RETRY = 1_000_000
 

@@ -40,7 +40,7 @@ def _scores(column: pl.Series) -> Floats:
 
 def _residual(scores: Floats, features: list[Integers]) -> Floats:
     """What the features leave of the standardised scores."""
-    residual = (scores - scores.mean()) / (scores.std().round(12) or 1)
+    residual: Floats = (scores - scores.mean()) / (scores.std().round(12) or 1)
     for levels in features * _ROUNDS:
         residual -= (np.bincount(levels, residual) / (np.bincount(levels) + _PRIOR_ROWS))[levels]
     return residual

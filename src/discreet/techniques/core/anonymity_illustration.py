@@ -12,7 +12,7 @@ from discreet.anonymity.tradeoff import curve_over_k
 from discreet.anonymity.view import curve_chart, suppression_chart
 from discreet.model.errors import DiscreetError
 from discreet.model.wording import percent
-from discreet.report.blocks import Section, Text
+from discreet.report.blocks import Block, Section, Text
 from discreet.techniques.core.anonymity_wording import blanks
 from discreet.techniques.core.context import ReleaseContext
 
@@ -42,7 +42,7 @@ class Illustration:
             return []
         by_key = [suppression_chart(cells, self._anonymiser.table.row_count)] * any(cells.values())
         curve = self.context.once((Illustration, "curve", k), lambda: curve_over_k(self._anonymiser, k, self._solve))
-        blocks = (Text(self.cost(k)), *by_key, curve_chart(curve, k))
+        blocks: list[Block] = [Text(self.cost(k)), *by_key, curve_chart(curve, k)]
         return [Section("What k-anonymity would have cost", blocks, nested=True)]
 
     def _cells(self, k: int) -> dict[str, int] | None:
