@@ -8,9 +8,11 @@ import numpy as np
 import polars as pl
 
 from discreet.dataset.dataset import Dataset
-from discreet.dataset.summaries import summarise
+from discreet.dataset.summaries import ColumnSummary, summarise
+from discreet.model.arrays import Floats
 from discreet.model.errors import InputError
 from discreet.model.progress import announce
+from discreet.model.wording import percent
 from discreet.release.linked import requests_of
 from discreet.release.preview import outlook_of
 from discreet.report.blocks import Chart, Panel, Series
@@ -24,6 +26,8 @@ _USUAL_KS = (5, 12, 20, 30, 50, 100)
 _SHARES_OF_BUDGET = (0.05, 0.1, 0.25, 0.5, 0.75, 1)
 _COMPARED_ROWS = 50_000
 _MOST_PANELS, _MOST_BARS = 24, 8
+_SPIKE = 0.5
+"""A bin with this share of the rows, such as the zeros of a cost, is stated apart, or it would flatten the curve."""
 
 
 def usual_values(context: ReleaseContext, relationship: str, setting: str) -> list[float]:
@@ -76,13 +80,21 @@ def _panel(dataset: Dataset, column: str, invented: pl.Series) -> Panel:
     shown = np.flatnonzero(summary.people)
     weights = rows[unit.weight].cast(pl.Float64).to_numpy() if unit.weight else np.ones(len(rows))
     is_curve = bool(summary.edges) and len(shown) > _MOST_BARS
-    shown = shown[shown < len(summary.edges)] if is_curve else shown[:_MOST_BARS]
+    real, made = _shares(summary, rows[column], weights), _shares(summary, invented, None)
+    spike, apart = int(real[: len(summary.labels)].argmax()) if is_curve else 0, ""
+    if is_curve and real[spike] > _SPIKE:
+        apart = (
+            f"{summary.labels[spike]}: {percent(real[spike], 2)} real, {percent(made[spike], 2)} synthetic; the rest"
+        )
+        shown = shown[shown != spike]
+    shown = shown if is_curve else shown[:_MOST_BARS]
+    series = [Series("Real", real[shown].tolist()), Series("Synthetic", made[shown].tolist())]
+    if not is_curve:
+        return Panel("bars", [summary.labels[each] for each in shown], series, title=column, value_scale="percent")
+    tops = np.append(summary.edges, 2 * summary.edges[-1] - summary.edges[-2])
+    return Panel("lines", tops[shown].tolist(), series, title=column, position_label=apart, value_scale="percent")
 
-    def shares(name: str, values: pl.Series, weights: Any) -> Series:
-        counts = np.bincount(summary.places(values), weights, len(summary.labels) + 1)
-        return Series(name, (counts[shown] / (counts.sum() or 1)).tolist())
 
-    series = [shares("Real", rows[column], weights), shares("Synthetic", invented, None)]
-    if is_curve:
-        return Panel("lines", [summary.edges[each] for each in shown], series, title=column, value_scale="percent")
-    return Panel("bars", [summary.labels[each] for each in shown], series, title=column, value_scale="percent")
+def _shares(summary: ColumnSummary, values: pl.Series, weights: Floats | None) -> Floats:
+    counts = np.bincount(summary.places(values), weights, len(summary.labels) + 1).astype(np.float64)
+    return counts / (counts.sum() or 1)

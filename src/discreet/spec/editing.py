@@ -43,8 +43,10 @@ def put(given: RawSpec, place: Place, value: Any) -> None:
     """Set the value at a place or, with None, remove it."""
     *above, last = place
     if value is None:
-        if value_at(given, place) is not None:
+        if (removed := value_at(given, place)) is not None:
             del value_at(given, tuple(above))[last]
+        if isinstance(removed, dict) and value_at(given, tuple(above)) == []:
+            put(given, tuple(above), None)  # TOML has no way to head a list of no tables
         return
     holder: Any = given
     for step in above:

@@ -1,6 +1,6 @@
 """The faults on one screen. Each field takes its own, and whatever is left stands at the top."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 
 from discreet.model.errors import DiscreetError, InputError, Option, Remedy
 from discreet.spec.faults import Fault, Place, SpecError
@@ -14,6 +14,14 @@ class StaleEditError(InputError):
         )
 
 
+class UnansweredError(SpecError):
+    """Fields of a form that were left empty, each with its message."""
+
+    def __init__(self, messages: Mapping[Place, str]) -> None:
+        super().__init__("The form is not complete.")
+        self.faults = [Fault(*each) for each in messages.items()]
+
+
 class ScreenFaults:
     def __init__(self) -> None:
         self._waiting: list[Fault] = []
@@ -25,9 +33,6 @@ class ScreenFaults:
             return
         named = [name for name in (*(each.keyword for each in options_in(error)), error.where) if name in fields]
         self._waiting.append(Fault((*place, *named[:1]), error.worded("page")))
-
-    def put(self, place: Place, message: str) -> None:
-        self._waiting.append(Fault(place, message))
 
     def take(self, *place: str | int, exactly: bool = False) -> list[Fault]:
         """Those at or under a place, which no other field then shows."""

@@ -68,9 +68,9 @@ _READERS: dict[str, dict[str, Reader]] = {
         "edition": _TYPED,
     },
     "recipients": {
-        **dict.fromkeys(["relationship", "needs", "technique", "table", "format", "recoding"], _CHOSEN),
+        **dict.fromkeys(["relationship", "needs", "table", "format", "recoding"], _CHOSEN),
         **dict.fromkeys(["target", "exposure", "claims", "cost"], _CHOSEN),
-        **dict.fromkeys(["reason", "encrypt_to"], _TYPED),
+        "encrypt_to": _TYPED,
         **dict.fromkeys(["k", "epsilon", "rows", "max_rows"], _NUMBER),
         **dict.fromkeys(["knows", "columns"], list),
         **dict.fromkeys(["expires", "review"], _one(_date)),

@@ -1,7 +1,7 @@
 """What all screens share. Each is one address: GET shows it, and POST does one of its actions and shows it again."""
 
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, TypeVar
@@ -73,12 +73,12 @@ class Visit:
         """A form sends this back, to show that it knows what it changes."""
         return revision(self.project.spec, self.at(*place))
 
-    def awaited(self, job: Job[Awaited], place: Place = (), fields: Mapping[str, Any] | None = None) -> Job[Awaited]:
+    def awaited(self, job: Job[Awaited], place: Place = (), fields: Collection[str] = ()) -> Job[Awaited]:
         """The job as it stands once it has ended, or the request's patience has. Its error joins the faults."""
         job.ended.wait(self.deadline - time.monotonic())
         settled = Job(**vars(job))
         if settled.error and settled.state == "failed":
-            self.faults.add(settled.error, place, fields or ())
+            self.faults.add(settled.error, place, fields)
         return settled
 
     def edit(self, change: Callable[[RawSpec], None]) -> None:
@@ -122,7 +122,7 @@ class Screen:
     rules: tuple[str, ...]
     show: Callable[..., ResponseReturnValue]
     actions: Mapping[str, Action] = field(default_factory=dict)
-    fields: Mapping[str, Any] = field(default_factory=dict)
+    fields: Collection[str] = ()
     """Those of its fields that an error may name."""
 
     def answer(self, project: Project, **address: str) -> ResponseReturnValue:
@@ -132,11 +132,8 @@ class Screen:
         action, place = {**_COMMON, **self.actions}.get(request.form.get("do", "")), place_in(request.form)
         try:
             return (action or abort(400))(visit, **address) or redirect(request.url, 303)
-        except StaleEditError as error:
-            status, failed = 409, (error, ())
         except DiscreetError as error:
-            status, failed = 422, (error, place)  # type: ignore[assignment]
-        again = Visit(project, visit.faults)
-        again.faults.add(*failed, self.fields)
-        page = self.show(again, **address)
-        return (page, status) if isinstance(page, str) else page
+            is_stale, again = isinstance(error, StaleEditError), Visit(project)
+            again.faults.add(error, () if is_stale else place, self.fields)
+            page = self.show(again, **address)
+            return (page, 409 if is_stale else 422) if isinstance(page, str) else page

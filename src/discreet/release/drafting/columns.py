@@ -90,6 +90,14 @@ def set_role(given: RawSpec, name: str, role: str | None, suggestion: Suggestion
     put(given, ("columns", name), line | {"role": role})
 
 
+def follow_data(given: RawSpec, review: ColumnReview) -> None:
+    """Drop the lines of columns that the data no longer has, and take the suggestion for each that has no line."""
+    for name in [name for name in given.get("columns", ()) if not review.meant_by(name)]:
+        set_role(given, name, None)
+    for name in [name for name in review.suggestions if name not in review.names_in(given)]:
+        set_role(given, name, review.suggestions[name].role, review.suggestions[name])
+
+
 def generalise(line: dict[str, Any], **settings: Any) -> None:
     """Put one way of making the column coarser, or none, in place of the way that its line had."""
     for key in Generalisation.model_fields.keys() - settings.keys():

@@ -64,7 +64,7 @@ def follow_technique(given: RawSpec, name: str, review: ColumnReview) -> None:
         entry.setdefault("epsilon", SHARE_OF_BUDGET * context.policy.epsilon)
         if "tables" in taken and not entry.get("tables"):
             asked = [each for each in columns if each.name in entry.get("columns", [each.name])]
-            entry["tables"] = first_tables(asked, review.explorer.rows)
+            put(entry, ("tables",), first_tables(asked, review.explorer.rows) or None)
 
 
 def _as_reviewed(given: RawSpec, review: ColumnReview) -> list[Suggestion]:

@@ -13,7 +13,15 @@ from discreet.dataset.columns import Role
 from discreet.dataset.summaries import ColumnSummary
 from discreet.model.errors import InputError
 from discreet.model.recodings import Bands, Recoding, in_words
-from discreet.release.drafting.columns import ColumnReview, generalise, groups_of, merge_values, set_role, split_group
+from discreet.release.drafting.columns import (
+    ColumnReview,
+    follow_data,
+    generalise,
+    groups_of,
+    merge_values,
+    set_role,
+    split_group,
+)
 from discreet.release.drafting.roles import Suggestion
 from discreet.spec.editing import RawSpec, put, value_at
 from discreet.workbench.fields import as_number, as_numbers, place_in
@@ -99,9 +107,6 @@ def show(visit: Visit) -> str:
         return visit.render("columns", job=job)
     names, only = review.names_in(visit.given), request.args.get("only")
     rows = {name: _row(visit, review, name, names.get(name, name)) for name in review.suggestions}
-    for name in visit.at("columns") or ():
-        if not review.meant_by(name):
-            visit.faults.put(("columns", name), "the data has no such column.")
     known = _known(visit, review, [name for name in names if name in rows and rows[name].role == "quasi"])
     keys, k = {name: rows[name].recoding for name in known if name in rows}, review.context.policy.k
     others = {
@@ -111,6 +116,7 @@ def show(visit: Visit) -> str:
         "columns",
         job=job,
         rows=list(rows.values()),
+        absent=[name for name in visit.at("columns") or () if not review.meant_by(name)],
         only=only,
         k=k,
         explorer=review.explorer,
@@ -165,6 +171,11 @@ def _role(visit: Visit) -> None:
     visit.edit(lambda given: set_role(given, name, role, review.suggestions[column]))
 
 
+def _follow(visit: Visit) -> None:
+    review = visit.workings.review().outcome()
+    visit.edit(lambda given: follow_data(given, review))
+
+
 def _special(line: dict[str, Any], _: ColumnSummary) -> None:
     put(line, ("special_category",), True if "value" in request.form else None)
 
@@ -190,4 +201,8 @@ def _split(line: dict[str, Any], summary: ColumnSummary) -> None:
 
 
 _LINE_ACTIONS = {"special": _special, "bands": _bands, "cut": _cut, "merge": _merge, "split": _split}
-SCREEN = Screen(("/columns",), show, {"role": _role} | {name: _changing(each) for name, each in _LINE_ACTIONS.items()})
+SCREEN = Screen(
+    ("/columns",),
+    show,
+    {"role": _role, "follow": _follow} | {name: _changing(each) for name, each in _LINE_ACTIONS.items()},
+)

@@ -18,7 +18,7 @@ def show(visit: Visit) -> str:
     reading = visit.awaited(visit.workings.tables(), places[0] if places else (), READING)
     tables, data = reading.result or {}, None
     if reading.state == "done":
-        data = visit.awaited(visit.workings.data(), ("data",), dict.fromkeys([*READING, "person"]))
+        data = visit.awaited(visit.workings.data(), ("data",), [*READING, "person"])
     for place, table in tables.items():
         for error in table.read_errors.values():
             visit.faults.add(error, place, READING)

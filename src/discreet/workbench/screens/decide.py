@@ -55,4 +55,4 @@ def _make(visit: Visit, name: str) -> ResponseReturnValue:
     return redirect(url_for("decide", name=name, making=1), 303)
 
 
-SCREEN = Screen(("/decide", "/decide/<name>"), show, {"make": _make})
+SCREEN = Screen(("/decide", "/decide/<path:name>"), show, {"make": _make})

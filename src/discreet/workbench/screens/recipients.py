@@ -7,8 +7,9 @@ from discreet.model.errors import InputError
 from discreet.release.drafting.recipients import DECIDING, add_recipient, follow_technique, technique_of
 from discreet.spec.editing import RawSpec, put
 from discreet.techniques import catalogue
+from discreet.workbench.faults import UnansweredError
 from discreet.workbench.fields import place_in, value_in
-from discreet.workbench.screen import Screen, Visit
+from discreet.workbench.screen import Action, Screen, Visit
 
 _ASKED = ("name", "relationship", "needs")
 
@@ -47,7 +48,7 @@ def show(visit: Visit, name: str | None = None) -> ResponseReturnValue:
 def _add(visit: Visit, name: str | None = None) -> ResponseReturnValue:
     answers = {key: request.form.get(key, "").strip() for key in (*_ASKED, "purpose")}
     if unanswered := [key for key in _ASKED if not answers[key]]:
-        raise InputError("This needs an answer.", where=unanswered[0])
+        raise UnansweredError({("recipients", key): "This needs an answer." for key in unanswered})
     review, new = visit.workings.review().outcome(), answers.pop("name")
     visit.edit(lambda given: add_recipient(given, new, answers, review))
     return redirect(url_for("recipients", name=new), 303)
@@ -57,6 +58,8 @@ def _answer(visit: Visit, name: str | None = None) -> None:
     place = place_in(request.form)
     value, is_deciding = value_in(request.form, place), place[0] == "recipients" and place[-1] in DECIDING
     review = visit.workings.review().outcome() if is_deciding else None
+    if place[-1] == "columns" and not value:
+        raise InputError("Tick at least one column.")
 
     def answer(given: RawSpec) -> None:
         put(given, place, value)
@@ -66,4 +69,19 @@ def _answer(visit: Visit, name: str | None = None) -> None:
     visit.edit(answer)
 
 
-SCREEN = Screen(("/recipients", "/recipients/<name>"), show, {"add": _add, "set": _answer}, dict.fromkeys(_ASKED))
+def _overrule(visit: Visit, name: str) -> None:
+    technique, reason = request.form["technique"], request.form["reason"].strip()
+    if technique and not reason:
+        raise UnansweredError({("recipients", name, "reason"): "The record must say why you chose it."})
+    review = visit.workings.review().outcome()
+
+    def choose(given: RawSpec) -> None:
+        put(given, ("recipients", name, "technique"), technique or None)
+        put(given, ("recipients", name, "reason"), reason or None)
+        follow_technique(given, name, review)
+
+    visit.edit(choose)
+
+
+_ACTIONS: dict[str, Action] = {"add": _add, "set": _answer, "overrule": _overrule}
+SCREEN = Screen(("/recipients", "/recipients/<path:name>"), show, _ACTIONS, _ASKED)

@@ -21,11 +21,11 @@ from discreet.release.lifecycle.withdrawal import NOTICE
 from discreet.release.record.content import DECLARATION_LABELS, Record
 from discreet.release.record.folder import PAGE, hash_of, load_record
 from discreet.spec.editing import revision
-from discreet.workbench.faults import StaleEditError, options_in
+from discreet.workbench.faults import StaleEditError, UnansweredError, options_in
 from discreet.workbench.screen import Screen, Visit
 
 _TYPED = ("name", "role", "reason", "dpo_advice", "override")
-_FIELDS = dict.fromkeys([*_TYPED, *DECLARATION_LABELS, "acknowledge", "key"])
+_FIELDS = (*_TYPED, "key")
 _RECORD_POLICY = (
     "sandbox allow-same-origin; default-src 'none'; style-src 'unsafe-inline'; img-src data:; frame-ancestors 'self'"
 )
@@ -108,9 +108,10 @@ def _sign(visit: Visit, release: str) -> None:
     try:
         _in_turn(visit, f"signing {release}", decide)
     except DiscreetError as error:
-        for option in options_in(error)[1:]:
-            visit.faults.put((option.keyword,), "An approval needs this too.")
-        raise
+        needed = [each.keyword for each in options_in(error) if each.keyword in (*DECLARATION_LABELS, "acknowledge")]
+        if not needed:
+            raise
+        raise UnansweredError({(key,): "An approval needs this." for key in needed}) from None
 
 
 def _withdraw(visit: Visit, release: str) -> None:

@@ -97,9 +97,10 @@ def _in_words(given: Any) -> str:
 def _add_table(visit: Visit, name: str) -> None:
     statistic, column = request.form["statistic"], request.form.get("of")
     table: dict[str, Any] = {"by": by} if (by := list(filter(None, request.form.getlist("by")))) else {}
-    if statistic in _STATISTICS and not column:
-        raise InputError(f"Choose the column to take the {_STATISTICS[statistic]} of.")
-    table |= {statistic: [column] if statistic in _STATISTICS else True}
+    columns = [column, request.form.get("per")] if statistic == "ratio" else [column] * (statistic in _STATISTICS)
+    if not all(columns):
+        raise InputError(f"Choose the {'two columns of the ratio' if columns[1:] else 'column to take it of'}.")
+    table[statistic] = columns or True
     if faults := validate(TableRequest, table)[1]:
         raise InputError(capitalised(faults[0].message))
 
@@ -112,4 +113,4 @@ def _add_table(visit: Visit, name: str) -> None:
     visit.edit(add)
 
 
-SCREEN = Screen(("/trade-offs", "/trade-offs/<name>"), show, {"table": _add_table})
+SCREEN = Screen(("/trade-offs", "/trade-offs/<path:name>"), show, {"table": _add_table})
