@@ -1,5 +1,7 @@
 import datetime
 import sqlite3
+import subprocess
+import sys
 import tempfile
 from contextlib import closing
 from urllib.parse import quote
@@ -99,6 +101,23 @@ def test_postgresqls_own_types_are_read_and_its_functions_cannot_write(postgres)
     assert postgres.sql(name, "SELECT is_called FROM turn") == [(False,)]
     with pytest.raises(discreet.InputError, match="password authentication failed"):
         rows(f"{postgres.address(name, password='wrong')}?table=people")
+
+
+@pytest.mark.slow
+def test_a_long_table_is_read_in_bounded_memory(postgres):
+    script = (
+        "import resource, sys; from discreet.tables.read import open_table; "
+        "print(open_table(sys.argv[1]).row_count, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss)"
+    )
+
+    def peak(rows):
+        query = f"SELECT i, repeat('x', 300) || i AS wide FROM (SELECT generate_series(1, {rows}) AS i) AS numbers"
+        address = f"{postgres.address('postgres')}?query={quote(query)}"
+        read, memory = map(int, subprocess.check_output([sys.executable, "-c", script, address]).split())
+        assert read == rows
+        return memory
+
+    assert peak(3_000_000) < 1.5 * peak(750_000)
 
 
 def test_an_address_stands_in_a_spec_and_in_a_draft(tmp_path):

@@ -31,7 +31,8 @@ def erase_person(
         population: The register's name for the people whom the person is among.
         person: Their key, as for `find_person`. Only a keyed hash of it is stored.
         name: Who records it.
-        objection: The person objected to the sharing, and did not ask to be erased. The effect is the same.
+        objection: The person objected to the sharing, and did not ask to be erased. They are left out alike,
+            but the register keeps their amounts in exact tables.
         home: The register, as for `find_person`.
     """
     if not name.strip():

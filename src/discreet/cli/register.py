@@ -47,7 +47,7 @@ def configure(parser: Parser) -> None:
     parser.add_home()
     add = parser.add_argument_group("find and erase").add_argument
     add("--person", action="append", metavar="ID", help="the person's key; repeat it where several columns make one")
-    add("--objection", action="store_true", help="for erase: record an objection, which has the same effect")
+    add("--objection", action="store_true", help="for erase: record an objection, which deletes nothing")
     add = parser.add_argument_group("grant").add_argument
     add("--epsilon", type=float, metavar="E", help="the epsilon to add")
     add("--delta", type=float, metavar="D", help="the delta to add")
