@@ -3,7 +3,7 @@ import polars as pl
 import pytest
 
 from discreet.model.recodings import Bands
-from discreet.tables.classes import CLASS, coarsened, count_classes, with_class
+from discreet.tables.classes import CLASS, coarsened, count_classes, ranked, with_class
 from discreet.tables.read import open_table
 from discreet.tables.recode import recode
 
@@ -40,3 +40,15 @@ def test_merging_classes_equals_counting_afresh(kept):
     assert (merged.codes.tolist(), merged.rows.tolist()) == (afresh.codes.tolist(), afresh.rows.tolist())
     assert merged.totals["w"] == pytest.approx(afresh.totals["w"])
     assert with_class(table, merged).collect().equals(with_class(table, afresh).collect())
+
+
+@pytest.mark.parametrize(
+    "values",
+    [["b", "é", "Z", "b", ""], ["b", None, "a"], [True, False, True], [7, -3, 7, 0], [2**62, -(2**62)], [3, None, 1]],
+)
+@pytest.mark.parametrize("times", [1, 5000])
+def test_ranks_follow_the_order_of_the_values_with_missing_last(values, times):
+    expected = [*sorted(set(values) - {None}), *[None] * (None in values)]
+    ranks, distinct = ranked(pl.Series(values * times))
+    assert (distinct.to_list(), distinct.dtype) == (expected, pl.Series(values).dtype)
+    assert ranks.tolist() == [expected.index(value) for value in values] * times

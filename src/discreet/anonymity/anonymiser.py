@@ -29,6 +29,7 @@ from discreet.tables.classes import Classes, Keys, count_classes
 from discreet.tables.households import alike_within, renumber_households
 from discreet.tables.people import SHARE, with_shares
 from discreet.tables.recode import recode
+from discreet.tables.sample import held_if_small
 from discreet.tables.shuffle import shuffle, shuffled_numbers
 from discreet.tables.suppression import GROUP, check_unsuppressed, with_labels, without_values
 from discreet.tables.table import Table
@@ -189,6 +190,11 @@ class Anonymiser:
         else:
             shuffled = shuffled_numbers(self.table, GROUP, done.sizes, seed)
         return with_labels(shuffled, done.labels, compact=for_file and rows > _MANY_ROWS).select(self.columns)
+
+    @cached_property
+    def output(self) -> Table:
+        """The published rows of its own solution, for a caller who wants no file."""
+        return held_if_small(self.published(self.grouping), int(self.grouping.sizes.sum()))
 
     @property
     def carries_rows(self) -> bool:

@@ -21,6 +21,7 @@ from discreet.anonymity.units import Units, sampled_rows
 from discreet.dataset.quantiles import quantile_edges
 from discreet.model.arrays import Floats, Integers
 from discreet.model.holders import count_holders
+from discreet.model.kernels import in_threads
 from discreet.model.recodings import SUPPRESSED, Bands, Groups, Period, Recoding
 from discreet.tables.classes import ranked_labels, renumbered
 
@@ -105,9 +106,8 @@ def _groups(
     tries = min(_MOST_TRIES, 1 + _CELLS_TO_RETRY // max(codes.size, 1))
     leanings = [usual, *(usual * np.random.default_rng(0).lognormal(0, _JITTER, (tries - 1, keys)))]
     listed = buckets(blocks, everyone)
-    groups, kept = zip(
-        *(specialise(*listed, codes, atoms, units, constraints, each, 2 * k) for each in leanings), strict=True
-    )
+    tried = in_threads(lambda each: specialise(*listed, codes, atoms, units, constraints, each, 2 * k), leanings)
+    groups, kept = zip(*tried, strict=True)
     best = np.argmax([np.bincount(blocks, each).round(6) for each in kept], axis=0)[blocks]
     return renumbered(np.array(groups)[best, everyone] * tries + best)
 

@@ -119,7 +119,7 @@ class KAnonymity(AnonymityFindings, Result):
 
     @cached_property
     def table(self) -> Any:
-        return self.anonymiser.published(self.anonymiser.grouping).hand_back()
+        return self.anonymiser.output.hand_back()
 
     def with_curve(self) -> Self:
         """The result with the cost of other values of k, each of which is solved anew."""
@@ -171,7 +171,7 @@ def _publish(anonymiser: Anonymiser, path: Path | None) -> Recount:
     if path is None and anonymiser.carries_rows:  # only a shuffle is still to come
         return recount(owned or anonymiser.owned(done), None, anonymiser.guarantees)
     if path is None:
-        return recount(anonymiser.published(done), owned, anonymiser.guarantees)
+        return recount(anonymiser.output, owned, anonymiser.guarantees)
     announce("Writing and recounting")
     rows = anonymiser.published(done, for_file=True)
     write_table(

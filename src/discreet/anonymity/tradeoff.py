@@ -69,9 +69,10 @@ def key_tables(anonymiser: Anonymiser, after: Classes) -> list[KeyTable]:
 
 def information_kept(anonymiser: Anonymiser) -> float:
     """The bits that the keys' labels carry, over those that their raw values did."""
-    sample, raw = anonymiser.sample.select(anonymiser.keys).collect(), []
-    for column in sample:
-        shares = column.unique_counts().to_numpy() / len(sample)
+    classes, sample, raw = anonymiser.problem.classes, anonymiser.sample.collect(), []
+    for index, key in enumerate(anonymiser.keys):
+        counts = sample[key].unique_counts().to_numpy() if classes.keys[key] else _by_level(classes, index, None)
+        shares = _shares(counts)
         raw.append(-shares @ np.log2(shares))
     return float(np.minimum(anonymiser.grouping.bits, raw).sum() / sum(raw)) if sum(raw) else 1.0
 

@@ -20,6 +20,9 @@ CLASS = "__class"
 
 _DENSE = 16
 """With up to this many possible values for each number, ticking them off is quicker than sorting."""
+_FEW_TEXTS = 10_000
+"""Python ranks so many sooner than polars has handed the work to its threads."""
+_SMALL_INTEGERS = (pl.Boolean, pl.Int8, pl.Int16, pl.Int32, pl.Int64)
 
 
 @dataclass(frozen=True, repr=False)
@@ -68,13 +71,18 @@ def count_classes(table: Table, keys: Keys, *, person: str | None = None, totals
 
 def ranked(values: pl.Series) -> tuple[NDArray[np.int32], pl.Series]:
     """Each value's index among the distinct values, and those in order, with missing last."""
-    if values.dtype.is_signed_integer() and values.dtype != pl.Int128 and len(values) and not values.has_nulls():
+    if values.dtype == pl.String and len(values) <= _FEW_TEXTS:
+        texts = values.to_list()
+        rank_of = {text: rank for rank, text in enumerate([*sorted(set(texts) - {None}), None])}
+        in_order = list(rank_of)[: None if values.has_nulls() else -1]
+        return np.fromiter(map(rank_of.__getitem__, texts), np.int32), pl.Series(values.name, in_order, pl.String)
+    if values.dtype in _SMALL_INTEGERS and len(values) and not values.has_nulls():
         numbers = values.to_numpy().astype(np.int64)
         if int(numbers.max()) - int(least := numbers.min()) < _DENSE * len(numbers):
             dense = renumbered(numbers - least)
             held_numbers = np.empty(dense.max() + 1, np.int64)
             held_numbers[dense] = numbers
-            return dense.astype(np.int32), pl.Series(values.name, held_numbers, values.dtype)
+            return dense.astype(np.int32), pl.Series(values.name, held_numbers).cast(values.dtype)
     distinct = values.unique().sort(nulls_last=True)
     held = distinct.drop_nulls()
     if values.dtype == pl.String:

@@ -57,7 +57,7 @@ def coded(table: Table, column: str, recoding: Recoding | None) -> Coded:
             return Coded(text.str.slice(0, length), str)
         case Period():
             return _dates(table, column, value, recoding)
-    return Coded(value, as_text)
+    return Coded(value, str if table.types[column] in ("text", "integer") else as_text)
 
 
 def labels_of(table: Table, column: str, recoding: Recoding | None) -> dict[Any, str]:
