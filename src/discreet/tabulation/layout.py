@@ -1,19 +1,22 @@
 """The cells of one table, margins included, and the atoms that each of them adds up."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise, product
-from typing import NamedTuple, Self
+from typing import NamedTuple, Self, TypeVar
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from discreet.model.arrays import Flags, Integers
 from discreet.model.errors import InputError
 from discreet.tabulation.atoms import TOTAL, TableAtoms, refuse_size
+
+Value = TypeVar("Value", bound=np.generic)
 
 
 class TableDimension(NamedTuple):
@@ -101,3 +104,15 @@ class CrossTable:
                 parent[parts] = totals
                 found = found | found.take(parent, axis)
         return found.ravel()
+
+
+def by_table(values: NDArray[Value], tables: Sequence[CrossTable]) -> list[NDArray[Value]]:
+    """`values` has one for each cell, table after table."""
+    return np.split(values, np.cumsum([each.size for each in tables])[:-1])
+
+
+def in_line(flags: Flags, tables: Sequence[CrossTable]) -> Iterator[Integers]:
+    """For each table, with a row for each dimension: how many cells in each cell's line have the flag."""
+    for table, own in zip(tables, by_table(flags, tables), strict=True):
+        totals = map(table.totals_along, range(len(table.shape)))
+        yield np.reshape([np.bincount(total, own, table.size)[total] for total in totals], (-1, table.size))

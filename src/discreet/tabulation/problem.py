@@ -19,10 +19,6 @@ from discreet.tabulation.rules import CellFacts, Contributors, Targets, is_domin
 
 REASONS = FEW, DOMINATED, SHARED, DIFFERENCED = "few people", "dominated", "shared value", "near another table"
 
-MOST_PAIRS, LONERS_SHARE = 250_000, 0.1
-"""Past so many pairs of a count and a person alone, such a person is left in doubt by only this share of an outsider's
-interval. Each pair can need a programme of its own, and a whole person's doubt for each would take hours."""
-
 
 class Layer(NamedTuple):
     """A table's cells, as sums of one measure over some of the rows."""
@@ -67,10 +63,6 @@ class SuppressionProblem:
     @property
     def size(self) -> Floats:
         return np.asarray(self.cells @ self.contributors.size)
-
-    @property
-    def is_crowded(self) -> bool:
-        return self.contributors.is_count and len(self.owner) * int(self.is_alone.sum()) > MOST_PAIRS
 
     @property
     def largest_over_typical(self) -> float:

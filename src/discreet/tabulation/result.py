@@ -13,7 +13,7 @@ from discreet.report.blocks import Block, Checks, Figure, Figures, Grid, Page, S
 from discreet.report.result import Result
 from discreet.tables.table import Table
 from discreet.tabulation.options import CellRules
-from discreet.tabulation.problem import LONERS_SHARE, REASONS
+from discreet.tabulation.problem import REASONS
 
 LEGEND = (
     "Every figure is exact. Total marks a sum over that column.",
@@ -53,8 +53,6 @@ class ExactTables(Result):
     """The different unsafe cells, with unsafe differences between tables and the unsafe cells of earlier ones."""
     bounded_anyway: int
     """Those of them that a reader could bound closely even if every figure here were hidden."""
-    crowded: bool
-    """So many people are alone in a cell that each is left with only a share of an outsider's doubt about counts."""
     ranges: pl.DataFrame = field(repr=False)
     """For each unsafe cell, a `low` and a `high` value that a reader cannot rule out. They are not for release."""
     earlier: Sequence[str]
@@ -92,8 +90,6 @@ class ExactTables(Result):
                 f"Of {counted(self.audited, 'unsafe cell or difference', 'unsafe cells and differences')}, the figures "
                 "bound none within its protection interval, even for somebody who is alone in a cell."
             )
-        if self.crowded:
-            finding += f" For counts, that person's interval is {percent(LONERS_SHARE)} of an outsider's."
         if self.bounded_anyway:
             finding += (
                 f" {self.bounded_anyway:,} could be bounded without any figure here, and no more closely with them."

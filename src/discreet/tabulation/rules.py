@@ -56,6 +56,10 @@ def row_hashes(sums: csr_array) -> Floats:
     return np.asarray(sums @ np.random.default_rng(0).integers(1, 2**34, (sums.shape[1], 2)).astype(np.float64))
 
 
+def distinct_rows(sums: csr_array) -> Integers:
+    return np.sort(np.unique(row_hashes(sums) @ np.array([1, 1j]), return_index=True)[1])
+
+
 @dataclass(frozen=True, repr=False, eq=False)
 class Contributors:
     """Each atom's people. Only those who could lead a sum are listed, so the work does not grow with the rows."""

@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+from scipy.sparse import csr_array
+
 from discreet.model.arrays import Integers
 
 
@@ -10,5 +12,7 @@ class Shortfall(NamedTuple):
 
     target: int
     change: float
-    known: Integers
+    held: Integers
     """The atoms that this reader knows."""
+    known_sum: csr_array
+    """How they rule it out: the shown cells give this sum of the target, those atoms, and others at a bound."""

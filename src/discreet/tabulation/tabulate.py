@@ -17,7 +17,8 @@ from discreet.model.wording import counted, listed
 from discreet.tables.cross_table import write_cross_table
 from discreet.tables.write import write_table
 from discreet.tabulation.atoms import TOTAL
-from discreet.tabulation.audit import RangeAudit
+from discreet.tabulation.audit.ranges import RangeAudit
+from discreet.tabulation.audit.reading import read_cells
 from discreet.tabulation.earlier import Published
 from discreet.tabulation.figures import CellValues, cell_values, table_rows
 from discreet.tabulation.history import IF_UNSENT, TableHistory
@@ -33,10 +34,9 @@ from discreet.tabulation.options import (
     title_of,
 )
 from discreet.tabulation.problem import REASONS
-from discreet.tabulation.reading import read_cells
 from discreet.tabulation.result import LEGEND, ExactTable, ExactTables
 from discreet.tabulation.shortfall import Shortfall
-from discreet.tabulation.solver import first_pattern, widened
+from discreet.tabulation.solver.pattern import Suppression
 
 
 def tabulation_identity(dataset: Dataset, options: TabulationOptions) -> dict[str, Stated]:
@@ -63,15 +63,12 @@ class Tabulator:
         self._atoms, self._tables, self._measures = reduce_rows(self.dataset, options, history)
         announce("Choosing the cells to hide")
         self._audits = {column: RangeAudit(each.problem) for column, each in self._measures.items()}
-        self._hidden: dict[str | None, Flags] = {
-            column: first_pattern(each.problem, each.tables) for column, each in self._measures.items()
-        }
+        self._patterns = {column: Suppression(each.problem, each.tables) for column, each in self._measures.items()}
         announce("Auditing the tables")
         while exposed := self._shortfalls(rows := self._rows()):
             before = sum(map(np.count_nonzero, self._hidden.values()))
             for column, shortfalls in exposed.items():
-                measure = self._measures[column]
-                self._hidden[column] = widened(measure.problem, measure.tables, self._hidden[column], shortfalls)
+                self._patterns[column].widen(shortfalls)
             if sum(map(np.count_nonzero, self._hidden.values())) == before:
                 raise GuaranteeError("The audit can still bound an unsafe cell closely, so nothing was written.")
         self.result = self._result(rows)
@@ -95,6 +92,10 @@ class Tabulator:
 
     def published(self) -> list[Published]:
         return [each.published(self._hidden[column]) for column, each in self._measures.items()]
+
+    @property
+    def _hidden(self) -> dict[str | None, Flags]:
+        return {column: pattern.hidden for column, pattern in self._patterns.items()}
 
     def _rows(self) -> list[pl.DataFrame]:
         rows = []
@@ -149,7 +150,6 @@ class Tabulator:
             audited=sum(len(problem.owner) for problem in problems.values()),
             bounded_anyway=sum(len(audit.bounded_anyway) for audit in self._audits.values()),
             ranges=pl.concat(self._ranges(), how="diagonal"),
-            crowded=any(problem.is_crowded for problem in problems.values()),
             earlier=list(dict.fromkeys(name for each in self._measures.values() for name in each.earlier)),
             bands=bands,
             source=self.dataset.table,
