@@ -1,7 +1,7 @@
 """What the register holds: budgets, what was spent on whom, and the releases that are due for attention."""
 
 import datetime
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,6 +16,8 @@ from discreet.release.lifecycle.purging import is_due_for_deletion
 from discreet.release.record.folder import data_files, load_record
 from discreet.report.blocks import Figure, Figures, Grid, Page, Section, Text
 from discreet.report.result import Result
+
+_ACTIONS = {"deletion": "Delete: discreet purge", "review": "Review"}
 
 
 @dataclass(frozen=True)
@@ -58,40 +60,29 @@ class RegisterListing(Result):
     def report(self) -> Page:
         """For a privacy officer: what is due, the budget left, and what went to whom on what basis."""
         sent = [each for each in reversed(self.releases) if each.counts_as_sent]
-        due = [(r.due.capitalize(), _due_since(r), r.recipient, r.id, str(r.folder)) for r in self.releases if r.due]
-        unsigned = [r for r in sent if r.expires and not (r.decision or r.withdrawal)]
-        left = [(b.population, *map(budget.shown, (b.total, b.spent, b.left, b.delta_left))) for b in self.budgets]
-        went = [
-            (
-                f"{r.written} ({r.id})",
-                f"{r.recipient} ({r.relationship})" if r.recipient else "Not recorded",
-                f"{r.technique} of {r.population or 'an unnamed population'}",
-                r.purpose or "Not stated",
-                r.lawful_basis or "Not stated",
-                " ".join(filter(None, [_signature(r), r.withdrawal])),
-                str(r.expires or ""),
-            )
-            for r in sent
+        due = [r for r in self.releases if r.due]
+        unsigned = [r for r in sent if r.expires and not (r.decision or r.withdrawal or r.due == "deletion")]
+        tasks = [(_ACTIONS[r.due], _due_since(r), r.recipient, str(r.folder)) for r in due]
+        tasks += [("Decide: discreet sign", str(r.written), r.recipient, str(r.folder)) for r in reversed(unsigned)]
+        figures = [
+            Figure("Releases", f"{len(sent):,}", "that count as sent"),
+            Figure("Undecided", f"{len(unsigned):,}", "not to be sent yet"),
+            Figure("Due", f"{len(due):,}", "for review or deletion"),
+            Figure("Withdrawn", f"{sum(bool(r.withdrawal) for r in sent):,}", "they still count as sent"),
         ]
-        figures = {
-            "Releases that count as sent": len(sent),
-            "Awaiting a decision": len(unsigned),
-            "Due": len(due),
-            "Withdrawn": sum(bool(r.withdrawal) for r in sent),
-        }
+        left = [(b.population, *map(budget.shown, (b.total, b.spent, b.left, b.delta_left))) for b in self.budgets]
         erased = [(name, f"{count:,}") for name, count in self.erasures.items()]
-        header = ("When", "To", "What", "Purpose", "Lawful basis", "Decision", "Expires")
         grids = {
-            "Due": Grid(("For", "Since", "Recipient", "ID", "Folder"), due, text_columns=5),
-            "Budget left": Grid(("Population", "Epsilon", "Spent", "Left", "Delta left"), left),
-            "What went to whom": Grid(header, went, text_columns=len(header)),
-            "Erasures and objections": Grid(("Population", "People left out"), erased),
+            "To do": [Grid(("What", "Since", "Recipient", "Folder"), tasks, text_columns=4)],
+            "What went to whom": _by_population(sent),
+            "Budget left": [Grid(("Population", "Total epsilon", "Spent", "Left", "Delta left"), left)],
+            "Erasures and objections": [Grid(("Population", "People left out"), erased)],
         }
         return Page(
             "What was shared, and on what basis",
             [
-                Section("", [Figures([Figure(label, f"{count:,}") for label, count in figures.items()])]),
-                *(Section(title, [grid if grid.rows else Text("None.")]) for title, grid in grids.items()),
+                Section("", [Figures(figures)]),
+                *(Section(title, [g for g in some if g.rows] or [Text("None.")]) for title, some in grids.items()),
                 *(each for each in self.page().sections if each.title in ("", "Spending", "Grants")),
             ],
             kicker=f"Register · {datetime.date.today()}",
@@ -173,10 +164,22 @@ def _due_since(release: ListedRelease) -> str:
     )
 
 
-def _signature(release: ListedRelease) -> str:
+def _by_population(releases: Sequence[ListedRelease]) -> list[Grid]:
+    rows: dict[str, tuple[str, list[tuple[str, ...]]]] = {}
+    for r in releases:
+        to = f"{r.recipient} ({r.relationship})" if r.expires else r.recipient or "Not recorded"
+        row = f"{r.written} {r.id}", f"{to}: {r.technique}", *_grounds_and_decision(r)
+        rows.setdefault(comparable_name(r.population), (r.population or "An unnamed population", []))[1].append(row)
+    header = "When, and ID", "To, and how", "Purpose and lawful basis", "Decision"
+    return [Grid(header, some, title, text_columns=len(header)) for title, some in rows.values()]
+
+
+def _grounds_and_decision(release: ListedRelease) -> tuple[str, str]:
     if not release.expires:
-        return "A single step, with no record."
-    return release.decision or "Not approved."
+        return "Not stated.", "None: a single step, with no record."
+    purpose, basis = (each.rstrip(".") for each in (release.purpose, release.lawful_basis))
+    grounds = f"{purpose or 'No purpose stated'}. {f'Basis: {basis}' if basis else 'No basis stated'}."
+    return grounds, f"{release.decision or 'Not approved.'} {release.withdrawal or f'Expires on {release.expires}.'}"
 
 
 def _standing(release: ListedRelease) -> str:
