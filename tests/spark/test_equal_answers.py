@@ -75,6 +75,14 @@ def test_suppression_counts_are_equal_and_only_classes_and_a_sample_reach_the_dr
     assert_frame_equal(in_order(rows_of(there.table)[[COST]]), in_order(here.table[[COST]]))
 
 
+def test_a_lone_man_hides_among_men_on_a_cluster_too(on_spark):
+    places = [(town, sex) for town in "ABC" for sex in "FM" for _ in range(1 if town + sex == "CM" else 100)]
+    rows = pl.DataFrame(places, schema=["town", "sex"], orient="row")
+    rows = rows.with_columns(ill=(pl.col("sex") == "M") & (pl.int_range(pl.len()) % 4 == 0))
+    result = discreet.k_anonymise(on_spark(rows), ["town", "sex"], k=12, sensitive="ill", search=False)
+    assert rows_of(result.table).filter(town="*")["sex"].to_list() == ["M"] * 12
+
+
 @pytest.mark.parametrize("ansi", ["true", "false"])
 def test_sums_before_noise_are_equal(configure, table, ansi):
     amounts = (Amount(COST, 0.0, 500.0), Amount(AGE, 18.0, 70.0))
