@@ -108,6 +108,16 @@ def test_somebody_who_is_held_back_leaves_no_weight_in_their_class(tmp_path):
     assert means["weight"].to_list() == pytest.approx(means["true"].to_list())
 
 
+@pytest.mark.parametrize("lasts", [False, True], ids=["claims", "salaries"])
+def test_a_panel_of_exact_amounts_loses_its_newcomer_only_if_they_last(lasts):
+    june = pl.col("cost") * 1.03 if lasts else pl.col("cost").shuffle(1)
+    months = [FIRST.with_columns(month=5), pl.concat([FIRST.with_columns(cost=june), NEWCOMER]).with_columns(month=6)]
+    result = discreet.k_anonymise(
+        pl.concat(months), ["town", "month"], k=12, person="id", sensitive="cost", search=False
+    )
+    assert result.held_back == lasts
+
+
 @pytest.mark.parametrize("change", ["order", "population", "population and a column", "refusal"])
 def test_no_disguise_lets_a_second_file_of_the_same_input_through(release, change):
     first = release(FIRST, "one", columns=["sex", "age", "dx"])

@@ -3,7 +3,7 @@
 import hashlib
 import json
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple, Self
 
@@ -11,7 +11,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from discreet.model.arrays import Flags, Integers, distinct
+from discreet.model.arrays import Flags, Floats, Integers, distinct
 from discreet.tables.classes import CLASS, count_classes, with_class
 from discreet.tables.table import Table
 
@@ -34,6 +34,8 @@ class Contents:
     sensitive: Sequence[str]
     basis: str | None
     """The column that `person` is a hash of; empty if it is the whole input row, and None if it is only a position."""
+    fifths: Mapping[str, Hashes] = field(default_factory=dict)
+    """For a sensitive column of exact amounts, the fifth of the rows that each cell is in. It is never stored."""
 
     @classmethod
     def of(
@@ -61,7 +63,12 @@ class Contents:
         }
         order = np.lexsort((cell, people))
         known, secret = ([each for name in some if (each := name.casefold()) in labels] for some in (keys, sensitive))
-        return cls(people[order], cell[order], labels, known, secret, basis)
+        fifths = {
+            name.casefold(): _fifths(pl.Series(levels, dtype=pl.String).cast(pl.Float64).to_numpy()[codes], cells.rows)
+            for name, levels, codes in zip(names, cells.levels, cells.codes.T, strict=True)
+            if name.casefold() in secret and rows.is_numeric(name)
+        }
+        return cls(people[order], cell[order], labels, known, secret, basis, fifths)
 
     def __len__(self) -> int:
         return len(self.person)
@@ -102,6 +109,13 @@ class Pairs(NamedTuple):
 
     earlier: Integers
     later: Integers
+
+
+def _fifths(amounts: Floats, rows: Integers) -> Hashes:
+    """Equal amounts stay together, and a missing one counts as the lowest."""
+    _, which = np.unique(np.nan_to_num(amounts, nan=-np.inf), return_inverse=True)
+    holders = np.bincount(which, rows)
+    return np.asarray(5 * (holders.cumsum() - holders) // holders.sum(), np.uint64)[which]
 
 
 def combined(hashes: Iterable[Hashes]) -> Hashes:

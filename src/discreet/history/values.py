@@ -38,14 +38,26 @@ def lasting_columns(earlier: Contents, later: Contents, pairs: Pairs) -> list[st
     A value that is drawn afresh each year, as a year's claims nearly are, hides each difference among everybody.
     """
     shared = [name for name in later.sensitive if name in earlier.labels]
-    return [name for name in shared if _lasts(earlier.values([name])[pairs.earlier], later.values([name])[pairs.later])]
+    return [name for name in shared if _may_last(earlier, later, pairs, name)]
 
 
-def _lasts(before: Hashes, after: Hashes) -> bool:
-    """Whether an earlier value closes half the gap between an uncommon later value's chance and certainty."""
+def _may_last(earlier: Contents, later: Contents, pairs: Pairs, name: str) -> bool:
+    """Amounts that too few people share are judged by their fifths. What cannot be judged is taken to last."""
+    lasts = _lasts(earlier.values([name])[pairs.earlier], later.values([name])[pairs.later])
+    if lasts is None and name in earlier.fifths and name in later.fifths:
+        before, after = (file.fifths[name][file.cell[rows]] for file, rows in zip((earlier, later), pairs, strict=True))
+        lasts = _lasts(before, after)
+    return lasts is not False
+
+
+def _lasts(before: Hashes, after: Hashes) -> bool | None:
+    """Whether an earlier value closes half the gap between an uncommon later value's chance and certainty.
+
+    None if most values have too few holders to tell.
+    """
     moves = pl.DataFrame({"before": before, "after": after}).group_by(pl.all()).len()
     holders, chance = pl.col("len").sum().over("before"), pl.col("len").sum().over("after") / len(after)
     is_judged = (holders >= FEWEST_PEOPLE_TO_NAME) | ((pl.col("len") >= _FEWEST_TO_LAST) & (chance < _RARE))
     stays = (chance <= 0.5) & (2 * pl.col("len") / holders >= 1 + chance)
     judged = moves.with_columns(stays=stays).filter(is_judged)
-    return 2 * int(judged["len"].sum()) <= len(after) or judged["stays"].any()
+    return judged["stays"].any() or (False if 2 * int(judged["len"].sum()) > len(after) else None)
