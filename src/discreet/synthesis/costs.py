@@ -52,10 +52,11 @@ def tail_cost(column: Variable, rows: Encoded) -> TailCost | None:
     encoding = column.encoding
     if not isinstance(encoding, Numbers) or not encoding.size:
         return None
-    real, cells = np.sort(rows.values[rows.cells < encoding.size]), np.sort(rows.cells[rows.cells < encoding.size])
-    beyond = int(np.count_nonzero((real < encoding.limits[0]) | (real > encoding.limits[1])))
+    beyond = int(np.count_nonzero((rows.values < encoding.limits[0]) | (rows.values > encoding.limits[1])))
     if not beyond and not encoding.is_span.any():
         return None
+    real = np.sort(rows.values[rows.cells < encoding.size])
+    cells = np.repeat(np.arange(encoding.size), np.bincount(rows.cells, minlength=encoding.size)[: encoding.size])
     kept = np.sort(encoding.decode(cells, np.arange(len(cells), dtype=np.float64) * _GOLDEN % 1))
     top, median = max(len(real) // 100, FEWEST_PEOPLE_TO_NAME), real[len(real) // 2]
     reach = real[-top:].mean() - median

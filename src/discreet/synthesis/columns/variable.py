@@ -1,6 +1,7 @@
 """A column's rows, real or synthetic, in the three forms that the stages need."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -44,15 +45,15 @@ class Variable:
         column = cls(raw.name, encoding, _bin_cells(np.bincount(cells, minlength=encoding.size + 1)[:-1], encoding))
         return column, column.rows(values, cells)
 
-    @property
+    @cached_property
     def is_category(self) -> bool:
         return isinstance(self.encoding, Categories)
 
-    @property
+    @cached_property
     def bin_count(self) -> int:
         return int(self.bin_of_cell[-1]) + 1
 
-    @property
+    @cached_property
     def sentinel_bin(self) -> int | None:
         cell = self.encoding.sentinel if isinstance(self.encoding, Numbers) else None
         return None if cell is None else int(self.bin_of_cell[cell])
