@@ -191,3 +191,19 @@ def test_a_ratio_that_most_people_share_stays_exact(random):
     exposure, annual = random.uniform(0, 4, ROWS).clip(0.1, 1), random.lognormal(6, 0.5, ROWS).round(2)
     real = pl.DataFrame({"annual": annual, "earned": (annual * exposure).round(2), "exposure": exposure.round(2)})
     assert (synthesise(real, seed=0).table["exposure"] == 1).mean() == pytest.approx(0.75, abs=0.02)
+
+
+def test_a_rare_event_is_drawn_last_but_a_rare_kind_is_not():
+    random = np.random.default_rng(0)
+    weight, age = random.normal(size=(2, 3_000))
+    real = pl.DataFrame(
+        {
+            "claim": random.random(3_000) < 0.1 + 0.03 * (age < 0),
+            "van": weight + random.normal(0, 0.3, 3_000) > 1.3,
+            "weight": weight.round(2),
+            "age": age.round(2),
+        }
+    )
+    order = synthesise(real, seed=0).visit_order
+    assert order[-1] == "claim"
+    assert order.index("van") < order.index("age")

@@ -32,7 +32,7 @@ from discreet.techniques.core.treatment import Outlook, Treatment, as_evidence
 from discreet.techniques.core.trial import Trial
 from discreet.techniques.core.whole_people import WholePeople
 
-_FEWER = 0.6
+_FEWER = 0.45
 """The share of its parameters that a table should keep, once an attack has succeeded on it."""
 _OUTCOMES = ("target", "exposure", "claims", "cost")
 
