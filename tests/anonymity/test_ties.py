@@ -86,8 +86,7 @@ def test_the_recount_refuses_a_file_from_a_solver_that_ignores_the_ties(men, mon
 
 
 @pytest.mark.parametrize("seed", range(10))
-def test_every_solver_meets_the_recount_on_tables_of_many_shapes(seed, monkeypatch):
-    monkeypatch.setattr("discreet.api.kanon._protected", lambda *_: None)  # the solvers alone: nobody is held back
+def test_every_solver_meets_the_recount_on_tables_of_many_shapes(seed):
     generator, count = np.random.default_rng(seed), 700
     age, job, who = generator.integers(18, 90, count), generator.zipf(1.6, count).clip(max=12), np.arange(count)
     columns = {
