@@ -22,6 +22,7 @@ from discreet.tables.read import open_table
 
 BOUNDS = [ContributionBound(), ContributionBound("id", 2), ContributionBound("id", 2, "weight", 5.0)]
 ROWS = [(0, 0, 1e9, 5.0), (0, 0, -3.0, 99.0), (1, 2, math.nan, 2.5), (1, 0, math.inf, 5.0), (0, 1, 0.37, 0.01)]
+CHOSEN = ("distances", "repeats")
 VECTORS = np.array([[3.0, 4.0, 0.1], [1e-3, 0, 0], [-7, 7, 7], [0, 0, 0], [1e200, -1e200, 1]])
 
 
@@ -40,6 +41,7 @@ def queries(people, bound):
         "vector_sum": real.vector_sum(places, VECTORS, real.numbers("x")),
         "amount_sum": real.amount_sum(real.numbers("x")),
         "distances": real.distances(codes, sizes, fitted),
+        "repeats": real.repeats(real.numbers("x"), codes, np.array([1, 0.93]), real.bound.full_weight),
     }
 
 
@@ -52,7 +54,7 @@ def test_each_sensitivity_is_the_most_that_any_person_moves_its_query(bound):
     for person in people + [[ROWS[0]] * 11] * bool(bound.person):
         for name, query in queries([person, *others], bound).items():
             moved = [int(each) for each in query.exact() - before[name]]
-            square = max(each**2 for each in moved) if name == "distances" else sum(each**2 for each in moved)
+            square = max(each**2 for each in moved) if name in CHOSEN else sum(each**2 for each in moved)
             largest[name] = max(largest.get(name, 0), Fraction(square, query.sensitivity**2))
     assert all(0.999 < each <= 1 for each in largest.values()), largest
     assert (
@@ -109,13 +111,13 @@ def mechanism_of(columns, outcomes, bound):
 
 def extreme_person(table, rows):
     row = {"Client": -1, "Region": "Nowhere", "Age": 10**6, "Years": 1e-9, "Claims": 99, "Cost": 1e12, "Weight": 1e9}
-    row["Start"] = datetime.date(9999, 12, 31)
+    row |= {"Start": datetime.date(9999, 12, 31), "Sum": 2e4}
     return pl.DataFrame([{name: row[name] for name in table.columns}] * rows, schema=table.schema)
 
 
 def test_an_extreme_person_changes_nothing_but_the_answers():
-    table = policies(6000).with_columns(Weight=1.0 + pl.col("Client") % 3)
-    columns = {**COLUMNS, "Region": {}, "Cost": {}, "Start": {}}
+    table = policies(6000).with_columns(Weight=1.0 + pl.col("Client") % 3, Sum=1e4 * (1 + pl.col("Age") // 30))
+    columns = {**COLUMNS, "Region": {}, "Cost": {}, "Start": {}, "Sum": {"bounds": [0, 1e6], "precision": 1}}
     mechanism = mechanism_of(
         columns, OutcomeColumns("Years", "Claims", "Cost", "Age"), ContributionBound("Client", None, "Weight", None)
     )
@@ -128,6 +130,9 @@ def test_an_extreme_person_changes_nothing_but_the_answers():
         "labels",
         "range",
         "bins",
+        "repeats",
+        "companion",
+        "values",
         "one",
         "table",
         "target",
@@ -182,8 +187,9 @@ def test_a_label_that_one_person_lifts_into_view_passes_less_often_than_delta():
 def test_the_budget_converts_to_no_more_than_was_charged_and_cannot_be_overspent():
     declared = mechanism_of(COLUMNS, OutcomeColumns(), ContributionBound())
     found = replace(declared, domains={"Region": PublicDomain()})
-    assert (declared.label_delta, found.label_delta) == (0, Fraction(1, 2_000_000))
-    for mechanism in (declared, found):
+    listed = replace(declared, domains={"Region": declared.domains["Region"]})
+    assert [each.label_delta * 10**7 for each in (listed, declared, found)] == [0, 1, 4]
+    for mechanism in (listed, declared, found):
         assert 7.99 < epsilon_for(mechanism.rho, mechanism.cost.delta - mechanism.label_delta) <= 8
     curator, query = Curator(Fraction(1), add_noise, select_highest), ExactQuery(lambda: np.zeros(1, np.int64), 1, 1)
     curator.measure("", query, 0.6)

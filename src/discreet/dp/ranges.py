@@ -123,26 +123,29 @@ def find_cap(histogram: NoisyHistogram, limit: float | None, *, whole: bool) -> 
     return limit, CappingLoss(float(likely) / kept, float(most) / kept)
 
 
-def _fit_tail(octaves: NoisyHistogram) -> FittedTail | None:
-    """The best clamp has too few people above it for the noise to show, so a tail is fitted and extrapolated.
+def tail_shapes(steps: Floats, people: Floats, variance: float, widths: Floats | float = 1) -> tuple[Floats, Floats]:
+    """Curves through noisy counts, one in each line, and the likelihood of each. `steps` are in octaves.
 
-    The logarithm of the counts is taken to be quadratic in the octave, which spans Pareto and lognormal tails and
-    sharp ends. Each shape is weighted by its likelihood, so a doubtful tail gets a higher clamp.
+    Their logarithm is quadratic, which spans Pareto and lognormal tails and sharp ends.
     """
+    slopes, curves = (each.reshape(-1, 1) for each in np.meshgrid(np.arange(-2, 8, 0.2), np.linspace(0, 2, 21) ** 2))
+    shapes = widths * np.exp(-slopes * steps - curves * steps**2)
+    # Beside the noise, counts vary by chance, and a tail departs from the shape by about a tenth.
+    variances = variance + np.abs(people) + (0.1 * people) ** 2
+    heights = (shapes * people / variances).sum(axis=1) / (shapes**2 / variances).sum(axis=1)
+    fits = shapes * heights.clip(0)[:, None]
+    misfit = ((fits - people) ** 2 / variances).sum(axis=1)
+    return fits, np.exp((misfit.min() - misfit) / 2)
+
+
+def _fit_tail(octaves: NoisyHistogram) -> FittedTail | None:
+    """The best clamp has too few people above it for the noise to show. The mean curve gives a doubtful tail more."""
     if len(bins := octaves.occupied()) == 0:
         return None
     last = int(bins[-1])
     steps = np.arange(max(0, last - 2), min(len(octaves.people), last + 9)) - last
-    people = octaves.people[last + steps]
-    slopes, curves = (each.reshape(-1, 1) for each in np.meshgrid(np.arange(-2, 8, 0.2), np.linspace(0, 2, 21) ** 2))
-    shapes = np.exp(-slopes * steps - curves * steps**2)
-    # Beside the noise, counts vary by chance, and a tail departs from the shape by about a tenth.
-    variance = 2 * octaves.scale**2 + np.abs(people) + (0.1 * people) ** 2
-    fits = (
-        shapes * np.maximum((shapes * people / variance).sum(axis=1) / (shapes**2 / variance).sum(axis=1), 0)[:, None]
-    )
-    misfit = ((fits - people) ** 2 / variance).sum(axis=1)
-    expected = np.average(fits, axis=0, weights=np.exp((misfit.min() - misfit) / 2))[steps > 0]
+    fits, likelihoods = tail_shapes(steps.astype(np.float64), octaves.people[last + steps], 2 * octaves.scale**2)
+    expected = np.average(fits, axis=0, weights=likelihoods)[steps > 0]
     first, seen = int(bins[0]), np.where(np.isin(np.arange(last + 1), bins), octaves.people[: last + 1], 0).clip(0)
     above = np.concatenate([seen[first:], expected, [1e-9 * octaves.scale]])[::-1].cumsum()[::-1]
     return FittedTail(octaves.edges[first] * 2.0 ** np.arange(-1, len(above) - 1), above, last - first + 1)

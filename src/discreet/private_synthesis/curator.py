@@ -11,6 +11,7 @@ from fractions import Fraction
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy.special import ndtri
 
 from discreet.dp.noise import Noise, Sampler, Selector
 from discreet.dp.partitions import PartitionSelection
@@ -80,29 +81,41 @@ class Curator:
 
     def common_labels(
         self, name: str, weights: Callable[[int], Mapping[str, int]], reach: int, share: float, delta: Fraction
-    ) -> list[str]:
-        """The labels that pass a noisy threshold, commonest first. `weights` gives those of at least some weight.
+    ) -> dict[str, int]:
+        """The labels that pass a noisy threshold, heaviest first. `weights` gives those of at least some weight."""
 
-        A person weighs `reach`, so lifts at most that many labels over the least weight. Discrete Gaussian noise is
-        t or more with probability at most exp(-t²/2s²), which keeps the chance that any of those passes below `delta`.
+        def draw(_: Fraction) -> dict[str, int]:
+            selection = self.selection(reach, share, delta)
+            passed = selection.select(weights(selection.least), self.sampler)
+            return dict(sorted(passed.items(), key=lambda pair: (-pair[1], pair[0])))
+
+        return dict(self._step(name, share, draw))
+
+    def selection(self, reach: int, share: float, delta: Fraction) -> PartitionSelection:
+        """A person weighs `reach`, so lifts at most that many labels over the least weight.
+
+        Discrete Gaussian noise is over t no more often than normal noise is (Canonne, Kamath and Steinke, 2020), which
+        keeps the chance that any of those labels passes below `delta`.
         """
+        noise, least = Noise.costing("Gaussian", reach, self._cost(share)), FEWEST_PEOPLE_TO_NAME * reach
+        margin = math.ceil(noise.scale * max(0, -ndtri(float(delta / reach))) * (1 + 1e-9))
+        return PartitionSelection(least, least + reach + margin, noise)
 
-        def draw(cost: Fraction) -> list[str]:
-            noise, least = Noise.costing("Gaussian", reach, cost), FEWEST_PEOPLE_TO_NAME * reach
-            margin = math.ceil(noise.scale * math.sqrt(2 * math.log(reach / delta)) * (1 + 1e-12))
-            passed = PartitionSelection(least, least + reach + margin, noise).select(weights(least), self.sampler)
-            return sorted(passed, key=lambda label: (-passed[label], label))
-
-        return list(self._step(name, share, draw))
+    def deviation(self, query: ExactQuery, share: float) -> float:
+        """Of the noise that measuring would add. It costs nothing."""
+        return query.sensitivity / query.one / math.sqrt(2 * self._cost(share))
 
     def remember(self, name: str, value: int) -> int:
         """A value that owes nothing to the data, but must be the same when a run is resumed."""
         return int(self._step(name, None, lambda _: value))
 
+    def _cost(self, share: float) -> Fraction:
+        return self.rho * Fraction(max(1, math.floor(share * _PARTS) - 1), _PARTS)
+
     def _step(self, name: str, share: float | None, draw: Callable[[Fraction], Any]) -> Any:
         tick()
         if (stored := self.log(self.position, None)) is None:
-            cost = Fraction(0) if share is None else self.rho * Fraction(max(1, math.floor(share * _PARTS) - 1), _PARTS)
+            cost = Fraction(0) if share is None else self._cost(share)
             if self.spent + cost > self.rho:
                 raise GuaranteeError("The measurements would cost more than was charged, so nothing was released.")
             stored = self.log(self.position, json.dumps([name, str(cost), draw(cost)]))

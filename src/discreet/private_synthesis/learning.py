@@ -1,6 +1,7 @@
 """The mechanism, from first question to last: the domain, each column, the tables, and then the outcomes."""
 
 import datetime
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 from fractions import Fraction
 
@@ -15,6 +16,7 @@ from discreet.private_synthesis.arrays import Codes
 from discreet.private_synthesis.columns.bins import OTHER, Bins, listed_numbers, ranged_bins
 from discreet.private_synthesis.columns.cells import Cells, cells_of
 from discreet.private_synthesis.columns.domains import DomainFinder, find_caps
+from discreet.private_synthesis.columns.repeats import find_repeats
 from discreet.private_synthesis.curator import Curator
 from discreet.private_synthesis.marginals.estimates import NoisyMarginal
 from discreet.private_synthesis.marginals.selection import MarginalSearch
@@ -28,8 +30,11 @@ _ROW_COUNT, _PRECISION, _MOST_PRECISION = 0.002, 0.001, 0.01
 _COST_HEADROOM = 8
 _DOMAIN = (0.04, 0.25)
 """The least and the most that go on undeclared domains: the most where no column is declared."""
-_WEIGHTS = {"columns and tables": 0.46, "target": 0.3, "claims": 0.29, "cost": 0.25}
+_TABLES = "columns and tables"
+_WEIGHTS = {_TABLES: 0.4, "target": 0.3, "claims": 0.28, "cost": 0.32}
 """How the stages that there are share the rest."""
+_LABEL_DELTA, _REPEATS_DELTA = Fraction(3, 10), Fraction(1, 10)
+"""Of delta. A threshold falls far more slowly with its share than the rest of the budget does."""
 _BINS, _CELLS = 0.12, 0.02
 """Of the first of those stages, for the first counts of each column."""
 
@@ -52,8 +57,9 @@ class SynthesisMechanism:
 
     @property
     def label_delta(self) -> Fraction:
-        """Half of delta covers the chance that a label shows because of one person."""
-        return self.cost.delta / 2 if self.undeclared else Fraction(0)
+        """The part of delta that covers the chance that a label or a number shows because of one person."""
+        has_ranges = any(not (each.labels or each.numbers) for each in self.domains.values())
+        return self.cost.delta * (_LABEL_DELTA * bool(self.undeclared) + _REPEATS_DELTA * has_ranges)
 
     @property
     def rho(self) -> Fraction:
@@ -68,46 +74,61 @@ class SynthesisMechanism:
             unweighted = RealRows(table, list(self.domains)[:1], replace(real.bound, weight=None, max_weight=1.0))
             rows = curator.measure("rows", (unweighted if real.bound.weight else real).total(), _ROW_COUNT)
             bins = self._bins(real, curator, max(rows.values[0] / rows.deviation, 1))
-            shares, cost = {"the domain": 1 - curator.left}, bins.pop(outcomes.cost or "", None)
-            target = bins.get(outcomes.target or "")
+            cost, target = bins.pop(outcomes.cost or "", None), bins.get(outcomes.target or "")
             # Several labels have no order to model, so such a target is counted beside every other column.
-            is_modelled = target is not None and (target.kind != "text" or len(target.labels) - target.has_other <= 2)
-            stages = {"columns and tables": len(bins) > is_modelled, "target": is_modelled, "cost": cost is not None}
-            stages["claims"] = bool(outcomes.claims or cost)
+            if target and target.kind == "text" and len(target.labels) - target.has_other > 2:
+                target = None
+            plain = [each for each in bins.values() if each is not target]
+            stages = {_TABLES: plain, "target": target, "claims": outcomes.claims or cost, "cost": cost}
             weights = {stage: weight for stage, weight in _WEIGHTS.items() if stages[stage]}
-            shares |= {stage: curator.left * weight / sum(weights.values()) for stage, weight in weights.items()}
-            announce("Measuring the columns and their tables")
-            plain = [each for each in bins.values() if not (is_modelled and each is target)]
-            columns, codes, measured = _marginals(
-                plain, outcomes.target, real, curator, random, shares.get("columns and tables", 0)
-            )
+            parts = {stage: weight / sum(weights.values()) for stage, weight in weights.items()}
             model = PrivateModel(
                 rows=max(1, round(rows.values[0])),
                 seed=seed,
                 drawn_on=str(datetime.date.today()),
                 max_rows=real.bound.max_rows or 1,
                 max_weight=real.bound.max_weight if real.bound.weight else None,
-                shares=shares,
+                shares={"the domain": 1 - curator.left} | {stage: curator.left * part for stage, part in parts.items()},
                 found=tuple(self.undeclared),
                 outcomes=outcomes,
-                columns=tuple(columns),
-                measured=tuple(measured),
+                columns=(),
+                measured=(),
             )
-            if columns and not real.bound.weight:
-                model = replace(model, rows=max(1, round(model.fitted.total)))
+            codes = np.zeros((0, real.length), np.int16)
+            if plain:
+                model, codes = self._with_tables(model, plain, real, curator, random)
             later = OutcomeStages(real, curator, random)
-            if target and is_modelled:
+            if target:
                 model, codes = later.with_target(model, codes, target)
-            return (
-                later.with_prices(model, codes, self.domains.get(outcomes.claims or ""), cost)
-                if stages["claims"]
-                else model
-            )
+            if stages["claims"]:
+                model = later.with_prices(model, codes, self.domains.get(outcomes.claims or ""), cost)
+            return model
+
+    def _with_tables(
+        self, model: PrivateModel, bins: list[Bins], real: RealRows, curator: Curator, random: np.random.Generator
+    ) -> tuple[PrivateModel, Codes]:
+        announce("Measuring the columns and their tables")
+        share, whole = model.shares[_TABLES], curator.left
+        columns, codes, singles = _count_bins(bins, model.found, real, curator, _BINS * share)
+        before = curator.left
+        repeats = find_repeats(columns, codes, real, curator, self.cost.delta * _REPEATS_DELTA)
+        # Repeated numbers are part of the domain, and all the stages pay for them alike.
+        shares = {stage: part * (1 - (before - curator.left) / whole) for stage, part in model.shares.items()}
+        shares["the domain"] = model.shares["the domain"] + before - curator.left
+        reserve = sum(part for stage, part in shares.items() if stage not in ("the domain", _TABLES))
+        search = MarginalSearch(columns, codes, real, curator, random)
+        uncounted = sorted(set(range(len(bins))) - {each.columns[0] for each in singles})
+        singles += [search.measure((place,), _CELLS * share / len(uncounted)) for place in uncounted]
+        own = [place for place, each in enumerate(bins) if each.name == self.outcomes.target]
+        required = [tuple(sorted((place, other))) for place in own for other in range(len(bins)) if other != place]
+        measured = tuple(search.run(singles, required, curator.left - reserve))
+        model = replace(model, shares=shares, columns=tuple(columns), measured=measured, repeats=tuple(repeats))
+        return model if real.bound.weight else replace(model, rows=max(1, round(model.fitted.total))), codes
 
     def _bins(self, real: RealRows, curator: Curator, signal: float) -> dict[str, Bins]:
         """Without the claim count, and any column of which nothing was found. `signal` is rows over noise."""
         undeclared, found = self.undeclared, {}
-        finder = DomainFinder(real, curator, self.label_delta / max(len(undeclared), 1))
+        finder = DomainFinder(real, curator, self.cost.delta * _LABEL_DELTA / max(len(undeclared), 1))
         share = max(_DOMAIN[0], _DOMAIN[1] * len(undeclared) / len(self.domains)) / max(len(undeclared), 1)
         for name, declared in self.domains.items():
             domain: PublicDomain | None = declared
@@ -131,27 +152,20 @@ class SynthesisMechanism:
         return found
 
 
-def _marginals(
-    bins: list[Bins], target: str | None, real: RealRows, curator: Curator, random: np.random.Generator, share: float
+def _count_bins(
+    bins: list[Bins], found: Collection[str], real: RealRows, curator: Curator, share: float
 ) -> tuple[list[Cells], Codes, list[NoisyMarginal]]:
-    reserve, weights = curator.left - share, np.array([each.size for each in bins]).clip(max=500) ** 0.5
+    """Each column's cells and the real rows' places in them; and their counts, where few bins were merged."""
+    weights = np.array([each.size for each in bins]).clip(max=500) ** 0.5
     # Without bands a user may group the values anywhere, so their bins matter as much as their cells.
     boosts = np.array([3.0 if each.step and not each.bands else 1.0 for each in bins])
-    weights = weights * boosts / max(weights.sum(), (weights * boosts).sum() / 2.2, 1)
+    weights = weights * boosts / max(weights.sum(), (weights * boosts).sum() / 2.2)
     codes, columns, singles = np.zeros((len(bins), real.length), np.int16), [], []
     for place, each in enumerate(bins):
         held = each.of_rows(real)
-        noisy = curator.measure(f"bins of {each.name}", real.histogram(held, each.size), _BINS * share * weights[place])
-        columns.append(cells := cells_of(each, noisy))
+        noisy = curator.measure(f"bins of {each.name}", real.histogram(held, each.size), share * weights[place])
+        columns.append(cells := cells_of(each, noisy, "found" if each.name in found else "declared"))
         codes[place] = cells.of_bin[held]
-        merged = np.bincount(cells.of_bin).max()
-        if merged <= 3:
+        if np.bincount(cells.of_bin).max() <= 3:
             singles.append(NoisyMarginal((place,), cells.sums(noisy.values), noisy.variance * each.size / cells.size))
-    if not columns:
-        return [], codes, []
-    search = MarginalSearch(columns, codes, real, curator, random)
-    uncounted = sorted(set(range(len(bins))) - {each.columns[0] for each in singles})
-    singles += [search.measure((place,), _CELLS * share / len(uncounted)) for place in uncounted]
-    own = [place for place, each in enumerate(bins) if each.name == target]
-    required = [tuple(sorted((place, other))) for place in own for other in range(len(bins)) if other != place]
-    return columns, codes, search.run(singles, required, curator.left - reserve)
+    return columns, codes, singles

@@ -14,7 +14,8 @@ from discreet.model.conditions import DeclaredRule
 from discreet.model.kernels import in_threads
 from discreet.private_synthesis.arrays import Codes
 from discreet.private_synthesis.columns.cells import Cells
-from discreet.private_synthesis.marginals.drawing import draw_balanced, draw_cells
+from discreet.private_synthesis.columns.repeats import Repeats
+from discreet.private_synthesis.marginals.drawing import draw_balanced, draw_cells, draw_ranks
 from discreet.private_synthesis.marginals.estimates import FittedMarginals, NoisyMarginal, estimate
 from discreet.private_synthesis.options import OutcomeColumns
 from discreet.private_synthesis.outcomes.factors import places_of
@@ -48,6 +49,7 @@ class PrivateModel:
     outcomes: OutcomeColumns
     columns: tuple[Cells, ...]
     measured: tuple[NoisyMarginal, ...]
+    repeats: tuple[Repeats, ...] = ()
     target: TargetModel | None = None
     claims: CellChances | None = None
     """Where only a cost is named, of having any."""
@@ -101,10 +103,10 @@ class PrivateModel:
 
     def _draw(self, count: int, random: np.random.Generator) -> pl.DataFrame:
         codes = self.draw_factors(count, random)
-        drawn = [each.draw(cells, random) for each, cells in zip(self.factors, codes, strict=True)]
-        if self.claims:
-            claims = self.draw_outcome(self.claims, codes, random)
-            drawn += [pl.Series(self.outcomes.claims, claims)] if self.outcomes.claims else []
+        claims = self.draw_outcome(self.claims, codes, random) if self.claims else np.zeros(count, np.int64)
+        beside = np.vstack([codes, claims.astype(np.int16)])
+        drawn = [self._draw_values(place, beside, random) for place in range(len(codes))]
+        drawn += [pl.Series(self.outcomes.claims, claims)] if self.outcomes.claims else []
         if self.cost:
             costs, places = np.zeros(count), places_of(codes[:, claims > 0], [each.size for each in self.factors])
             if claims.any():
@@ -112,6 +114,20 @@ class PrivateModel:
             drawn.append(self.cost.costs.bins.typed(costs))
         # The balance of the draws lies in their order.
         return pl.DataFrame(drawn)[random.permutation(count)]
+
+    def _draw_values(self, place: int, codes: Codes, random: np.random.Generator) -> pl.Series:
+        """One column's values, within its cells."""
+        cells, count = self.factors[place], len(codes[place])
+        if cells.bins.kind == "text":
+            return cells.bins.labelled(cells.draw(codes[place], random.random(count), random))
+        ranks = draw_ranks(codes, place, random) if cells.bins.step else random.random(count)
+        repeats = next((each for each in self.repeats if each.column == place), None)
+        others = repeats.others(cells) if repeats else cells
+        values = others.numbers(others.draw(codes[place], ranks, random), random.random(count))
+        if repeats:
+            repeated = repeats.draw(cells, codes, ranks, self.fitted.total / count, random)
+            values = np.where(np.isnan(repeated), values, repeated)
+        return cells.bins.typed(values)
 
 
 @cache

@@ -101,6 +101,29 @@ class RealRows:
 
         return self._query(exact, GRID)
 
+    def repeats(self, values: Floats, codes: Codes, worth: Floats, least: int) -> ExactQuery:
+        """For each line of `codes`: what its pairs of cell and value weigh above `least`, times a `worth` up to 1."""
+
+        def exact() -> Integers:
+            places, weights = np.unique(values, return_inverse=True)[1], self._capped[1] * ~np.isnan(values)
+            is_common = _count(places, weights, len(values)) > least
+            rows = is_common[places]
+            places, weights, size = (np.cumsum(is_common) - 1)[places[rows]], weights[rows], int(is_common.sum())
+            pairs = (
+                _count(line.astype(np.int64) * size + places, weights, size * (int(line.max(initial=0)) + 1))
+                for line in codes[:, rows]
+            )
+            excess = [int((each - least).clip(0).sum()) for each in pairs]
+            return np.array([each * round(GRID * part) // GRID for each, part in zip(excess, worth, strict=True)])
+
+        return self._query(exact)
+
+    def pair_weights(self, values: Floats, cells: Codes, least: int) -> dict[str, int]:
+        """Of each value and cell that weigh at least `least` together, spelt with a space between them."""
+        rows = pl.DataFrame({"value": values + 0.0, "cell": cells, "weight": self._capped[1]}).drop_nans()
+        pairs = rows.group_by("value", "cell").sum().filter(pl.col("weight") >= least).sort("value", "cell")
+        return {f"{value!r} {cell}": weight for value, cell, weight in pairs.iter_rows()}
+
     def _query(self, exact: Callable[[], Integers], steps: int = 1) -> ExactQuery:
         return ExactQuery(exact, self.per_person * steps, self.bound.full_weight * steps)
 

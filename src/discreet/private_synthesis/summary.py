@@ -15,6 +15,7 @@ MOST_NOISE = 0.05
 """A column is too noisy to use if the noise misplaces more than this share of its rows."""
 MOST_TOTAL_ERROR, MOST_RELATIVITY_ERROR = 0.1, 0.15
 """Standard errors beyond which claims or costs are no basis for a price."""
+_MANY_CLAMPED = 0.01
 
 BETTER = "Fewer columns, declared values and bounds, more rows or more epsilon would do better."
 STANDARD_ERRORS = (
@@ -46,6 +47,8 @@ class ModelSummary:
     """Those of them in which one label stands for all the rare ones."""
     left_out: tuple[str, ...]
     """Those of them of which nothing was common enough to show."""
+    clamped: Mapping[str, float]
+    """For those of them that have many, the share of rows beyond the bounds that were found."""
     noise: Mapping[str, float]
     """For each column that is no outcome, about what share of its rows the noise puts in the wrong cell."""
     associations: tuple[tuple[str, ...], ...]
@@ -64,6 +67,8 @@ class ModelSummary:
             outcomes.append(OutcomeNoise(model.outcomes.claims, factors, model.claims.error, model.claims_error))
         if model.cost:
             outcomes.append(OutcomeNoise(model.cost.costs.name, factors, model.cost.error, model.cost.total_error))
+        ranged = (*model.factors, *([model.cost.costs] if model.cost else []))
+        on_bounds = {each.name: each.share_on_bounds() for each in ranged if each.name in model.found}
         # Half the sum of the absolute errors, each of which is 0.8 of a standard deviation.
         errors = (
             0.4 * deviation * np.count_nonzero(margin)
@@ -77,6 +82,7 @@ class ModelSummary:
             found=model.found,
             pooled=tuple(each.name for each in model.factors if each.bins.has_other and each.counts[-2]),
             left_out=tuple(name for name in asked if name not in model.names),
+            clamped={name: share for name, share in on_bounds.items() if share > _MANY_CLAMPED},
             noise={name: min(1.0, float(error / fitted.total)) for name, error in zip(names, errors, strict=True)},
             associations=tuple(tuple(names[place] for place in each) for each in widest),
             outcomes=tuple(outcomes),
@@ -85,7 +91,8 @@ class ModelSummary:
 
     @property
     def unusable(self) -> list[str]:
-        return [*self.left_out, *(name for name, error in self.noise.items() if error > MOST_NOISE), *self.unpriced]
+        noisy = (name for name, error in self.noise.items() if error + self.clamped.get(name, 0) > MOST_NOISE)
+        return [*self.left_out, *noisy, *self.unpriced]
 
     @property
     def unpriced(self) -> list[str]:
@@ -105,6 +112,10 @@ class ModelSummary:
             said.append(f"The table is too small for this epsilon: the noise is too large to use {listed(noisy)}.")
         if self.left_out:
             said.append(f"Left out, because no value was declared or common enough to show: {listed(self.left_out)}.")
+        said += [
+            f"About {percent(share, 2)} of the values of {name} lie beyond its bounds, and are drawn on them."
+            for name, share in self.clamped.items()
+        ]
         if self.unclaimed:
             said.append(f"About {self.unclaimed:,} real rows, noised, have a cost and no claim. That cost is left out.")
         if self.pooled:

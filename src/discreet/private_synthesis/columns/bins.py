@@ -13,6 +13,8 @@ from discreet.private_synthesis.options import PublicDomain
 from discreet.private_synthesis.real_rows import RealRows
 
 OTHER = "(other)"
+ANY_PRECISION = 1e-8
+"""The step of numbers that are multiples of nothing round."""
 
 _MOST_SINGLE_VALUES = 400
 """Up to this many values each get a bin, so that a year's days do."""
@@ -54,8 +56,19 @@ class Bins:
             places = pl.Series(range(missing), dtype=pl.Int64)
             found = labels.replace_strict(pl.Series(self.labels), places, default=missing - self.has_other)
             return np.where(labels.is_null().to_numpy(), missing, found.to_numpy())
-        values = real.days(self.name) if self.kind == "date" else real.numbers(self.name)
+        return self.of_numbers(self._numbers_of(real))
+
+    def of_numbers(self, values: Floats) -> Integers:
         return np.where(np.isnan(values), self.size - 1, np.searchsorted(self.lows[1:], self.clamped(values), "right"))
+
+    def within_ranges(self, real: RealRows) -> Floats:
+        """Each row's number, and NaN where its bin says all there is to say of it."""
+        values = self._numbers_of(real)
+        is_open = np.append(self.lows < self.highs, False)[self.of_numbers(values)]
+        return np.where(is_open, self.clamped(values) if self.step > ANY_PRECISION else values, np.nan)
+
+    def _numbers_of(self, real: RealRows) -> Floats:
+        return real.days(self.name) if self.kind == "date" else real.numbers(self.name)
 
     def clamped(self, values: Floats) -> Floats:
         if self.bounds is None:

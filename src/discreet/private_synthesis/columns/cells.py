@@ -2,14 +2,14 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Literal
 
 import numpy as np
-import polars as pl
 
 from discreet.model.arrays import Flags, Floats, Integers
 from discreet.private_synthesis.arrays import StoredFloats, StoredIntegers
 from discreet.private_synthesis.columns.bins import Bins, on_grid, roundest
-from discreet.private_synthesis.columns.density import smooth_counts
+from discreet.private_synthesis.columns.density import smooth_counts, supported, with_fitted_tail
 from discreet.private_synthesis.curator import Noisy
 
 _FEW_VALUES, _MOST_LABELS = 32, 500
@@ -66,11 +66,18 @@ class Cells:
         rises = self._rises[bins]
         return self.bins.numbers(bins, np.log1p(ranks * np.expm1(rises)) / rises)
 
-    def draw(self, cells: Integers, random: np.random.Generator) -> pl.Series:
-        bins = self._draw_bins(cells, random)
-        if self.bins.kind == "text":
-            return self.bins.labelled(bins)
-        return self.bins.typed(self.numbers(bins, random.random(len(bins))))
+    def draw(self, cells: Integers, ranks: Floats, random: np.random.Generator) -> Integers:
+        """Each cell's rows take its bins in proportion, in the order of their `ranks`."""
+        drawn, order = np.empty(len(cells), np.int64), np.argsort(cells + ranks / 2)
+        for cell, rows in enumerate(np.split(order, np.bincount(cells, minlength=self.size).cumsum()[:-1])):
+            own = np.flatnonzero(self.of_bin == cell)
+            drawn[rows] = own[0] if len(own) == 1 else own[spread(self.counts[own], len(rows), random)]
+        return drawn
+
+    def share_on_bounds(self) -> float:
+        """Of the rows. A bound of zero is left out, since it was found from the signs alone."""
+        is_end = np.isin(self.bins.lows, [each for each in self.bins.bounds or () if each])
+        return float(self.counts[:-1][is_end].sum() / self.counts.sum())
 
     @cached_property
     def _rises(self) -> Floats:
@@ -83,16 +90,6 @@ class Cells:
             rises[plain] = np.median([*sides, np.zeros(len(plain))], axis=0) * widths
         return np.where(np.abs(rises) < 1e-6, 1e-6, rises.clip(-8, 8))
 
-    def _draw_bins(self, cells: Integers, random: np.random.Generator) -> Integers:
-        """Each cell's rows take its bins in proportion, in a random order."""
-        drawn, order = np.empty(len(cells), np.int64), np.argsort(cells, kind="stable")
-        for cell, rows in enumerate(np.split(order, np.bincount(cells, minlength=self.size).cumsum()[:-1])):
-            own = np.flatnonzero(self.of_bin == cell)
-            drawn[rows] = (
-                own[0] if len(own) == 1 else own[random.permutation(spread(self.counts[own], len(rows), random))]
-            )
-        return drawn
-
 
 def spread(counts: Floats, size: int, random: np.random.Generator) -> Integers:
     """A systematic sample of places in `counts`, in rising order."""
@@ -101,16 +98,25 @@ def spread(counts: Floats, size: int, random: np.random.Generator) -> Integers:
     )
 
 
-def cells_of(bins: Bins, noisy: Noisy, *, whole_tail: bool = False) -> Cells:
-    """As many cells as the noise can bear. The far ends of a tail are only guessed, and are dropped unless wanted."""
+def cells_of(bins: Bins, noisy: Noisy, ends: Literal["open", "declared", "found"]) -> Cells:
+    """As many cells as the noise can bear.
+
+    The far ends of a tail are only guessed, and are dropped unless they are to stay `open`. Nobody has said that all
+    within bounds that were `found` is possible, so there ages, years and dates reach only as far as rows show.
+    """
     seen, deviation = noisy.values[:-1], noisy.deviation
     if bins.kind == "text":
         groups, counts, apart = *_label_cells(seen, noisy.variance), np.zeros(len(seen), bool)
     else:
         if bins.step:
             counts, spikes = smooth_counts(Noisy(seen, noisy.variance), bins.spans)
-            beyond = np.minimum(np.cumsum(counts), np.cumsum(counts[::-1])[::-1])
-            counts[(beyond < min(deviation / 4, counts.sum() / 100)) & (not whole_tail)] *= 1e-6
+            if ends == "found" and (bins.kind == "date" or (bins.lows == bins.highs).all()):
+                counts[~supported(Noisy(seen, noisy.variance), counts, ~spikes)] *= 1e-9
+            elif ends == "open":
+                counts = with_fitted_tail(Noisy(seen, noisy.variance), counts, bins, ~spikes & (bins.spans > 0))
+            else:
+                beyond = np.minimum(np.cumsum(counts), np.cumsum(counts[::-1])[::-1])
+                counts[beyond < min(deviation / 4, counts.sum() / 100)] *= 1e-6
         else:
             counts, spikes = seen.clip(1e-9), np.zeros(len(seen), bool)
         bins = _pointed(bins, spikes)

@@ -4,10 +4,15 @@ import numpy as np
 from scipy.linalg import solve
 from scipy.ndimage import median_filter, uniform_filter1d
 
+from discreet.dp.ranges import tail_shapes
 from discreet.model.arrays import Flags, Floats
+from discreet.private_synthesis.columns.bins import Bins
 from discreet.private_synthesis.curator import CLEAR, Noisy
 
 _STIFF_ROUNDS, _ROUNDS = 6, 16
+_EVIDENCE = 2
+"""The log-likelihood that an end must add, to be kept."""
+_SHOWS, _OCTAVES_BEFORE, _OCTAVES_AFTER = 5, 3, 8
 _FALLS = np.array([0, 0.03, 0.1, 0.3, 1, 3, 10])
 
 
@@ -32,6 +37,32 @@ def smooth_counts(noisy: Noisy, spans: Floats) -> tuple[Floats, Flags]:
     own = fitted + min(roughness, 1) * fitted**2
     likely[plain] = np.maximum(fitted + own / (own + noisy.variance) * (seen - fitted), fitted / 20) + 1e-200
     return likely, spikes
+
+
+def with_fitted_tail(noisy: Noisy, counts: Floats, bins: Bins, is_plain: Flags) -> Floats:
+    """Past the last bin that shows, the counts of an amount go on bending as they did in the octaves before it."""
+    plain = np.flatnonzero(is_plain & (bins.lows > 0))
+    if len(shown := plain[counts[plain] > _SHOWS * noisy.deviation]) < 3:
+        return counts
+    lows, highs = np.log2(bins.lows[plain]), np.log2(bins.highs[plain] + bins.step)
+    steps = (lows + highs) / 2 - np.log2(bins.highs[shown[-1]] + bins.step)
+    used, counts = (steps > -_OCTAVES_BEFORE) & (steps < _OCTAVES_AFTER), counts.copy()
+    fits, likelihoods = tail_shapes(steps[used], noisy.values[plain[used]], noisy.variance, (highs - lows)[used])
+    is_hidden = steps[used] > 0
+    # The curve whose total is the median: their mean would be ruled by a few that never end.
+    order = np.argsort(fits[:, is_hidden] @ 2 ** steps[used][is_hidden])
+    middle = order[np.searchsorted(np.cumsum(likelihoods[order]), likelihoods.sum() / 2)]
+    counts[plain[steps > 0]] = 1e-200
+    counts[plain[used][is_hidden]] += fits[middle, is_hidden]
+    return counts
+
+
+def supported(noisy: Noisy, counts: Floats, is_plain: Flags) -> Flags:
+    """Without the `is_plain` bins at either end that the noisy counts would fit about as well if they were empty."""
+    gains = is_plain * counts * (2 * noisy.values - counts) / (2 * noisy.variance)
+    ends = [int(np.argmax((fits := np.cumsum(each)) >= fits.max() - _EVIDENCE)) for each in (gains[::-1], gains)]
+    first, last, places = len(counts) - 1 - ends[0], ends[1], np.arange(len(counts))
+    return np.asarray(~is_plain | ((first <= places) & (places <= last)) | (first > last))
 
 
 def _log_spline(counts: Floats, variance: float, widths: Floats, places: Floats) -> Floats:

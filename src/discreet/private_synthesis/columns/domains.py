@@ -13,20 +13,22 @@ from discreet.model.arrays import Floats, Integers
 from discreet.model.conditions import as_number
 from discreet.model.tallies import ContributionBound
 from discreet.model.wording import exact
-from discreet.private_synthesis.columns.bins import OTHER
+from discreet.private_synthesis.columns.bins import ANY_PRECISION, OTHER
 from discreet.private_synthesis.curator import CLEAR, Curator, ExactQuery, Noisy
 from discreet.private_synthesis.options import MOST_ROWS_A_PERSON, MOST_VALUES, PublicDomain
 from discreet.private_synthesis.real_rows import RealRows
 from discreet.tables.histograms import label_weights, rows_per_person, value_weights
 from discreet.tables.table import Table
 
-_STEPS = (1000, 100, 10, 5, 1, 0.1, 0.01, 0.001, 0.0001, 0.000001)
-"""Each divides the one before. The last stands for any finer precision."""
+_STEPS = (1000, 100, 10, 5, 1, 0.1, 0.01, 0.001, 0.0001, 0.000001, ANY_PRECISION)
+"""Each divides the one before."""
 _DECADES = np.array([f"{year}-01-01" for year in range(1700, 2310, 10)], "datetime64[D]").astype(np.float64)
 _AS_LAPLACE = 0.6
 """The searches of `dp.ranges` take a Laplace scale. At this many deviations, their false alarms stay as rare."""
 _TRUTHS = PublicDomain(labels=("false", "true"))
-_MOST_OUTSIDE, _TWO_DECADES = 0.15, 7305
+_FEW_OUTSIDE, _MOST_OUTSIDE = 0.01, 0.15
+"""A narrow range is kept unless clearly more than the first of these shares is outside it, or perhaps the second."""
+_TWO_DECADES = 7305
 _CAP_SHARE, _ZOOMED_BINS, _MOST_COMMON = 0.03, 20, 100
 
 
@@ -70,7 +72,7 @@ class DomainFinder:
         power = 10.0 ** math.floor(math.log10(high - low))
         # Not by the column's type: in a file of SAS, Stata, SPSS or R, one row decides whether it is whole.
         step = _STEPS[clear[-1]] if len(clear) else 1 if power >= 10 else power / 1000
-        step = min(step, power / 1000 if step == _STEPS[-1] else power)
+        step = min(step, power / 1000 if step == ANY_PRECISION else power)
         least = max(10.0 ** math.ceil(math.log10(max(-low, high)) - 15), 1e-12)
         return domain._replace(precision=float(f"{max(step, least):.1g}"))
 
@@ -106,7 +108,10 @@ class DomainFinder:
             return None
         plain = [each for each in common if each not in domain.special]
         bounds = min([bounds[0], *plain]), max([bounds[1], *plain])
-        return self.with_precision(name, domain._replace(bounds=bounds, common=tuple(plain)), 0.1 * share)
+        domain = self.with_precision(name, domain._replace(bounds=bounds, common=tuple(plain)), 0.1 * share)
+        # One step further out, a bound holds only the rows that lie beyond it.
+        step = domain.precision or 1
+        return domain._replace(bounds=(bounds[0] and bounds[0] - step, bounds[1] and bounds[1] + step))
 
     def _kind(self, name: str, share: float) -> tuple[bool, bool]:
         """Whether a column of text holds numbers, and whether dates. Other text would be lost, so it must be rare."""
@@ -127,7 +132,7 @@ class DomainFinder:
     def _labels(self, name: str, share: float) -> list[str]:
         person = self.real.bound.person
         weights, reach = partial(label_weights, self.real.table, name, person), ContributionBound(person).full_weight
-        return self.curator.common_labels(f"labels of {name}", weights, reach, share, self.delta)
+        return list(self.curator.common_labels(f"labels of {name}", weights, reach, share, self.delta))
 
     def _bounds(self, name: str, values: Floats, domain: PublicDomain, share: float) -> tuple[float, float] | None:
         """Of the values that are not special. A narrow range, such as of years, gets a second and closer look."""
@@ -150,10 +155,11 @@ class DomainFinder:
             edges = np.linspace(low, high, _ZOOMED_BINS + 1)
             close, people = histogram(np.append(edges, np.inf), 0.3), wide.people[occupied].sum()
             held, outside = close.occupied(), close.people[[0, -1]].sum()
-            if outside + 3 * close.scale < _MOST_OUTSIDE * people:
+            if outside < min(_MOST_OUTSIDE * people - 3 * close.scale, _FEW_OUTSIDE * people + 5 * close.scale):
                 inner = held[(held > 0) & (held < len(edges))]
                 is_all = len(inner) and close.people[inner[0] : inner[-1] + 1].sum() > 0.9 * people
-                return (float(edges[inner[0] - 1]), float(edges[inner[-1]])) if is_all else (low, high)
+                room = edges[1] - edges[0]
+                return (float(edges[inner[0] - 1] - room), float(edges[inner[-1]] + room)) if is_all else (low, high)
         if domain.is_date:
             return low - _TWO_DECADES, high + _TWO_DECADES
         ends = {side: side * tail.clamp(1 + wide.scale / 3) for side, tail in fit_tails(wide).items()}

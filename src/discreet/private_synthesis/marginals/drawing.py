@@ -40,6 +40,14 @@ def draw_cells(fitted: FittedMarginals, count: int, random: np.random.Generator,
     return codes
 
 
+def draw_ranks(codes: Codes, column: int, random: np.random.Generator) -> Floats:
+    """From 0 to 1, for where a row lies within its cell. Each quarter of a cell gets the same mix of other columns."""
+    count, sizes = codes.shape[1], codes.max(axis=1).astype(np.int64) + 1
+    beside = [(column, other) for other in reversed(range(len(codes))) if other != column]
+    quarters = draw_balanced(np.full((1, 4), 0.25), np.zeros(count, np.int64), codes, sizes, beside, random)
+    return (quarters + random.random(count)) / 4
+
+
 def draw_balanced(
     chances: Floats,
     pattern: Integers,

@@ -19,7 +19,7 @@ from discreet.private_synthesis.marginals.drawing import draw_cells
 from discreet.private_synthesis.marginals.estimates import Clique, FittedMarginals, NoisyMarginal, estimate
 from discreet.private_synthesis.real_rows import RealRows, count_cells
 
-_CHOOSING, _FIRST_LOOKS = 0.1, 0.25
+_CHOOSING, _FIRST_LOOKS = 0.15, 0.55
 """Of this stage's budget, if every round is used."""
 _ROUNDS_A_COLUMN, _MOST_ROUNDS, _PATIENCE = 2.5, 90, 4
 _MOST_CELLS = {2: 30_000, 3: 4_000}
@@ -53,9 +53,7 @@ class MarginalSearch:
         measured += [self.measure(clique, share * _FIRST_LOOKS / rounds) for clique in required]
         fitted = estimate(self.columns, measured)
         # What a table would have in the end, if half of the rounds found one.
-        variance = (
-            (self.real.per_person / self.real.bound.full_weight) ** 2 * rounds / (3 * float(self.curator.rho) * share)
-        )
+        variance = self.curator.deviation(self.real.total(), 1.5 * share / rounds) ** 2
         trial, misses, unfitted = self._trial(fitted, measured, variance), 0, 0
         for _ in range(rounds):
             if not trial or misses == _PATIENCE:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 from scipy.linalg import block_diag, helmert
@@ -11,7 +11,7 @@ from scipy.linalg import block_diag, helmert
 from discreet.model.arrays import Floats, Integers
 from discreet.private_synthesis.arrays import Codes
 from discreet.private_synthesis.columns.cells import Cells
-from discreet.private_synthesis.real_rows import lengths
+from discreet.private_synthesis.real_rows import RealRows, lengths
 
 PREDICTORS = np.linspace(-12, 6, 1801)
 """A row's linear predictor is rounded to one of these, so that what follows from it is looked up, not computed."""
@@ -19,7 +19,7 @@ STAGES = (0.2, 0.8)
 """A rough first fit leaves smaller residuals to the second, and shows which columns matter."""
 
 _MOST_LEVELS, _MOST_TERMS = 30, 300
-_CUT_AT = 0.6
+_CUT_AT = 0.25
 """The share of rows whose vectors stay whole. Cutting the rest costs less than it saves in noise."""
 
 
@@ -42,7 +42,7 @@ class RatingTerms:
         """`signal` is the rows with the outcome, over the noise in a count that had all of the stage's budget."""
         degree = int(np.clip(round(0.85 * signal ** (1 / 3)), 2, 14))
         most = int(np.clip(_MOST_TERMS // max(len(columns), 1), 3, _MOST_LEVELS))
-        blocks, shapes, losses = [np.ones((1, 1))], [np.ones(1)], [np.full((1, 1), 0.3)]
+        blocks, shapes, losses = [np.ones((1, 1))], [np.ones(1)], [np.ones((1, 1))]
         for column, margin in zip(columns, margins, strict=True):
             block, shape = _terms(column, margin / margin.sum(), min(degree, most), most)
             block -= margin @ block / margin.sum()
@@ -58,11 +58,17 @@ class RatingTerms:
         return cls(block_diag(*blocks), starts, owners, np.concatenate(shapes), block_diag(*losses))
 
     def error(self, covariance: Floats) -> float:
-        """The typical standard error of a log-relativity."""
+        """The typical standard error of a log-relativity, which is the difference between two levels."""
         size = len(self.owners)
-        return float(
-            np.sqrt((self.losses * covariance[:size, :size])[1:, 1:].sum() / max(np.sqrt(self.shapes[1:]).sum(), 1))
-        )
+        squares = (self.losses * covariance[:size, :size])[1:, 1:].sum()
+        return float(np.sqrt(2 * squares / max(np.sqrt(self.shapes[1:]).sum(), 1)))
+
+
+class RealOutcome(NamedTuple):
+    rows: RealRows
+    places: Integers
+    cells: Integers
+    """Each row's claim count, or its cell of the target."""
 
 
 def places_of(codes: Codes, sizes: Sequence[int]) -> Integers:
@@ -96,15 +102,17 @@ class TrialRows:
         blocks = (self.terms.matrix[:, self.terms.owners == owner][lines] for owner, lines in enumerate(self.places))
         return np.hstack(list(blocks))
 
-    def directions(self, information: Floats, reach: Floats, scales: Floats) -> Floats:
+    def directions(self, information: Floats, reach: Floats, scales: Floats, level: float) -> Floats:
         """What each cell adds to a row's vector, so that noise of one size on their sum harms the relativities least.
 
         With H the terms' covariance and L the losses, the best map is H^(-1/2) (H^(-1/2) L H^(-1/2))^(1/4).
-        `reach` is the largest residual that each row could have. Columns with small `scales` get less.
+        `reach` is the largest residual that each row could have. Columns with small `scales` get less. The intercept
+        counts as `level` relativities.
         """
         terms, weights = self.terms, information / information.sum()
         whitening = _power(self.design.T @ (self.design * weights[:, None]) + 1e-3 * np.eye(len(terms.owners)), -0.5)
         worth = (scales / (scales + 0.003))[terms.owners] ** 0.5
+        worth[0] = level**0.5
         losses = whitening @ (terms.losses * np.outer(worth, worth)) @ whitening
         vectors = np.ascontiguousarray(terms.matrix @ whitening @ _power(losses, 0.25))
         longest = lengths(self.places, vectors) * reach

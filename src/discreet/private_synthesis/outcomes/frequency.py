@@ -16,15 +16,17 @@ from discreet.private_synthesis.curator import CLEAR, Curator, Noisy
 from discreet.private_synthesis.outcomes.factors import (
     PREDICTORS,
     STAGES,
+    RealOutcome,
     TrialRows,
     cut,
     posterior,
     predictor,
     rounded,
 )
-from discreet.private_synthesis.real_rows import RealRows
 
 _STEPS = 4
+_LEVEL = 20
+"""The intercept counts the claimants, on whom every price rests."""
 _USUAL_DISPERSION = 0.3
 
 
@@ -79,7 +81,7 @@ def count_model(histogram: Noisy, offsets: Floats, total: float) -> tuple[CellCh
     counts = np.arange(len(seen))
     # A rare second claim would double the noise and add little, so it counts in full only where the noise is slight.
     usual = max(1, int(np.searchsorted(np.cumsum(held) / held.sum(), 0.9)))
-    further = np.clip(held[1:].sum() / histogram.deviation / 2000 - 0.1, 0, 1)
+    further = np.clip(held[1:].sum() / histogram.deviation / 3000 - 0.15, 0, 1)
     scores = np.minimum(counts, usual) + further * (counts - usual).clip(0, 2)
     effects = offsets.copy()
     effects[0] += np.log(max(held @ counts[: clear + 1], histogram.deviation / 4) / max(total, histogram.deviation))
@@ -91,14 +93,12 @@ def fit_chances(
     histogram: Noisy,
     trial: TrialRows,
     total: float,
-    real: RealRows,
-    places: Integers,
-    cells: Integers,
+    real: RealOutcome,
     curator: Curator,
     share: float,
 ) -> CellChances:
-    """`places` and `cells` are those of the real rows, of which there are about `total`."""
-    terms, size = trial.terms, len(trial.terms.owners)
+    """There are about `total` real rows."""
+    terms, size, (rows, places, cells) = trial.terms, len(trial.terms.owners), real
     columns, scale = len(terms.starts), total / trial.places.shape[1]
     owners = np.concatenate([terms.owners, [0], np.full(len(first.scores), columns)])
     # The first owner's scale is 100, so the dispersion gets a prior variance of 1. No claim and one claim set the mean.
@@ -112,12 +112,12 @@ def fit_chances(
         chances, pattern = model.table(), model.pattern(trial.places)
         expected = chances @ model.scores
         reach, spread = np.maximum(expected, 1 - expected), chances @ model.scores**2 - expected**2
-        directions = trial.directions(spread[pattern].clip(1e-12), reach[pattern], scales[:-1])
+        directions = trial.directions(spread[pattern].clip(1e-12), reach[pattern], scales[:-1], _LEVEL)
         own = model.pattern(places)
         times = (model.scores[cells.clip(max=len(model.scores) - 1)] - expected[own]) * cut(
             places, directions, reach[own]
         )
-        noisy = curator.measure("residuals", real.vector_sum(places, directions, times), stage * share)
+        noisy = curator.measure("residuals", rows.vector_sum(places, directions, times), stage * share)
         sums.append(ResidualSum(noisy, scale * trial.vectors(directions, reach[pattern]), expected[pattern]))
         for _ in range(_STEPS):
             slopes, gaps = _linearised(model, histogram, sums, trial, scale)

@@ -1,33 +1,39 @@
-"""The cost of a row's claims: their number, times a mean that the rating factors set, times a residual.
+"""The cost of a row's claims: its distribution, and how the rating factors move it.
 
-No family of distributions is assumed. The residuals take their shape from the noisy histogram of cost, and the costs
-that are drawn are ranked onto that histogram, which keeps its tail and its fixed amounts.
+A cost is the count times a mean times a residual. The mean's effects are fitted as in a gamma model, from the sum of
+each claimant's factors times a clipped residual. Residuals take their shape from the noisy histogram of cost, and the
+costs that are drawn are ranked onto that histogram, which keeps its tail and its fixed amounts.
 """
 
 from dataclasses import dataclass, replace
+from typing import NamedTuple, Self
 
 import numpy as np
-from scipy.optimize import brentq
 
 from discreet.model.arrays import Floats, Integers
 from discreet.private_synthesis.arrays import StoredFloats
 from discreet.private_synthesis.columns.bins import Bins
 from discreet.private_synthesis.columns.cells import Cells, cells_of, spread
-from discreet.private_synthesis.curator import CLEAR, Curator
+from discreet.private_synthesis.curator import CLEAR, Curator, Noisy
 from discreet.private_synthesis.outcomes.factors import (
     PREDICTORS,
     STAGES,
+    RealOutcome,
     TrialRows,
     cut,
     posterior,
     predictor,
     rounded,
 )
-from discreet.private_synthesis.real_rows import RealRows
 
-_HISTOGRAM, _TOTAL = 0.07, 0.11
+_HISTOGRAM, _TOTAL = 0.08, 0.1
 """Of this stage's budget."""
-_QUANTILES, _STEPS, _RAKES = 48, 3, 4
+_QUANTILES, _STEPS, _RAKES = 40, 3, 8
+_LEVEL = 0.3
+"""The intercept matters little, since the total is measured apart."""
+_DOUBT = 0.6
+"""Of a count that the noise hides, and that only the smooth curve gives."""
+_REACH = (1.0, 900, 0.4)
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -64,109 +70,124 @@ class CostModel:
         count = len(claims)
         amounts = np.sort(self.costs.numbers(spread(self.costs.counts[:-1], count, random), random.random(count)))
         means = np.exp(predictor(self.effects, places).clip(-10, 10))
-        residuals = self.residuals(means, claims, random.permutation(np.arange(count) + 0.5) / count)
-        is_paid = random.permutation(amounts > 0)
-        weights = claims * is_paid
-        # Take the draws' own sampling error out of each level's mean. Twenty claims of prior spare the rare levels.
-        for lines in [*places] * _RAKES:
-            residuals *= ((np.bincount(lines, weights) + 20) / (np.bincount(lines, weights * residuals) + 20))[lines]
+        weights = claims * random.permutation(amounts > 0)
+        order = weights * means * self.residuals(means, claims, random.permutation(np.arange(count) + 0.5) / count)
         drawn = np.empty(count)
-        drawn[np.argsort(weights * means * residuals, kind="stable")] = amounts
+        # Take the draws' own sampling error out of each level's mean. Five claims of prior spare the rare levels.
+        for _ in range(_RAKES):
+            drawn[np.argsort(order, kind="stable")] = amounts
+            ratios = drawn.clip(0) / means
+            ratios *= weights.sum() / max(ratios.sum(), 1e-300)
+            for lines in places:
+                factors = ((np.bincount(lines, weights) + 5) / (np.bincount(lines, ratios) + 5))[lines]
+                ratios, order = ratios * factors, order * factors
+        drawn[np.argsort(order, kind="stable")] = amounts
         return drawn
 
 
+class Clip(NamedTuple):
+    """Huber's score of a cost over its mean: from -1 to 1, and about zero on average."""
+
+    centre: float
+    reach: float
+
+    @classmethod
+    def of(cls, ratios: Floats, signal: float) -> Self:
+        """`signal` is claimants over noise. Where it is strong, more of each large residual can be afforded."""
+        low, centre, high = np.quantile(ratios, [0.25, 0.5, 0.75])
+        reach = max(high - low, 0.2) * float(np.clip(_REACH[0] * (signal / _REACH[1]) ** _REACH[2], 0.5, 5))
+        for _ in range(10):
+            centre += (ratios - centre).clip(-reach, reach).mean()
+        return cls(float(centre), reach)
+
+    def scores(self, ratios: Floats, claims: Integers) -> Floats:
+        return np.asarray(((ratios - claims + 1 - self.centre) / self.reach).clip(-1, 1))
+
+
+class CostSum(NamedTuple):
+    noisy: Noisy
+    vectors: Floats
+    """Of the trial rows, each times the real rows that it stands for."""
+    estimates: Floats
+    """At the time."""
+    clip: Clip
+
+
 def fit_costs(
-    bins: Bins,
-    trial: TrialRows,
-    trial_claims: Integers,
-    claimants: float,
-    real: RealRows,
-    places: Integers,
-    claims: Integers,
-    curator: Curator,
-    share: float,
+    bins: Bins, trial: TrialRows, trial_claims: Integers, claimants: float, real: RealOutcome, curator: Curator
 ) -> CostModel:
-    """`trial` are rows with a claim, and stand for about `claimants` real ones. `places` and `claims` are real."""
-    amounts = np.where(claims > 0, bins.clamped(np.nan_to_num(real.numbers(bins.name))), np.nan)
-    model = _distribution(bins, amounts, claimants, real, curator, share)
-    terms, paid = trial.terms, model.paid
-    mean = max(paid @ model.costs.middles / paid.sum(), 1e-9) / trial_claims.mean()
-    scale = claimants * paid.sum() / model.costs.counts[:-1].sum() / len(trial_claims)
-    # Where the noise is slight, more of each large residual can be afforded.
-    limit = float(
-        np.clip(
-            1 + claimants * np.sqrt(float(curator.rho) * share) * real.bound.full_weight / real.per_person / 1500,
-            1.3,
-            4,
-        )
-    )
+    """`trial` are rows with a claim, and stand for about `claimants` real ones. It spends all that is left."""
+    share, terms = curator.left, trial.terms
+    amounts = np.where(real.cells > 0, bins.clamped(np.nan_to_num(real.rows.numbers(bins.name))), np.nan)
+    model = _distribution(bins, amounts, claimants, real, curator)
+    mean = max(model.paid @ model.costs.middles / model.paid.sum(), 1e-9) / trial_claims.mean()
+    scale = claimants * model.paid.sum() / model.costs.counts[:-1].sum() / len(trial_claims)
+    signal, chance = claimants / curator.deviation(real.rows.total(), share), 1 / max(claimants, 100)
     estimates, scales = np.zeros(len(terms.owners)), np.array([100, *[0.02] * (len(terms.starts) - 1)])
-    ranks, counts, sums = (np.arange(_QUANTILES)[None] + 0.5) / _QUANTILES, trial_claims[:, None], []
-    is_paid = amounts > 0
-    own = np.ascontiguousarray(places[:, is_paid])
+    ranks, is_paid, sums = (np.arange(_QUANTILES)[None] + 0.5) / _QUANTILES, amounts > 0, list[CostSum]()
+    own, whole, share = np.ascontiguousarray(real.places[:, is_paid]), np.ones(len(trial_claims)), curator.left
     for stage in STAGES:
-        effects, whole = terms.matrix @ estimates, np.ones(len(trial_claims))
-        directions = trial.directions(trial_claims.astype(np.float64), whole, scales)
-        inverse, times = np.exp(-PREDICTORS)[rounded(predictor(effects, own))] / mean, np.zeros(len(claims))
-        excess = (amounts[is_paid] * inverse - claims[is_paid]).clip(-limit, limit) / limit
-        times[is_paid] = excess * cut(own, directions, np.ones(len(inverse)))
-        query = real.vector_sum(places, directions, times)
-        noisy = curator.measure("cost residuals", query, stage * share * (1 - _HISTOGRAM - _TOTAL))
-        sums.append((noisy, scale * trial.vectors(directions, whole) / noisy.deviation, estimates))
+        directions = trial.directions(trial_claims.astype(np.float64), whole, scales, _LEVEL)
+        clip = Clip.of(model.residuals(np.exp(trial.design @ estimates), trial_claims, ranks)[::50], signal)
+        ratios = amounts[is_paid] * np.exp(-PREDICTORS)[rounded(predictor(terms.matrix @ estimates, own))] / mean
+        times = np.zeros(len(amounts))
+        times[is_paid] = clip.scores(ratios, real.cells[is_paid]) * cut(own, directions, np.ones(len(ratios)))
+        noisy = curator.measure("cost residuals", real.rows.vector_sum(real.places, directions, times), stage * share)
+        sums.append(CostSum(noisy, scale * trial.vectors(directions, whole), estimates, clip))
         for _ in range(_STEPS):
             residuals = model.residuals(np.exp(trial.design @ estimates), trial_claims, ranks)
-            slopes, gaps = [], []
-            for seen, vectors, then in sums:
-                ratios = counts * residuals * np.exp(trial.design @ (estimates - then))[:, None]
-                moves = (ratios * (np.abs(ratios - counts) < limit)).mean(axis=1) / limit
-                slopes.append(vectors.T @ (moves[:, None] * trial.design))
-                gaps.append(
-                    seen.values / seen.deviation
-                    - vectors.T @ (ratios - counts).clip(-limit, limit).mean(axis=1) / limit
-                )
-            wanted, covariance, scales = posterior(
-                np.vstack(slopes),
-                np.concatenate(gaps),
-                estimates,
-                terms.owners,
-                terms.shapes,
-                scales,
-                1 / max(claimants, 100),
-            )
+            slopes, gaps = _linearised(residuals, estimates, sums, trial, trial_claims[:, None])
+            wanted, covariance, scales = posterior(slopes, gaps, estimates, terms.owners, terms.shapes, scales, chance)
             estimates = estimates + (wanted - estimates) / max(1, np.abs(trial.design @ (wanted - estimates)).max() / 2)
     return replace(model, effects=terms.matrix @ estimates, error=terms.error(covariance))
 
 
-def _distribution(
-    bins: Bins, amounts: Floats, claimants: float, real: RealRows, curator: Curator, share: float
-) -> CostModel:
-    """The smoothed histogram, tilted to agree with a noisy total of the costs, each cut where few are larger."""
+def _linearised(
+    residuals: Floats, estimates: Floats, sums: list[CostSum], trial: TrialRows, claims: Integers
+) -> tuple[Floats, Floats]:
+    """How each measurement moves with each parameter, and how far the model is from it, in standard deviations."""
+    slopes, gaps = [], []
+    for noisy, vectors, then, clip in sums:
+        ratios = claims * residuals * np.exp(trial.design @ (estimates - then))[:, None]
+        scores = clip.scores(ratios, claims)
+        moves = (ratios * (np.abs(scores) < 1)).mean(axis=1) / clip.reach
+        slopes.append(vectors.T @ (moves[:, None] * trial.design) / noisy.deviation)
+        gaps.append((noisy.values - vectors.T @ scores.mean(axis=1)) / noisy.deviation)
+    return np.vstack(slopes), np.concatenate(gaps)
+
+
+def _distribution(bins: Bins, amounts: Floats, claimants: float, real: RealOutcome, curator: Curator) -> CostModel:
+    """The smoothed histogram, brought by least squares into line with a noisy total of the costs.
+
+    Each cost is cut for that total. A higher cut needs more noise, and a lower one leaves more to the histogram, so
+    it is put where the whole total has the least variance.
+    """
+    rows, share = real.rows, curator.left
     # The last bin counts the rows that have a cost and no claim.
-    unclaimed = np.where(np.nan_to_num(real.numbers(bins.name)) > 0, bins.size - 1, bins.size)
-    query = real.histogram(
-        np.where(np.isnan(amounts), unclaimed, np.searchsorted(bins.lows[1:], amounts, "right")), bins.size
+    unclaimed = np.where(np.nan_to_num(rows.numbers(bins.name)) > 0, bins.size - 1, bins.size)
+    held = np.where(np.isnan(amounts), unclaimed, np.searchsorted(bins.lows[1:], amounts, "right"))
+    histogram = curator.measure("costs", rows.histogram(held, bins.size), share * _HISTOGRAM)
+    costs = cells_of(bins, histogram, ends="open")
+    counts, middles = costs.counts[:-1] * (claimants / costs.counts[:-1].sum()), costs.middles
+
+    # The bins of the tail that the noise hides err together, and all the counts add up to the claimants.
+    doubts = (_DOUBT * counts) ** 2
+    hidden = (
+        _DOUBT * counts * (np.arange(len(counts)) > np.flatnonzero(counts > 2 * histogram.deviation).max(initial=0))
     )
-    histogram = curator.measure("costs", query, share * _HISTOGRAM)
-    costs = cells_of(bins, histogram, whole_tail=True)
-    counts = costs.counts[:-1] * (claimants / costs.counts[:-1].sum())
-    beyond = counts[::-1].cumsum()[::-1] - counts
-    most = max(float(bins.highs[np.argmax(beyond <= 1.5 * histogram.deviation)]), bins.step, 1e-9)
-    total = curator.measure("total cost", real.amount_sum(amounts / most), share * _TOTAL)
-    parts = (costs.middles / most).clip(0, 1)
-    # The histogram's total has its noise, and an error of about 2% from the width of its bins.
-    variance = histogram.variance * (1 + (parts[parts < 1] ** 2).sum()) + (0.02 * counts @ parts) ** 2
-    weight = variance / (variance + total.variance)
-    wanted = weight * total.values[0] + (1 - weight) * counts @ parts
+    covariance = np.diag(doubts * histogram.variance / (doubts + histogram.variance)) + np.outer(hidden, hidden)
+    covariance -= np.outer(sums := covariance.sum(axis=1), sums) / sums.sum()
+    cuts = np.maximum(bins.highs, max(bins.step, 1e-9))
+    parts = (middles / cuts[:, None]).clip(0, 1)
+    moves = parts @ covariance
+    variances = (moves * parts).sum(axis=1) + histogram.variance * _HISTOGRAM / _TOTAL
+    best = int((gains := (moves @ middles) ** 2 / variances).argmax())
 
-    def tilted(by: float) -> Floats:
-        return np.asarray(claimants * (moved := counts * np.exp(by * parts)) / moved.sum())
-
-    def excess(by: float) -> float:
-        return float(tilted(by) @ parts - wanted)
-
-    by = -2 if excess(-2) >= 0 else 2 if excess(2) <= 0 else brentq(excess, -2, 2)
-    # The rows above the cut are too few to see, and may exceed it by a third or so more than the tail says.
-    error = np.sqrt(weight * total.variance + histogram.variance / 4) / max(tilted(by) @ parts, 1e-9)
+    total = curator.measure("total cost", rows.amount_sum(amounts / cuts[best]), share * _TOTAL)
+    counts = np.maximum(counts + moves[best] * (total.values[0] - counts @ parts[best]) / variances[best], counts / 10)
+    error = np.sqrt(max(middles @ covariance @ middles - gains[best], 0)) / max(counts @ middles, 1e-9)
+    if claimants < CLEAR * histogram.deviation:
+        error = max(error, histogram.deviation / claimants)
     lost = float(histogram.values[-1]) * (histogram.values[-1] > CLEAR * histogram.deviation)
-    costs = replace(costs, counts=np.append(tilted(by) + 1e-300, 0))
+    costs = replace(costs, counts=np.append(counts + 1e-300, 0))
     return CostModel(costs, np.zeros(0), total_error=min(float(error), 1e6), unclaimed=float(lost))

@@ -12,7 +12,7 @@ from discreet.private_synthesis.columns.cells import cells_of, spread
 from discreet.private_synthesis.curator import CLEAR, Curator, Noisy
 from discreet.private_synthesis.model import PrivateModel, TargetModel
 from discreet.private_synthesis.options import PublicDomain, most_claims
-from discreet.private_synthesis.outcomes.factors import RatingTerms, TrialRows, places_of
+from discreet.private_synthesis.outcomes.factors import RatingTerms, RealOutcome, TrialRows, places_of
 from discreet.private_synthesis.outcomes.frequency import CellChances, count_model, fit_chances
 from discreet.private_synthesis.outcomes.severity import fit_costs
 from discreet.private_synthesis.real_rows import RealRows
@@ -33,7 +33,8 @@ class OutcomeStages:
     def with_target(self, model: PrivateModel, codes: Codes, bins: Bins) -> tuple[PrivateModel, Codes]:
         announce(f"Measuring what bears on {bins.name}")
         real, curator, share, held = self.real, self.curator, model.shares["target"], bins.of_rows(self.real)
-        cells = cells_of(bins, curator.measure("target bins", real.histogram(held, bins.size), share * _HISTOGRAM))
+        by_bin = curator.measure("target bins", real.histogram(held, bins.size), share * _HISTOGRAM)
+        cells = cells_of(bins, by_bin, "found" if bins.name in model.found else "declared")
         held = cells.of_bin[held]
         histogram = curator.measure("target cells", real.histogram(held, cells.size), share * _HISTOGRAM)
         counts = histogram.values.clip(histogram.deviation / 10)
@@ -45,19 +46,16 @@ class OutcomeStages:
         scores = (ranks - ranks.min()) / max(np.ptp(ranks), 1e-9)
         first = CellChances(False, scores, np.zeros(len(trial.terms.matrix)), np.append(0, np.log(counts)))
         places, total = places_of(codes, [each.size for each in model.factors]), _total(model, histogram.values)
-        chances = fit_chances(first, histogram, trial, total, real, places, held, curator, share * (1 - 2 * _HISTOGRAM))
+        outcome = RealOutcome(real, places, held)
+        chances = fit_chances(first, histogram, trial, total, outcome, curator, share * (1 - 2 * _HISTOGRAM))
         return replace(model, target=TargetModel(cells, chances)), np.vstack([codes, held.astype(np.int16)])
 
     def with_prices(
         self, model: PrivateModel, codes: Codes, counted: PublicDomain | None, cost: Bins | None
     ) -> PrivateModel:
         announce("Measuring what bears on claims")
-        real, curator, share, most = (
-            self.real,
-            self.curator,
-            model.shares["claims"],
-            most_claims(counted) if counted else 1,
-        )
+        real, curator, share = self.real, self.curator, model.shares["claims"]
+        most = most_claims(counted) if counted else 1
         if model.outcomes.claims:
             claims = np.ceil(np.nan_to_num(real.numbers(model.outcomes.claims)).clip(0, most)).astype(np.int64)
         else:
@@ -66,7 +64,8 @@ class OutcomeStages:
         trial, places = self._trial(model, histogram), places_of(codes, [each.size for each in model.factors])
         total = _total(model, histogram.values[:3])
         first, histogram = count_model(histogram, _exposures(model, trial), total)
-        chances = fit_chances(first, histogram, trial, total, real, places, claims, curator, share * (1 - _HISTOGRAM))
+        outcome = RealOutcome(real, places, claims)
+        chances = fit_chances(first, histogram, trial, total, outcome, curator, share * (1 - _HISTOGRAM))
         joint = chances.table()[chances.pattern(trial.places), 1:]
         claimants = max(total * joint.sum(axis=1).mean(), 1e-3)
         sizes, rows = np.arange(1, joint.shape[1] + 1), total * joint.mean(axis=0)
@@ -79,13 +78,9 @@ class OutcomeStages:
         if cost is None:
             return model
         taken, counts = np.divmod(spread(joint.ravel(), _TRIAL_CLAIMANTS, self.random), joint.shape[1])
-        trial, claims = (
-            TrialRows(trial.terms, np.ascontiguousarray(trial.places[:, taken])),
-            claims.clip(max=joint.shape[1]),
-        )
-        return replace(
-            model, cost=fit_costs(cost, trial, counts + 1, claimants, real, places, claims, curator, curator.left)
-        )
+        trial = TrialRows(trial.terms, np.ascontiguousarray(trial.places[:, taken]))
+        outcome = outcome._replace(cells=claims.clip(max=joint.shape[1]))
+        return replace(model, cost=fit_costs(cost, trial, counts + 1, claimants, outcome, curator))
 
     def _trial(self, model: PrivateModel, histogram: Noisy) -> TrialRows:
         clear = histogram.values[histogram.values > CLEAR * histogram.deviation]
