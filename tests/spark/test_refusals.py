@@ -52,6 +52,12 @@ def test_tables_that_cannot_be_used_are_refused(spark, on_spark):
             discreet.assess_risk(rows, "age")
 
 
+def test_a_spark_that_is_too_old_is_told_so(spark, monkeypatch):
+    monkeypatch.setattr(type(spark), "version", "3.5.1-amzn-0")
+    with pytest.raises(InputError, match=r"3\.5\.1-amzn-0 is too old\. Version 4\.1 or newer"):
+        discreet.assess_risk(spark.range(3), "id")
+
+
 def test_columns_that_hold_no_plain_values_do_not_stop_the_others(spark):
     rows = spark.range(4).selectExpr("id % 2 AS risk", "NULL AS void", "map(id, 1) AS m", "make_ym_interval(1) AS i")
     scored = pl.DataFrame(discreet.assess_risk(rows, "RISK").table.toArrow())

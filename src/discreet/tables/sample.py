@@ -12,8 +12,9 @@ _MOST_CELLS_HELD = 5_000_000
 
 def sample_people(table: Table, most_rows: int, *, person: str | None, seed: int) -> pl.DataFrame:
     """Every row if there are at most `most_rows`; else about that many, from people whom the engine draws."""
-    if table.row_count <= most_rows and table.engine.ordered:
-        return table.collect()
+    if table.row_count <= most_rows:
+        rows = table.collect()
+        return rows if table.engine.ordered else rows.sort(pl.struct(pl.all()).hash())
     share = most_rows / table.row_count
     if person:
         numbered = table.engine.with_row_number(_drawn(table, person, seed, share), _ROW)

@@ -4,7 +4,6 @@ from collections.abc import Iterator, Mapping
 from functools import cache, partial
 from pathlib import Path
 
-import narwhals.stable.v2 as nw
 import polars as pl
 
 from discreet.tables.cells.fields import as_fields, csv_header, from_fields, undefused
@@ -57,7 +56,7 @@ def read(path: Path, options: ReadOptions) -> Loaded:
 
 def write(rows: pl.LazyFrame, path: Path, notes: Mapping[str, Notes]) -> None:
     names = rows.collect_schema().names()
-    fields = as_fields(nw.from_native(rows)).to_native()
+    fields = as_fields(rows)
     # Without the quotes, a row in which every value is missing would be read as an empty line.
     gap = pl.all_horizontal(pl.all().is_null())
     fields = fields.with_columns(pl.when(gap).then(pl.lit('""')).otherwise(pl.first().cast(pl.String)).alias(names[0]))
@@ -68,6 +67,4 @@ def write(rows: pl.LazyFrame, path: Path, notes: Mapping[str, Notes]) -> None:
 
 def scan_written(path: Path, schema: pl.Schema) -> pl.LazyFrame:
     """A file that `write` made. Its layout and types are known, so it is streamed, whatever its size."""
-    fields = pl.scan_csv(path.absolute(), schema=schema, has_header=False, skip_rows=1, glob=False)
-    rows: pl.LazyFrame = from_fields(nw.from_native(fields)).to_native()
-    return rows
+    return from_fields(pl.scan_csv(path.absolute(), schema=schema, has_header=False, skip_rows=1, glob=False))

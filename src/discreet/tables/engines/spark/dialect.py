@@ -22,7 +22,7 @@ from discreet.tables.engines.base import Frame
 
 
 def col(name: str) -> Column:
-    return functions.col(_quoted(name))
+    return functions.col(quoted(name))
 
 
 def as_frame(rows: DataFrame) -> Frame:
@@ -37,7 +37,7 @@ def as_native(frame: Frame) -> DataFrame:
     return native
 
 
-def _quoted(name: str) -> str:
+def quoted(name: str) -> str:
     return "`" + name.replace("`", "``") + "`"
 
 
@@ -83,13 +83,13 @@ class _QuotingFrame(SparkLikeLazyFrame):
         return self.native
 
     def simple_select(self, *column_names: str) -> Self:
-        return super().simple_select(*map(_quoted, column_names))
+        return self._with_native(self._native_rows.selectExpr(*map(quoted, column_names)))
 
     def sort(self, *by: str, descending: bool | Sequence[bool], nulls_last: bool) -> Self:
-        return super().sort(*map(_quoted, by), descending=descending, nulls_last=nulls_last)
+        return super().sort(*map(quoted, by), descending=descending, nulls_last=nulls_last)
 
     def group_by(self, keys: Sequence[Any], *, drop_null_keys: bool) -> Any:
-        return super().group_by(list(map(_quoted, keys)), drop_null_keys=drop_null_keys)
+        return super().group_by(list(map(quoted, keys)), drop_null_keys=drop_null_keys)
 
     def unique(self, subset: Sequence[str] | None, **_: Any) -> Self:
         assert subset is None, "which of several rows is kept would depend on their order"

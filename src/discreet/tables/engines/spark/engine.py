@@ -1,5 +1,9 @@
-"""Spark may compute a partition again, with its rows in another order. So nothing here draws on a row's position."""
+"""Spark may compute a partition again, with its rows in another order. So nothing here draws on a row's position.
 
+Whatever names every column is written as SQL text, since each `Column` takes a dozen calls to Java.
+"""
+
+import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -17,7 +21,7 @@ from discreet.model.errors import InputError
 from discreet.model.seeds import derived_seed
 from discreet.tables.engines.base import Frame, Writer
 from discreet.tables.engines.spark import files
-from discreet.tables.engines.spark.dialect import as_frame, as_native, col
+from discreet.tables.engines.spark.dialect import as_frame, as_native, col, quoted
 from discreet.tables.engines.spark.failures import explained
 
 MOST_ROWS, MOST_CELLS = 5_000_000, 50_000_000
@@ -27,11 +31,14 @@ _CELLS_UNCOUNTED = 1_000_000
 """Most answers are smaller than this, and are fetched without first being counted."""
 _POSITION_BITS = 33
 """Of `monotonically_increasing_id`, those that count within a partition."""
+_OLDEST = (4, 1)
 _PILES = 4096
 _TEXT = (types.StringType, types.CharType, types.VarcharType, types.NullType)
 
 
 def adopt(rows: DataFrame) -> tuple[Frame, "SparkEngine"]:
+    if tuple(map(int, re.findall("[0-9]+", version := rows.sparkSession.version)[:2])) < _OLDEST:
+        raise InputError(f"Spark {version} is too old. Version {'.'.join(map(str, _OLDEST))} or newer is needed.")
     if rows.isStreaming:
         raise InputError("A streaming table has no end. Give a snapshot of it.")
     for name, count in Counter(name.lower() for name in rows.columns).items():
@@ -39,11 +46,13 @@ def adopt(rows: DataFrame) -> tuple[Frame, "SparkEngine"]:
             raise InputError(f'Two columns are named "{name}", if letter case is ignored, as Spark does. Rename one.')
     # A collation would put "a" and "A" in one class, though a reader of the output can tell them apart. Metadata can
     # list every level of a column, and would reach a Parquet file. A cast drops both.
-    plain = (
-        col(field.name).cast("string" if isinstance(field.dataType, _TEXT) else field.dataType).alias(field.name)
+    plain = {
+        field.name: col(field.name).cast(kind)
         for field in rows.schema
-    )
-    return as_frame(rows.select(*plain)), SparkEngine(rows.sparkSession)
+        if (kind := types.StringType() if isinstance(field.dataType, _TEXT) else field.dataType) != field.dataType
+        or field.metadata
+    }
+    return as_frame(rows.withColumns(plain) if plain else rows), SparkEngine(rows.sparkSession)
 
 
 @dataclass(frozen=True)
@@ -119,18 +128,19 @@ class SparkEngine:
     def with_row_number(self, frame: Frame, name: str) -> Frame:
         """Identical rows are counted off. Which of them gets which number cannot matter, since they are identical."""
         rows = as_native(frame)
-        cells = [_comparable(field) for field in rows.schema]
-        copy = sql.row_number().over(Window.partitionBy(*cells).orderBy(sql.lit(0)))
-        return as_frame(rows.withColumn(name, _hashed(copy, *cells)))
+        # Sorting on one digest is far quicker to plan than sorting on every column.
+        digested = rows.withColumn(name, _row_digest(rows))
+        copy = sql.row_number().over(Window.partitionBy(col(name)).orderBy(sql.lit(0)))
+        return as_frame(digested.withColumn(name, sql.xxhash64(copy, col(name))))
 
     def with_uniform(self, frame: Frame, column: str, seed: int, name: str) -> Frame:
         """The hash only gives each value a number. It is SHA-256 that keeps the draw secret."""
-        keyed = sql.concat(sql.lit(f"{derived_seed(seed):032x}"), _hashed(sql.lit(0), col(column)).cast("string"))
+        keyed = sql.concat(sql.lit(f"{derived_seed(seed):032x}"), _hashed([column]).cast("string"))
         bits = sql.conv(sql.substring(sql.sha2(keyed, 256), 1, 13), 16, 10).cast("bigint")
         return as_frame(as_native(frame).withColumn(name, bits / float(16**13)))
 
     def with_hash(self, frame: Frame, columns: Sequence[str], name: str) -> Frame:
-        return as_frame(as_native(frame).withColumn(name, _hashed(sql.lit(0), *map(col, columns))))
+        return as_frame(as_native(frame).withColumn(name, _hashed(columns)))
 
     def with_digests(self, frame: Frame, columns: Sequence[str], prefix: str) -> Frame:
         """The prefix travels as data. As a literal it would stand in the query's plan, which Spark shows and logs."""
@@ -156,23 +166,23 @@ class SparkEngine:
     def sum_of_hashes(self, frame: Frame) -> Frame:
         """Exact sums of four 60-bit pieces of each row's SHA-256."""
         rows = as_native(frame)
-        text = sql.to_json(sql.array(*(_comparable(field).cast("string") for field in rows.schema)))
         pieces = (sql.conv(sql.substring("hash", 1 + 15 * index, 15), 16, 10) for index in range(4))
         sums = (sql.sum(piece.cast("decimal(28)")).cast("string").alias(str(n)) for n, piece in enumerate(pieces))
-        return as_frame(rows.select(sql.sha2(text, 256).alias("hash")).agg(*sums))
+        return as_frame(rows.select(_row_digest(rows).alias("hash")).agg(*sums))
 
     def own_writer(self, path: Path) -> Writer | None:
         return files.writing if path.suffix.lower() in (".csv", ".parquet") else None
 
 
-def _comparable(field: types.StructField) -> Column:
-    """An instant as a number, since its text depends on the session's time zone; a map as text, having no order."""
-    if isinstance(field.dataType, types.TimestampType):
-        return sql.unix_micros(col(field.name))
-    plain = isinstance(field.dataType, types.NumericType | types.StringType | types.BooleanType | types.DateType)
-    return col(field.name) if plain else col(field.name).cast("string")
+def _row_digest(rows: DataFrame) -> Column:
+    """The SHA-256 of a row's cells. An instant goes in as a number, since its text depends on the session's zone."""
+    cells = (
+        f"unix_micros({quoted(field.name)})" if isinstance(field.dataType, types.TimestampType) else quoted(field.name)
+        for field in rows.schema
+    )
+    return sql.expr(f"sha2(to_json(array({', '.join(f'string({cell})' for cell in cells)})), 256)")
 
 
-def _hashed(first: Column, *cells: Column) -> Column:
+def _hashed(columns: Sequence[str]) -> Column:
     """Spark's hash skips a missing value, which would make (1, missing) the same as (missing, 1)."""
-    return sql.xxhash64(first, *cells, *(cell.isNull() for cell in cells))
+    return sql.expr(f"xxhash64({', '.join(f'{name}, isnull({name})' for name in map(quoted, columns))})")

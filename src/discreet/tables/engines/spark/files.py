@@ -4,24 +4,25 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from pyspark.sql import Column, DataFrame, SparkSession, types
 from pyspark.sql import functions as sql
 
+from discreet.model.drafts import draft_folder
 from discreet.model.errors import InputError
-from discreet.tables.cells.fields import as_fields, csv_header, from_fields
+from discreet.tables.cells.fields import DEFUSED, FORMULA, NEEDS_QUOTES, PLAIN_NUMBER, csv_header
+from discreet.tables.cells.words import MISSING_AMONG_VALUES
 from discreet.tables.engines.base import Frame
-from discreet.tables.engines.spark.dialect import as_frame, as_native, col
+from discreet.tables.engines.spark.dialect import as_frame, as_native, quoted
 from discreet.tables.engines.spark.failures import explained
 
 
 @contextmanager
 def writing(frame: Frame, draft: Path) -> Iterator[Frame]:
     rows = as_native(frame)
-    with TemporaryDirectory(dir=draft.parent) as private:
-        _check_shared(rows.sparkSession, Path(private, "probe"), draft.name)
-        folder = Path(private, "parts")
+    with draft_folder(draft.parent) as private:
+        _check_shared(rows.sparkSession, private / "probe", draft.name)
+        folder = private / "parts"
         with explained():
             written = (_write_csv if draft.suffix.lower() == ".csv" else _write_parquet)(rows, folder)
         yield written
@@ -50,8 +51,13 @@ def _write_parquet(rows: DataFrame, folder: Path) -> Frame:
 
 def _write_csv(rows: DataFrame, folder: Path) -> Frame:
     """As lines of text, because Spark's CSV writer cannot be told which cells to quote."""
-    cells = (sql.coalesce(_spelt(field), sql.lit("")) for field in rows.schema)
-    lines = as_native(as_fields(as_frame(rows))).select(sql.concat_ws(",", *cells).alias("line")).coalesce(1)
+    texts = [field.name for field in rows.schema if isinstance(field.dataType, types.StringType)]
+    # The text columns go through one expression together, or Spark would plan and compile it for each.
+    together = sql.expr(f"cast(array({', '.join(map(quoted, texts))}) as array<string>)")
+    fields = rows.withColumn("__texts", sql.transform(sql.transform(together, _defused), _in_quotes))
+    places = {name: f"__texts[{place}]" for place, name in enumerate(texts)}
+    cells = (f"coalesce({places.get(field.name) or _spelt(field)}, '')" for field in rows.schema)
+    lines = fields.selectExpr(f"concat_ws(',', {', '.join(cells)}) as line").coalesce(1)
     # Without the quotes, a row in which every value is missing would be read as an empty line.
     line = sql.when(sql.col("line").rlike("^,*$"), sql.concat(sql.lit('""'), "line")).otherwise(sql.col("line"))
     header = sql.when(sql.monotonically_increasing_id() == 0, csv_header(rows.columns)).otherwise("")
@@ -59,14 +65,32 @@ def _write_csv(rows: DataFrame, folder: Path) -> Frame:
 
     schema = types.StructType([types.StructField(f"c{n}", field.dataType) for n, field in enumerate(rows.schema)])
     reader = rows.sparkSession.read.schema(schema).options(header=True, multiLine=True, escape='"', mode="FAILFAST")
-    written = reader.options(lineSep="\n", maxColumns=len(schema)).csv(_pattern(folder)).toDF(*rows.columns)
-    return from_fields(as_frame(written))
+    written = reader.options(lineSep="\n", maxColumns=len(schema)).csv(_pattern(folder))
+    restored = (
+        (f"regexp_replace(nullif(c{n}, ''), defused, '$1')" if name in places else f"c{n}") + f" as {quoted(name)}"
+        for n, name in enumerate(rows.columns)
+    )
+    return as_frame(written.withColumn("defused", sql.lit(DEFUSED)).selectExpr(*restored))
 
 
-def _spelt(field: types.StructField) -> Column:
+def _defused(text: Column) -> Column:
+    """This and the next do what `as_fields` does on one machine."""
+    runs = text.rlike(f"^{FORMULA}") & ~text.rlike(PLAIN_NUMBER)
+    return sql.when(runs, sql.concat(sql.lit("'"), text)).otherwise(text)
+
+
+def _in_quotes(text: Column) -> Column:
+    enclosed = sql.concat(sql.lit('"'), sql.replace(text, sql.lit('"'), sql.lit('""')), sql.lit('"'))
+    reads_as_missing = sql.lower(text).isin(sorted(MISSING_AMONG_VALUES))
+    return sql.when(text.rlike(NEEDS_QUOTES) | reads_as_missing, enclosed).otherwise(text)
+
+
+def _spelt(field: types.StructField) -> str:
     if isinstance(field.dataType, types.TimestampType):
-        return sql.date_format(col(field.name), "yyyy-MM-dd'T'HH:mm:ss.SSSSSSxxx")
-    return col(field.name).cast("string")
+        # The quotes round the T are given by their code, since a session may read them in several ways.
+        pattern = "concat('yyyy-MM-dd', chr(39), 'T', chr(39), 'HH:mm:ss.SSSSSSxxx')"
+        return f"date_format({quoted(field.name)}, {pattern})"
+    return f"string({quoted(field.name)})"
 
 
 def _address(path: Path) -> str:
