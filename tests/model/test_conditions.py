@@ -1,6 +1,6 @@
 import pytest
 
-from discreet.model.conditions import Condition, split_list
+from discreet.model.conditions import Condition, DeclaredRule, split_list
 from discreet.model.errors import InputError
 
 
@@ -45,3 +45,9 @@ def test_anything_else_is_refused(text):
 )
 def test_quotes_keep_a_comma_within_an_item(text, items):
     assert split_list(text) == items
+
+
+def test_a_rule_is_split_outside_quotes_and_a_name_may_hold_one():
+    rule = DeclaredRule.parse("""Cost = 0 if Rim 15" = 1 and Use = 'Fire and theft'""", ["Cost", 'Rim 15"', "Use"])
+    assert rule.then == Condition("Cost", "in", ("0",))
+    assert rule.when == [Condition('Rim 15"', "in", ("1",)), Condition("Use", "in", ("Fire and theft",))]

@@ -1,5 +1,6 @@
 import hashlib
 import os
+from types import SimpleNamespace
 
 import polars as pl
 import pyrage
@@ -7,6 +8,7 @@ import pytest
 from specs import COLUMNS, contents, portfolio, recipient, record_in, unpassed, write_spec
 
 import discreet
+from discreet.release.package import _encrypt
 from discreet.tables.pseudonyms import pseudonymise
 from discreet.tables.read import open_table
 
@@ -108,3 +110,23 @@ def test_claims_are_rolled_up_first_and_orphans_reported(command, tmp_path):
     sent = pl.read_csv(tmp_path / "out/pricing/package/data.csv").filter(pl.col("Claims") > 0)
     assert sorted(sent.select("Claims", "Cost").rows()) == [(1, 7), (2, 15)]
     assert "1 orphan" in outcome.out
+
+
+@pytest.mark.parametrize("size", [60_000, 300_000])
+def test_a_disk_that_fills_while_encrypting_gets_one_message(tmp_path, size):
+    resource = pytest.importorskip("resource")
+    (path := tmp_path / "data.csv").write_bytes(bytes(size))
+    key, limits = str(pyrage.x25519.Identity.generate().to_public()), resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (50_000, limits[1]))
+    try:
+        with pytest.raises(discreet.InputError, match=r"Cannot write .*data\.csv\.age"):
+            _encrypt(path, SimpleNamespace(encrypt_to=key))
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert list(tmp_path.iterdir()) == [path]
+
+
+def test_escape_codes_stay_text_in_a_note_and_a_tilde_is_the_home_folder(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    discreet.run(write_spec(tmp_path, recipient("pricing", purpose="Study\x1b[35m")), output="~/out")
+    assert r"Study\x1b[35m" in (tmp_path / "out/pricing/package/README.txt").read_text("utf-8")

@@ -144,3 +144,26 @@ def test_flags_spec_and_keywords_offer_the_same_options():
     flags = {action.dest for action in parser._actions} - {"help", "json"}
     assert flags == set(Reading.model_fields) == ReadOptions.__optional_keys__
     assert Reading(missing=[-8], sheet="Data").reading == {"missing": (-8,), "sheet": "Data"}
+
+
+@pytest.mark.parametrize(
+    ("spelling", "cells"),
+    [
+        ("%Y%m%d%H%M%S%f", ["20230405121314123456", "202304051213145", "20230405121314012"]),
+        ("%d/%m/%Y %H:%M:%S.%f", ["05/04/2023 12:13:14.5", "05/04/2023 12:13:14.000123"]),
+        ("%H:%M:%S,%f %Y-%m-%d", ["12:13:14,120000 2023-04-05"]),
+        ("%Y%m%d %X", ["20230405 12:13:14"]),
+        ("%d%b%Y:%I%M%p", ["05APR2023:0130PM"]),
+    ],
+)
+def test_a_date_format_means_what_it_does_in_python(spelling, cells):
+    table = open_table(pl.DataFrame({"t": cells}), date_format={"t": spelling}).collect()
+    assert table["t"].to_list() == [datetime.strptime(cell, spelling) for cell in cells]
+
+
+def test_a_tilde_is_the_home_folder_or_else_part_of_a_name(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("HOME", str(tmp_path))
+    write_table(ROWS, "~$no such user.parquet")
+    assert read("~$no such user.parquet").equals(ROWS)
+    assert read("~/~$no such user.parquet").equals(ROWS)

@@ -176,3 +176,17 @@ def test_the_guard_sees_a_csv_file_as_written(tmp_path):
     write_table(rows, tmp_path / "out.csv", guard=lambda written: seen.append(written.collect()))
     assert seen[0].equals(rows)
     assert seen[0].schema == rows.schema
+
+
+@pytest.mark.parametrize("ending", [".dta", ".sav"])
+def test_the_ends_of_every_type_of_number_are_kept(tmp_path, ending):
+    kinds = ["int8", "int16", "int32", "uint8", "uint16", "uint32"]
+    ends = {f"a_{kind}": np.array([np.iinfo(kind).min, np.iinfo(kind).max], kind) for kind in kinds}
+    rows = pl.DataFrame(ends | {"b": [0, 2**31 - 2], "c": np.array([0.5, np.finfo("float32").max], "float32")})
+    write_table(rows, tmp_path / f"out{ending}")
+    assert read(tmp_path / f"out{ending}").rows() == rows.rows()
+
+
+def test_a_number_that_stata_would_take_for_missing_is_refused(tmp_path):
+    with pytest.raises(InputError, match="too large for Stata"):
+        write_table(pl.DataFrame({"a": [1.0, 1.7e308]}), tmp_path / "out.dta")

@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Any
 
 from discreet.dataset.linked_rows import LinkedRows
@@ -15,7 +14,7 @@ from discreet.evaluation.options import EvaluationOptions
 from discreet.evaluation.released import MOST_CELLS
 from discreet.model.arguments import Names, as_names
 from discreet.model.errors import InputError, did_you_mean
-from discreet.model.files import PathLike
+from discreet.model.files import PathLike, user_path
 from discreet.model.seeds import choose_seed
 from discreet.model.wording import counted
 from discreet.spec.limits import EvaluationLimits
@@ -113,7 +112,7 @@ def _opened(data: Data, real: LinkedTables, name: str) -> Table:
 
 def _by_name(given: PathLike | Mapping[str, Data], real: LinkedTables, what: str) -> dict[str, Data]:
     if isinstance(given, str | os.PathLike):
-        if not (folder := Path(given).expanduser()).is_dir():
+        if not (folder := user_path(given)).is_dir():
             raise InputError(f"{folder} must be a folder, with a file for each {what} table.")
         files = {
             name: [path for path in folder.iterdir() if path.name.partition(".")[0] == name] for name in real.links

@@ -1,11 +1,10 @@
 """`discreet purge`."""
 
 from collections.abc import Sequence
-from pathlib import Path
 
 from discreet.model.arguments import Names, as_names
 from discreet.model.errors import InputError, Option, Remedy
-from discreet.model.files import PathLike
+from discreet.model.files import PathLike, user_path
 from discreet.register.register import Register
 from discreet.release.lifecycle.purging import Purge, purge_expired
 
@@ -31,4 +30,4 @@ def purge(
     if bool(stated) != bool(name.strip()):
         remedy = Remedy("Give both {} and {}, or neither.", Option("gone"), Option("name"))
         raise InputError("That files are gone is recorded on a named person's word.", remedy)
-    return purge_expired(Register(home), [Path(folder).expanduser() for folder in moved], stated, delete=yes)
+    return purge_expired(Register(home), [user_path(folder) for folder in moved], stated, delete=yes)

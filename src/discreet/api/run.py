@@ -1,10 +1,9 @@
 """`discreet run`."""
 
-from pathlib import Path
 from typing import Literal, overload
 
 from discreet.dataset.unit import PrivacyUnit
-from discreet.model.files import PathLike
+from discreet.model.files import PathLike, user_path
 from discreet.release.destination import choose_folder
 from discreet.release.execute import Run, execute
 from discreet.release.opening import open_context
@@ -62,7 +61,7 @@ def run(
         preview: Only show what each recipient would get, and at what cost. Nothing is spent or written.
     """
     unit = PrivacyUnit(person, one_row_per_person=one_row_per_person)
-    context = open_context(Path(spec).expanduser(), data, claims, policy, unit)
+    context = open_context(user_path(spec), data, claims, policy, unit)
     if preview:
         return make_preview(plan(context))
     folder = choose_folder(output, "release", context.population, context.spec.recipients)

@@ -1,11 +1,10 @@
 """`discreet sign`."""
 
 from collections.abc import Sequence
-from pathlib import Path
 
 from discreet.model.arguments import Names, as_names
 from discreet.model.errors import InputError, Option, Remedy
-from discreet.model.files import PathLike
+from discreet.model.files import PathLike, user_path
 from discreet.model.signatures import Passphrase, SigningKey
 from discreet.register.releases import now
 from discreet.release.lifecycle.signing import Signing, sign_release
@@ -72,7 +71,7 @@ def sign(
         raise InputError("An approved release counts as sent.", Remedy("Leave out {}.", Option("never_sent", True)))
     if not name.strip():
         raise InputError("A decision needs a name.", Remedy("Say who decides, with {}.", Option("name")))
-    signer = None if key is None else SigningKey.read(Path(key).expanduser(), passphrase)
+    signer = None if key is None else SigningKey.read(user_path(key), passphrase)
     conditions = tuple(as_names(condition))
     approval = Approval(
         decision="refused" if refuse else "approved with conditions" if conditions else "approved",
@@ -97,4 +96,4 @@ def sign(
         "agreement": agreement,
         "harms": harms,
     }
-    return sign_release(Path(folder).expanduser(), approval, declared, signer, acknowledge=acknowledge, home=home)
+    return sign_release(user_path(folder), approval, declared, signer, acknowledge=acknowledge, home=home)

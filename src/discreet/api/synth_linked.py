@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from pathlib import Path
 from typing import Any, Literal
 
 from discreet.dataset.dataset import Dataset
@@ -11,7 +10,7 @@ from discreet.dataset.unit import PrivacyUnit
 from discreet.history.single_steps import SingleStep
 from discreet.model.access import make_folder
 from discreet.model.arguments import Names, as_names
-from discreet.model.files import PathLike
+from discreet.model.files import PathLike, user_path
 from discreet.model.seeds import choose_seed
 from discreet.register.register import Register
 from discreet.spec.linked import open_linked, read_entries
@@ -59,7 +58,7 @@ def synthesise_linked(
     dropped = [label for name in as_names(drop) for label in linked.labels_of(name) or [name]]
     options = SynthesisOptions(rows=rows, seed=seed, drop=dropped, rules=as_names(rules), min_leaf=min_leaf)
     unit = open_dataset(linked.tables[linked.links.top], PrivacyUnit(linked.person, weight=weight)).unit
-    step, folder = SingleStep(Register(home), population, recipient), Path(output or "").expanduser()
+    step, folder = SingleStep(Register(home), population, recipient), user_path(output or "")
     if output is not None:
         make_folder(folder)
         for name in linked.tables:

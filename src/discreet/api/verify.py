@@ -1,8 +1,6 @@
 """`discreet verify`."""
 
-from pathlib import Path
-
-from discreet.model.files import PathLike
+from discreet.model.files import PathLike, user_path
 from discreet.model.signatures import read_public_key
 from discreet.release.lifecycle.verification import Verification, verify_folder
 
@@ -15,5 +13,5 @@ def verify(folder: PathLike, *, key: PathLike | None = None, home: PathLike | No
         key: The file of the public SSH key that must have signed it. A package then needs no register.
         home: The register's folder, if it is no longer where the record says.
     """
-    public_key = None if key is None else read_public_key(Path(key).expanduser())
-    return verify_folder(Path(folder).expanduser(), home, public_key)
+    public_key = None if key is None else read_public_key(user_path(key))
+    return verify_folder(user_path(folder), home, public_key)

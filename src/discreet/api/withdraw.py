@@ -1,9 +1,7 @@
 """`discreet withdraw`."""
 
-from pathlib import Path
-
 from discreet.model.errors import InputError, Option, Remedy
-from discreet.model.files import PathLike
+from discreet.model.files import PathLike, user_path
 from discreet.release.lifecycle.withdrawal import Withdrawal, withdraw_release
 
 
@@ -24,4 +22,4 @@ def withdraw(
     if not (name.strip() and reason.strip()):
         remedy = Remedy("Give {} and {}.", Option("name"), Option("reason"))
         raise InputError("A withdrawal records who made it, and why.", remedy)
-    return withdraw_release(Path(folder).expanduser(), name.strip(), reason.strip(), home, delete=yes)
+    return withdraw_release(user_path(folder), name.strip(), reason.strip(), home, delete=yes)

@@ -10,6 +10,7 @@ from importlib import import_module
 from discreet.cli.parsing import Parser
 from discreet.model.errors import DiscreetError, InputError, did_you_mean
 from discreet.model.version import VERSION
+from discreet.model.wording import printable
 
 # Each is a module beside this one, with `configure(parser)` and `execute(options)`. Only the one called is imported.
 COMMANDS = {
@@ -88,8 +89,6 @@ def main(arguments: Sequence[str] | None = None) -> int:
     try:
         return _execute(name, rest)
     except DiscreetError as error:
-        from discreet.report.text import printable
-
         print(f"discreet: {printable(error.worded('command'))}", file=sys.stderr)
         return error.exit_status
     except KeyboardInterrupt:

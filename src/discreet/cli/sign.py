@@ -10,13 +10,13 @@ examples:
 
 import sys
 from getpass import getpass
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from discreet.cli.asking import agrees, ask
 from discreet.cli.parsing import Parser, names
+from discreet.model.files import user_path
+from discreet.model.wording import printable
 from discreet.report.result import Result
-from discreet.report.text import printable
 
 if TYPE_CHECKING:
     from discreet.release.record.content import Record
@@ -53,7 +53,7 @@ def execute(options: dict[str, Any]) -> Result:
     from discreet.api.sign import sign
     from discreet.release.lifecycle.signing import awaiting_decision, check_unexpired
 
-    record, _ = awaiting_decision(Path(options["folder"]).expanduser(), options.get("home"))
+    record, _ = awaiting_decision(user_path(options["folder"]), options.get("home"))
     undecided = not ({"approve", "refuse"} & options.keys())
     if undecided:
         _ask_decision(record, options)

@@ -9,7 +9,6 @@ from typing import Any
 
 from discreet.model.errors import Interface
 from discreet.model.progress import INTERFACE, LOGGER
-from discreet.report.text import printable
 
 _QUIET_SECONDS = 2
 
@@ -21,7 +20,7 @@ class _StatusHandler(logging.Handler):
         self.spinner: Any = None
 
     def emit(self, record: logging.LogRecord) -> None:
-        lasting, message = record.levelno > logging.INFO, printable(record.getMessage())
+        lasting, message = record.levelno > logging.INFO, record.getMessage()
         if not lasting and sys.stderr.isatty():
             self._spin(message)
         elif lasting or time.monotonic() - self.started > _QUIET_SECONDS:

@@ -6,6 +6,8 @@ from pathlib import Path
 from typing import Self, TypeGuard
 from urllib.parse import quote, unquote
 
+from discreet.model.files import user_path
+
 _SCHEME = re.compile(r"\s*([a-z][a-z0-9+]+)://", re.IGNORECASE)
 # Up to the last @, since people forget to escape a password. `host:5432/name?user=a@b` has none.
 _BEFORE_HOST = re.compile(r"([^:]+://[^:/?]*):(?!\d+/[^@]*\?)(.*)(@[^@]*)", re.DOTALL)
@@ -21,7 +23,7 @@ def beside(folder: Path, given: str) -> Path | str:
     if relative := re.fullmatch(r"((?:sqlite|duckdb):///)([^/?][^?]*)(.*)", given, re.DOTALL):
         file = folder.absolute() / unquote(relative[2])
         return relative[1] + quote(file.as_posix(), "/: ") + relative[3] if file.is_file() else given
-    return given if _SCHEME.match(given) else folder / Path(given).expanduser()
+    return given if _SCHEME.match(given) else folder / user_path(given)
 
 
 @dataclass(frozen=True)

@@ -25,7 +25,6 @@ _FORMS = (
     rf"(?P<column>{_QUOTED}|[^<>=]*[^<>=\s](?<! not))\s+(?P<operator>not in|in)\s+"
     rf"(?P<values>(?:{_ITEM})(?:\s*,\s*(?:{_ITEM}))*)",
 )
-_OUTSIDE_QUOTES = r'(?=(?:[^"]*"[^"]*")*[^"]*$)'
 _EQUALITIES = {"=": "in", "==": "in", "!=": "not in"}
 
 
@@ -95,13 +94,20 @@ class DeclaredRule(NamedTuple):
 
     @classmethod
     def parse(cls, text: str, columns: Collection[str]) -> Self:
-        then, *rest = re.split(rf"\s+if\s+{_OUTSIDE_QUOTES}", text.strip(), maxsplit=1)
-        return cls(text, _parse_test(then, columns), parse_tests(rest[0], columns) if rest else [])
+        then, *rest = _split_at("if", text)
+        return cls(text, _parse_test(then, columns), parse_tests(" if ".join(rest), columns) if rest else [])
 
 
 def parse_tests(text: str, columns: Collection[str]) -> list[Condition | ColumnComparison]:
     """Conditions joined by `and`."""
-    return [_parse_test(part, columns) for part in re.split(rf"\s+and\s+{_OUTSIDE_QUOTES}", text.strip())]
+    return [_parse_test(part, columns) for part in _split_at("and", text)]
+
+
+def _split_at(word: str, text: str) -> list[str]:
+    """Except within quotes. A quote in mid-word, as in `5" pipe` or `Driver's age`, opens nothing."""
+    marks = re.finditer(rf"(?<![^\s,<>=])(?:{_QUOTED})(?![^\s,<>=!])|(?<=\s)({word})(?=\s)", text := text.strip())
+    cuts = [0, *(place for mark in marks if mark[1] for place in mark.span()), len(text)]
+    return [text[start:end].strip() for start, end in zip(cuts[::2], cuts[1::2], strict=True)]
 
 
 def _parse_test(text: str, columns: Collection[str]) -> Condition | ColumnComparison:

@@ -17,9 +17,14 @@ PathLike = str | os.PathLike[str]
 _LITTER = re.compile(r"\.DS_Store|Thumbs\.db|desktop\.ini|\.directory|\._.+|~\$.+|\.~lock\..+#", re.IGNORECASE)
 
 
+def user_path(given: PathLike) -> Path:
+    """With `~` as the home folder. `Path.expanduser` would fail on `~draft.csv`, for want of such a user."""
+    return Path(os.path.expanduser(given))  # noqa: PTH111
+
+
 def check_destination(path: PathLike, inputs: Iterable[Path | None] = ()) -> Path:
     """Refuse, before any work is done, a path that cannot be written or that would replace an input."""
-    path = Path(path).expanduser()
+    path = user_path(path)
     if path.is_dir():
         raise InputError(f"{path} is a folder.", "Name a file to write.", where=str(path))
     if not path.parent.is_dir():

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager
 from contextvars import copy_context
-from functools import cache
+from functools import cache, partial
 from typing import Any, TypeVar, cast
 
 import numba
@@ -21,7 +21,12 @@ Outcome = TypeVar("Outcome")
 
 def kernel(function: Function) -> Function:
     """Compile once, cache on disk, and release the interpreter lock so that `in_threads` uses every core."""
-    return cast(Function, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
+    compiled = partial(numba.njit, function, nogil=True, error_model="numpy")
+    try:
+        return cast(Function, compiled(cache=True))
+    except RuntimeError:
+        _say_uncached()
+        return cast(Function, compiled())
 
 
 def step(function: Function) -> Function:
@@ -57,13 +62,19 @@ def _thread_pools() -> Any:
 
 
 @cache
+def _say_uncached() -> None:
+    notify("No folder can keep compiled code, so each run compiles anew. Set NUMBA_CACHE_DIR to a writable one.")
+
+
+@cache
 def _say_compiling() -> None:
     notify("Compiling for this machine. This happens once, and takes some seconds.")
 
 
 class _CompileNotice(event.Listener):  # type: ignore[misc]
     def on_start(self, compiling: Any) -> None:
-        if compiling.data["dispatcher"].py_func.__module__.startswith("discreet."):
+        is_cached = not _say_uncached.cache_info().currsize
+        if is_cached and compiling.data["dispatcher"].py_func.__module__.startswith("discreet."):
             _say_compiling()
 
     def on_end(self, compiling: Any) -> None:

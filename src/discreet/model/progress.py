@@ -7,6 +7,7 @@ from contextvars import ContextVar
 from typing import Literal, NamedTuple
 
 from discreet.model.errors import Interface, Remedy
+from discreet.model.wording import printable
 
 LOGGER = logging.getLogger("discreet")
 INTERFACE: ContextVar[Interface] = ContextVar("interface", default="python")
@@ -40,14 +41,14 @@ def listening(listener: Listener) -> Iterator[None]:
 
 def announce(activity: str) -> None:
     """Say what is starting. It may name columns and counts, never a cell."""
-    LOGGER.info("%s", activity)
+    LOGGER.info("%s", printable(activity))
     _report(Progress("activity", activity))
 
 
 def notify(message: str | Remedy) -> None:
     """Say something that should stay on the screen, such as an assumption made in reading a file."""
     message = message if isinstance(message, str) else message.worded(INTERFACE.get())
-    LOGGER.warning("%s", message)
+    LOGGER.warning("%s", printable(message))
     _report(Progress("notice", message))
 
 

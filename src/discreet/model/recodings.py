@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Literal, Self
 
 from discreet.model.errors import InputError
+from discreet.model.files import user_path
 from discreet.model.toml import toml_value
 from discreet.model.wording import counted, exact, listed
 
@@ -126,7 +127,7 @@ def content_of(recoding: Recoding) -> str:
 
 def hierarchy_files(recodings: Iterable[Recoding | None]) -> list[Path]:
     """These are inputs too, so no output may replace them."""
-    return [Path(each.hierarchy[0]).expanduser() for each in recodings if isinstance(each, Groups) and each.hierarchy]
+    return [user_path(each.hierarchy[0]) for each in recodings if isinstance(each, Groups) and each.hierarchy]
 
 
 def as_spec(recoding: Recoding | None) -> str:

@@ -1,10 +1,14 @@
-"""Numbers and lists as a reader expects them."""
+"""Numbers, lists and users' text as a reader expects them."""
 
 import math
+import re
 from collections.abc import Iterable
 from decimal import Decimal
 
 UNDEFINED = "undefined"
+
+# Control characters can drive a terminal or break XML, and direction overrides can make a line read as another.
+_UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
 
 
 def number(value: float | None, digits: int = 3) -> str:
@@ -38,3 +42,9 @@ def listed(words: Iterable[str], last: str = "and") -> str:
 def capitalised(text: str) -> str:
     """Unlike `str.capitalize`, it leaves the other letters as they are."""
     return text[:1].upper() + text[1:]
+
+
+def printable(text: str) -> str:
+    """Line breaks stay, a tab becomes a space, and any other control character is spelt out, as in `\\x1b`."""
+    text = text.replace("\r\n", "\n").replace("\t", " ")
+    return _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], text)

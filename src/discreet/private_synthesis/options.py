@@ -14,7 +14,7 @@ from discreet.dp.noise import MOST_GAUSSIAN_EPSILON
 from discreet.dp.plan import PrivacyCost
 from discreet.model.arguments import whole_number
 from discreet.model.errors import InputError, Option, Remedy, did_you_mean
-from discreet.model.files import PathLike
+from discreet.model.files import PathLike, user_path
 from discreet.register.budget import Quantity, amount
 from discreet.spec.base import Frozen
 from discreet.spec.faults import read_toml, refuse, validate
@@ -181,7 +181,7 @@ def read_columns(given: PathLike | Mapping[str, Mapping[str, Any]]) -> Mapping[s
     if isinstance(given, Mapping):
         path, lines = Path("columns"), given
     elif isinstance(given, str | Path):
-        path = Path(given).expanduser()
+        path = user_path(given)
         lines = (whole := read_toml(path)).get("columns", whole)
     else:
         raise InputError("Give the columns as a file's path, or as a dict with a dict for each column.")

@@ -8,7 +8,7 @@ from typing import Protocol
 
 from discreet.model.addresses import Address, is_address
 from discreet.model.errors import InputError, Option, Remedy
-from discreet.model.files import PathLike
+from discreet.model.files import PathLike, user_path
 from discreet.register.connection import Connection
 from discreet.register.sqlite import SqliteStore
 
@@ -30,7 +30,7 @@ class Store(Protocol):
 
 def store_at(home: PathLike) -> Store:
     if not is_address(home):
-        return SqliteStore(Path(home).expanduser())
+        return SqliteStore(user_path(home))
     if (address := Address.of(home)).scheme != "postgresql":
         raise InputError(f"A register is in a folder or at a postgresql:// address, not at {address.scheme}://.")
     try:

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from discreet.model.errors import GuaranteeError, InputError
+from discreet.model.files import user_path
 from discreet.register.database import Database
 from discreet.register.migrations import RESTORE
 
@@ -98,7 +99,7 @@ def now() -> datetime.datetime:
 
 def _root() -> Path | None:
     """Where this machine mounts the team's releases."""
-    return Path(given).expanduser().resolve() if (given := os.environ.get("DISCREET_RELEASES")) else None
+    return user_path(given).resolve() if (given := os.environ.get("DISCREET_RELEASES")) else None
 
 
 def _as_stored(folder: Path) -> str:

@@ -11,7 +11,7 @@ from pathlib import Path
 from discreet.model.access import make_folder
 from discreet.model.drafts import sweep_drafts
 from discreet.model.errors import DiscreetError, InputError, Option, Remedy
-from discreet.model.files import PathLike, writing
+from discreet.model.files import PathLike, user_path, writing
 from discreet.model.locks import locked
 from discreet.model.names import same_name
 from discreet.model.wording import listed
@@ -29,7 +29,7 @@ _ELSEWHERE = Remedy("Choose another folder with {}.", Option("output"))
 def choose_folder(output: PathLike | None, stem: str, population: str, names: Collection[str]) -> Path:
     """The folder given, if it can be used; without one, the first of today's that can."""
     if output is not None:
-        _check_usable(folder := Path(output).expanduser(), population, names)
+        _check_usable(folder := user_path(output), population, names)
         return folder
     dated = f"{stem}-{datetime.date.today()}"
     candidates = (Path(dated if count == 1 else f"{dated}-{count}") for count in itertools.count(1))

@@ -13,7 +13,7 @@ from discreet.dataset.unit import PrivacyUnit, grouped_by
 from discreet.history.erasure import without_erased
 from discreet.model.addresses import beside
 from discreet.model.errors import InputError, did_you_mean
-from discreet.model.files import PathLike
+from discreet.model.files import PathLike, user_path
 from discreet.model.progress import announce
 from discreet.model.wording import counted, listed
 from discreet.register.register import Register
@@ -180,5 +180,5 @@ def _open_data(source: Source, folder: Path, data: Data | None, claims: Data | N
 
 def _policy_path(spec: Spec, folder: Path) -> Path | None:
     if spec.policy:
-        return folder / Path(spec.policy).expanduser()
+        return folder / user_path(spec.policy)
     return folder / "policy.toml" if (folder / "policy.toml").exists() else None

@@ -11,6 +11,7 @@ import pyrage
 
 from discreet.model.errors import InputError
 from discreet.model.files import whole_file, write_text
+from discreet.model.wording import printable
 from discreet.spec.release import Recipient
 from discreet.tables.write import write_table
 from discreet.techniques.core.request import Request
@@ -60,7 +61,10 @@ def _encrypt(path: Path, recipient: Recipient) -> None:
     sealed = path.with_name(f"{path.name}.age")
     with whole_file(sealed) as draft, path.open("rb") as plain, draft.open("wb") as encrypted:
         if recipient.encrypt_to:
-            pyrage.encrypt_io(plain, encrypted, [_public_key(recipient.encrypt_to)])
+            try:
+                pyrage.encrypt_io(plain, encrypted, [_public_key(recipient.encrypt_to)])
+            except pyrage.EncryptError:
+                raise OSError from None  # which `whole_file` words
         else:
             encrypted.write(pyrage.passphrase.encrypt(plain.read(), _passphrase(recipient.passphrase_variable or "")))
     path.unlink()
@@ -92,7 +96,7 @@ def _note(request: Request, treatment: Treatment) -> str:
         key = "-i YOUR_KEY " * (how == "public key")
         files.append(f"Each .age file is encrypted to a {how}. Open it with: age --decrypt {key}-o FILE FILE.age")
     parts = {
-        f"Data for {request.name}": about,
+        f"Data for {printable(request.name)}": about,
         "Files": files,
         "Method and limits": treatment.note,
         "Terms": [*COMMON_TERMS, *treatment.terms],
@@ -100,9 +104,9 @@ def _note(request: Request, treatment: Treatment) -> str:
     texts = {title: _bulleted(lines) for title, lines in parts.items()}
     if linked := request.context.dataset.linked:
         links = linked.select(treatment.used).links
-        texts["Files"] += f"\n- Each table holds the key of the one that it hangs from:\n\n{links.picture()}"
+        texts["Files"] += f"\n- Each table holds the key of the one that it hangs from:\n\n{printable(links.picture())}"
     return "\n".join(f"{title}\n{'=' * len(title)}\n{text}\n" for title, text in texts.items())
 
 
 def _bulleted(lines: Iterable[str]) -> str:
-    return "\n".join(textwrap.fill(line, 100, initial_indent="- ", subsequent_indent="  ") for line in lines)
+    return "\n".join(textwrap.fill(printable(line), 100, initial_indent="- ", subsequent_indent="  ") for line in lines)

@@ -10,9 +10,10 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 from rich.cells import cell_len
 
+from discreet.model.wording import printable
 from discreet.report.blocks import Block, Grid, Page, Section
 from discreet.report.plotting.svg import inline
-from discreet.report.text import printable, split_grid
+from discreet.report.text import split_grid
 
 _FEWEST_SECTIONS_FOR_CONTENTS = 6
 _MOST_ROWS_KEPT_TOGETHER = 10

@@ -15,6 +15,7 @@ from rich.console import Console
 from rich.text import Text as Line
 
 from discreet.model.checks import Check
+from discreet.model.wording import printable
 from discreet.report.blocks import (
     Badge,
     Block,
@@ -32,7 +33,7 @@ from discreet.report.blocks import (
     SideBySide,
     Text,
 )
-from discreet.report.text import printable, split_grid
+from discreet.report.text import split_grid
 
 _TONES = {"plain": "", "good": "green", "caution": "yellow", "bad": "red"}
 _STATUSES = {"pass": "green", "inconclusive": "yellow", "fail": "bold red"}

@@ -1,19 +1,9 @@
-"""Users' text, made safe to show and cut to fit."""
+"""Grids cut to fit."""
 
-import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from discreet.report.blocks import Grid
-
-# Control characters can drive a terminal or break XML, and direction overrides can make a line read as another.
-_UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
-
-
-def printable(text: str) -> str:
-    """Line breaks stay, a tab becomes a space, and any other control character is spelt out, as in `\\x1b`."""
-    text = text.replace("\r\n", "\n").replace("\t", " ")
-    return _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], text)
 
 
 def split_grid(grid: Grid, widths: Sequence[float], room: float) -> Iterator[Grid]:

@@ -11,7 +11,7 @@ from discreet.dataset.linking import link_tables, order_links
 from discreet.dataset.links import Link, LinkedTables
 from discreet.model.addresses import Address, beside, is_address
 from discreet.model.errors import InputError, did_you_mean
-from discreet.model.files import PathLike
+from discreet.model.files import PathLike, user_path
 from discreet.spec.base import Frozen
 from discreet.spec.faults import read_toml, refuse, validate
 from discreet.spec.reading import Reading
@@ -70,7 +70,7 @@ def read_entries(description: PathLike | Mapping[str, Mapping[str, Any]]) -> tup
     if isinstance(description, Mapping):
         path, given = Path("The description"), {"tables": dict(description)}
     else:
-        given = read_toml(path := Path(description).expanduser())
+        given = read_toml(path := user_path(description))
     found, faults = validate(LinkedFile, given)
     if found is None:
         refuse(path, faults)

@@ -1,5 +1,6 @@
 """What is done to every table on its way in, whatever its source: plain types, and the options that name columns."""
 
+import re
 from collections.abc import Iterable
 from dataclasses import replace
 
@@ -18,6 +19,8 @@ MOST_COLUMNS = 20_000
 
 _LARGEST_INTEGER = 2**63 - 1
 _EXCEL_DAYS_BEFORE_1970 = 25_569
+_FIELD = r"(?s)\.%f|%[-_0]?.|."
+_CLOCK_FIELD = "%[-_0]?[HIklTRrXcs+]"
 
 
 def normalise(table: Table, options: ReadOptions) -> Table:
@@ -97,9 +100,9 @@ def _with_dates(table: Table, name: str, spelling: str) -> Table:
     text = pl.col(name).str.strip_chars()
     text = pl.when(~text.str.to_lowercase().is_in([*MISSING_AMONG_VALUES, ""])).then(text)
     dates = _parsed(text, spelling)
-    faults = rows.select((text.is_not_null() & dates.is_null()).arg_true().min())
+    faults = rows.with_row_index("__row").filter(text.is_not_null() & dates.is_null()).select(pl.min("__row"))
     try:
-        row = faults.collect().item()
+        row = faults.collect(engine="streaming").item()
     except pl.exceptions.PolarsError:
         raise InputError(f'The date format of "{name}" is not one of strftime\'s, such as %d/%m/%Y.') from None
     if row is not None:
@@ -111,5 +114,8 @@ def _parsed(text: pl.Expr, spelling: str) -> pl.Expr:
     if spelling == "excel":
         days = text.cast(pl.Float64, strict=False).floor() - _EXCEL_DAYS_BEFORE_1970
         return days.cast(pl.Int32, strict=False).cast(pl.Date)
-    has_clock = any(field in spelling for field in ("%H", "%I", "%T", "%R"))
-    return text.str.strptime(pl.Datetime if has_clock else pl.Date, spelling, strict=False)
+    # Python's %f is one to six digits of a fraction. polars' own counts nanoseconds, but its %.f and %6f are fractions.
+    fields = [{".%f": "%.f", "%f": "%6f"}.get(field, field) for field in re.findall(_FIELD, spelling)]
+    kind = pl.Datetime("us") if any(re.fullmatch(_CLOCK_FIELD, field) for field in fields) else pl.Date()
+    padded = [text + "0" * zeros for zeros in range(6)] if fields[-1:] == ["%6f"] else [text]
+    return pl.coalesce(each.str.strptime(kind, "".join(fields), strict=False) for each in padded)

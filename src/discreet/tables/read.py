@@ -12,6 +12,7 @@ from narwhals.dependencies import is_pyspark_connect_dataframe
 
 from discreet.model.addresses import is_address
 from discreet.model.errors import DiscreetError, InputError, did_you_mean
+from discreet.model.files import user_path
 from discreet.model.progress import announce
 from discreet.tables.cells.strays import coerce_numeric
 from discreet.tables.formats import format_of
@@ -37,7 +38,7 @@ def open_table(
     if is_address(data):
         table = _query(data)
     else:
-        table = _load(Path(data).expanduser(), reading) if isinstance(data, str | os.PathLike) else _adopt(data)
+        table = _load(user_path(data), reading) if isinstance(data, str | os.PathLike) else _adopt(data)
     table = _with_numbers(normalise(replace(table, reading=reading), reading), numeric).requiring(columns)
     if not table.columns or table.row_count == 0:
         raise InputError(f"{table.name} has no rows.")

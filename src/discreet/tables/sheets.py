@@ -2,9 +2,9 @@
 
 import os
 from contextlib import suppress
-from pathlib import Path
 
 from discreet.model.errors import InputError
+from discreet.model.files import user_path
 from discreet.tables.formats import format_of
 from discreet.tables.options import ReadOptions
 from discreet.tables.read import Data, open_table
@@ -17,7 +17,7 @@ def open_sheets(data: Data, reading: ReadOptions) -> dict[str, Table]:
     if isinstance(data, str | os.PathLike) and not reading.get("sheet"):
         # Whatever is wrong with the file is said when it is then read as one table.
         with suppress(Exception):
-            kind = format_of(path := Path(data).expanduser())
+            kind = format_of(path := user_path(data))
             names = kind.load().sheet_names(path) if kind.module == "excel" else []
     tables = {}
     for name in names if len(names) > 1 else ():

@@ -12,8 +12,8 @@ from werkzeug.exceptions import HTTPException
 
 from discreet.model import wording
 from discreet.model.errors import DiscreetError
+from discreet.model.wording import printable
 from discreet.report.html import render_blocks
-from discreet.report.text import printable
 from discreet.spec.editing import revision
 from discreet.workbench import words
 from discreet.workbench.guard import Guard

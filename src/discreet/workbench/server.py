@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from discreet.model.errors import InputError, Option, Remedy
-from discreet.model.files import PathLike
+from discreet.model.files import PathLike, user_path
 from discreet.report.blocks import Page
 from discreet.report.result import Result
 from discreet.workbench.guard import LOOPBACK, Guard
@@ -40,7 +40,7 @@ def open_workbench(
         port: The port to listen on. By default it is any that is free.
         no_browser: Only print the address.
     """
-    paths = [Path(each).expanduser() for each in ([source] if isinstance(source, str | os.PathLike) else source)]
+    paths = [user_path(each) for each in ([source] if isinstance(source, str | os.PathLike) else source)]
     if absent := [path for path in paths if not path.exists()]:
         raise InputError(f"There is no file {absent[0]}.", where=str(absent[0]))
     with _listening(port) as listener:

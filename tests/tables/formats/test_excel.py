@@ -1,9 +1,14 @@
+import re
+import struct
+import zipfile
+from contextlib import nullcontext
 from datetime import date, datetime, time
 
 import openpyxl
 import pytest
 
 from discreet import InputError, read
+from discreet.tables.formats import sheet_checks
 
 ROWS = [
     ["Postcode", "Rate", "Start", "Seen", "At", "Claim"],
@@ -64,3 +69,60 @@ def test_a_far_corner_is_refused_only_if_it_holds_a_value(tmp_path):
     book.save(tmp_path / "far.xlsx")
     with pytest.raises(InputError, match="stray cell"):
         read(tmp_path / "far.xlsx")
+
+
+def edited(path, old, new, part="xl/worksheets/sheet1.xml"):
+    with zipfile.ZipFile(path) as book:
+        parts = {name: book.read(name).decode() for name in book.namelist()}
+    parts[part], count = re.subn(old, new, parts[part])
+    assert count
+    with zipfile.ZipFile(path, "w") as book:
+        for name, text in parts.items():
+            book.writestr(name, text)
+    return path
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("<dimension[^>]*>", ""),
+        ("<dimension[^>]*>", '<dimension ref="A1:B2"/>'),
+        ('<c (r="[^"]*") (t="[^"]*")', r"<c \2 \1"),
+        ("(</?)(c|v|row)([ >])", r"\1x:\2\3"),
+    ],
+)
+def test_a_sheets_size_is_taken_from_its_cells(workbook, monkeypatch, old, new):
+    monkeypatch.setattr(sheet_checks, "_CHUNK_BYTES", 200)
+    path = edited(workbook(Data=[["Age"], *[[30]] * 28, {"AB": 1}]), old, new)
+    monkeypatch.setattr(sheet_checks, "MOST_CELLS", 30 * 28)
+    assert read(path)["Age"][0] == 30
+    monkeypatch.setattr(sheet_checks, "MOST_CELLS", 30 * 28 - 1)
+    with pytest.raises(InputError, match="stray cell"):
+        read(path)
+
+
+@pytest.mark.parametrize(("kind", "is_refused"), [(1, False), (2, True)])
+def test_a_binary_sheet_is_refused_if_its_far_corner_is_filled(tmp_path, kind, is_refused):
+    size = b"\x94\x01\x10" + struct.pack("<4I", 0, 1_048_575, 0, 16_383)
+    corner = b"\x00\x04" + struct.pack("<I", 1_048_575) + bytes([kind, 4]) + struct.pack("<I", 16_383)
+    with zipfile.ZipFile(path := tmp_path / "far.xlsb", "w") as book:
+        book.writestr("xl/workbook.bin", b"")
+        book.writestr("xl/worksheets/sheet1.bin", size + corner)
+    with pytest.raises(InputError, match="stray cell") if is_refused else nullcontext():
+        sheet_checks.check_sheet(path, "Data")
+
+
+def test_a_formula_with_no_stored_result_is_named_unless_its_sheet_is_not_read(workbook):
+    path = workbook(Plain=ROWS, Data=[["Age", "Twice"], [30, 60], [31, "=A3*2"], [32, 64]])
+    assert len(read(path)) == 2
+    with pytest.raises(InputError, match="no stored result, first in cell B3"):
+        read(path, sheet="Data")
+    edited(path, '<c r="B3"', '<c r="B3" t="str"', "xl/worksheets/sheet2.xml")
+    assert read(path, sheet="Data")["Twice"].to_list() == [60, None, 64]
+
+
+def test_excels_older_errors_are_missing_and_its_newer_ones_are_named(workbook):
+    path = workbook(Data=[["Age", "Rate"], [30, 1], [31, "#DIV/0!"], [32, 2]])
+    assert read(path)["Rate"].to_list() == [1, None, 2]
+    with pytest.raises(InputError, match="#SPILL! or #CALC!, first in cell B3"):
+        read(edited(path, "#DIV/0!", "#FIELD!"))

@@ -8,7 +8,7 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from discreet.model.toml import toml_key, toml_value
-from discreet.report.text import printable
+from discreet.model.wording import printable
 
 _WIDTH = 116
 _EXAMPLES = "\n# One recipient of each kind."

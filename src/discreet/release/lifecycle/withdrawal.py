@@ -7,7 +7,7 @@ from pathlib import Path
 from discreet.model.access import group_of
 from discreet.model.errors import InputError
 from discreet.model.files import PathLike, write_text
-from discreet.model.wording import counted, listed
+from discreet.model.wording import counted, listed, printable
 from discreet.register.releases import Event, Release, now
 from discreet.release.lifecycle.verification import register_of, registered
 from discreet.release.record.content import Record
@@ -89,4 +89,4 @@ def _notice(record: Record, release: Release, who: str) -> str:
         "still in use.",
         who,
     ]
-    return "\n\n".join(textwrap.fill(each, 100) for each in paragraphs) + "\n"
+    return "\n\n".join(textwrap.fill(printable(each), 100) for each in paragraphs) + "\n"

@@ -4,7 +4,7 @@ import textwrap
 
 from rich.cells import cell_len
 
-from discreet.report.text import printable
+from discreet.model.wording import printable
 
 FONT = 11
 LINE = 13

@@ -11,12 +11,12 @@ import numpy as np
 from markupsafe import Markup
 
 from discreet.model.arrays import Floats
+from discreet.model.wording import printable
 from discreet.report.blocks import Chart
 from discreet.report.plotting.geometry import Annotation, Areas, Plot, Stroke, plot_of, unbroken
 from discreet.report.plotting.key import INK, MARKER_SIZE, Key, Marker
 from discreet.report.plotting.labels import FONT, LINE, height_of, width_of
 from discreet.report.plotting.layout import GAP, WIDEST_FONT, Frame, lay_out, panels_in_a_row, row_height
-from discreet.report.text import printable
 
 _MOST_KEPT_TOGETHER = 600
 """A taller chart may break across printed pages, between two rows of panels."""

@@ -2,12 +2,10 @@
 
 import logging
 import math
-import re
-import zipfile
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from datetime import date, datetime
-from functools import partial, reduce
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -20,16 +18,14 @@ from discreet.model.wording import listed
 from discreet.tables.cells import layout, words
 from discreet.tables.cells.grid import CellGrid, load_grid
 from discreet.tables.cells.parts import block_of
+from discreet.tables.formats.sheet_checks import check_sheet
 from discreet.tables.notes import Loaded, Notes
 from discreet.tables.options import ReadOptions, alike
 
 MOST_BYTES = 250 * 10**6
-MOST_CELLS = 100 * 10**6
 
 # A defined name in the workbooks that we write, whose text cells are text whatever they look like.
 _TYPED = "discreet_text_is_text"
-_DECLARED_CORNER = re.compile(rb'<dimension ref="[A-Z0-9]+:([A-Z]+)([0-9]+)"')
-_FILLED_CELL = re.compile(rb'<c r="([A-Z]+)([0-9]+)"[^>/]*>')
 _LONGEST_CELL = 32_767
 _LARGEST_NUMBER = 10**15
 # Excel has no dates before 1900, and counts a 29 February in that year.
@@ -41,9 +37,8 @@ logging.getLogger("fastexcel.types.dtype").setLevel(logging.ERROR)
 
 
 def read(path: Path, options: ReadOptions) -> Loaded:
-    _check_size(path)
-    book = fastexcel.read_excel(path.read_bytes())
-    sheet = _choose_sheet(book, options.get("sheet"), path.name)
+    book = _open(path)
+    sheet = _choose_sheet(book, options.get("sheet"), path)
     cells = sheet.to_polars()
     header = layout.find_header(cells.head(layout.rows_to_search(options)).rows(), options, path.name)
     first = layout.first_data_row(header, options)
@@ -67,44 +62,23 @@ def read(path: Path, options: ReadOptions) -> Loaded:
 
 
 def sheet_names(path: Path) -> list[str]:
-    _check_size(path)
-    return fastexcel.read_excel(path.read_bytes()).sheet_names
+    return _open(path).sheet_names
 
 
-def _check_size(path: Path) -> None:
-    """The library sets aside memory for a sheet's whole rectangle, and ends the process if there is not enough."""
+def _open(path: Path) -> fastexcel.ExcelReader:
     if path.stat().st_size > MOST_BYTES:
         raise InputError(f"{path.name} is over {MOST_BYTES // 10**6} MB. Save it as CSV.")
-    if not zipfile.is_zipfile(path):
-        return
-    with zipfile.ZipFile(path) as parts:
-        for name in (name for name in parts.namelist() if name.startswith("xl/worksheets/")):
-            with parts.open(name) as sheet:
-                start = sheet.read(4096)
-                # The declared corner also counts cells that are only formatted, so it alone fails no sheet.
-                if _area(_DECLARED_CORNER.findall(start)) <= MOST_CELLS:
-                    continue
-                if _area(_FILLED_CELL.findall(start + sheet.read())) > MOST_CELLS:
-                    raise InputError(
-                        f"A sheet of {path.name} spans over {MOST_CELLS:,} cells. Delete any stray cell far from the "
-                        "table (Ctrl+End finds it), or save the table as CSV."
-                    )
+    return fastexcel.read_excel(path.read_bytes())
 
 
-def _area(cells: list[tuple[bytes, bytes]]) -> int:
-    """From A1 to the furthest of these cells, each given as its column's letters and its row's digits."""
-    columns = {letters for letters, _ in cells}
-    numbers = (reduce(lambda number, letter: 26 * number + letter - ord("@"), letters, 0) for letters in columns)
-    return max(numbers, default=0) * max((int(row) for _, row in cells), default=0)
-
-
-def _choose_sheet(book: fastexcel.ExcelReader, wanted: str | None, source: str) -> fastexcel.ExcelSheet:
+def _choose_sheet(book: fastexcel.ExcelReader, wanted: str | None, path: Path) -> fastexcel.ExcelSheet:
     """Unless one is named, the first visible sheet with more than one column: a page of notes has only one."""
 
     def load(name: str) -> fastexcel.ExcelSheet:
+        check_sheet(path, name)
         return book.load_sheet(name, header_row=None, skip_rows=0, dtypes="string")
 
-    names = book.sheet_names
+    names, source = book.sheet_names, path.name
     choices = listed(f'"{name}"' for name in names)
     if wanted is not None:
         if not (found := alike(str(wanted), names)):

@@ -20,6 +20,8 @@ from discreet.tables.options import ReadOptions
 
 _STATA_MISSING = "a"
 _STATA_LARGEST_CODE = 2_147_483_620
+_STATA_LARGEST_NUMBER = 2.0**1023
+"""Stata keeps what lies above these two for its missing codes."""
 _MONTHS_IN = {"%tm": 1, "%tq": 3, "%th": 6}
 """Stata's months, quarters and half-years, which pyreadstat leaves as numbers."""
 _LONGEST_NAME = 32
@@ -113,8 +115,12 @@ def _stored(column: pl.Series, known: Mapping[float, str], *, stata: bool) -> tu
         }
     if column.dtype.is_integer() and (column.cast(pl.Float64).abs() >= labels.LARGEST_EXACT_FLOAT).any():
         return column.cast(pl.String), {}, None
-    if stata and column.dtype.is_float() and column.is_infinite().any():
-        raise InputError(f'"{column.name}" holds an infinite number, which Stata cannot store. Write Parquet instead.')
+    if stata and column.dtype.is_numeric():
+        sizes = column.cast(pl.Float64).fill_nan(None).abs()
+        if (sizes >= _STATA_LARGEST_NUMBER).any():
+            raise InputError(f'"{column.name}" holds a number too large for Stata, or infinity. Write Parquet instead.')
+        if (sizes > _STATA_LARGEST_CODE).any():
+            column = column.cast(pl.Float64)
     if column.dtype != pl.String:
         return column, dict(known) if column.dtype.is_numeric() else {}, None
     suppressed = (column == SUPPRESSED).fill_null(False)

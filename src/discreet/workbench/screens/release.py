@@ -11,6 +11,7 @@ from discreet.api.sign import sign
 from discreet.api.verify import verify
 from discreet.api.withdraw import withdraw
 from discreet.model.conditions import split_list
+from discreet.model.drafts import draft_folder
 from discreet.model.errors import DiscreetError, InputError
 from discreet.model.files import writing
 from discreet.release.lifecycle.handover import may_be_sent, zip_package
@@ -67,7 +68,8 @@ def _found(visit: Visit, release: str) -> tuple[ListedRelease, Record]:
 def _file(listed: ListedRelease, part: str) -> Response:
     folder = listed.folder
     if part == "package.zip":
-        with writing(folder):
+        # On Windows, `TemporaryFile` would try a forbidden folder almost for ever. A draft fails at once.
+        with writing(folder), draft_folder(folder.parent):
             archive = tempfile.TemporaryFile(dir=folder.parent)  # noqa: SIM115 (the response closes it)
             zip_package(folder, archive)
         archive.seek(0)

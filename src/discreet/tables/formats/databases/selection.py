@@ -8,6 +8,7 @@ from urllib.parse import quote, unquote
 
 from discreet.model.addresses import Address
 from discreet.model.errors import InputError
+from discreet.model.files import user_path
 
 BATCH_ROWS = 1 << 16
 EXACT_NUMBER = {b"discreet": b"exact number"}
@@ -47,7 +48,7 @@ class Selection:
     def file(self) -> Path:
         """After `:///` stands a relative path or, with a fourth slash, an absolute one. So may it with three."""
         relative = unquote(self.address.shown.partition("://")[2])
-        for path in (Path(relative.removeprefix("/")).expanduser(), Path(relative)):
+        for path in (user_path(relative.removeprefix("/")), Path(relative)):
             if path.is_file():
                 return path.resolve()
         raise InputError(f"There is no database file {relative.removeprefix('/')}.")
