@@ -53,7 +53,7 @@ def test_tables_that_cannot_be_used_are_refused(spark, on_spark):
 
 
 def test_a_spark_that_is_too_old_is_told_so(spark, monkeypatch):
-    monkeypatch.setattr(type(spark), "version", "3.5.1-amzn-0")
+    monkeypatch.setattr(spark, "version", "3.5.1-amzn-0")
     with pytest.raises(InputError, match=r"3\.5\.1-amzn-0 is too old\. Version 4\.1 or newer"):
         discreet.assess_risk(spark.range(3), "id")
 
