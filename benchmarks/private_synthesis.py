@@ -17,7 +17,9 @@ from sklearn.linear_model import GammaRegressor, PoissonRegressor
 
 import discreet
 
-AIM = Peer.of("smartnoise-synth", "aim_driver.py")
+AIM = Peer.of("dpmm", "aim_driver.py")
+FAR_BEHIND = 30
+"""AIM is stopped at this many times our time."""
 LABELS = ["Gender", "Type", "Category", "Occupation", "Group2"]
 RANGES = {
     "Age": {"bounds": [18, 75], "bands": list(range(20, 75, 5))},
@@ -28,6 +30,7 @@ RANGES = {
     "Numtppd": {"bounds": [0, 5], "bands": [0, 1, 2, 3]},
     "Indtppd": {"bounds": [0, 20_000], "bands": [0, 100, 250, 500, 1000, 2000, 4000]},
 }
+TABLE_BANDS = {name: line["bands"] for name, line in RANGES.items()}
 PRICED = {"exposure": "Exppdays", "claims": "Numtppd", "cost": "Indtppd"}
 
 
@@ -53,25 +56,37 @@ def table_error(real, made, ways):
     return np.mean([both.group_by(names).agg(pl.sum("share"))["share"].abs().sum() / 2 for names in tables])
 
 
-def accuracy(real, runs, declared):
-    """The generator is told the bands of the tables that are scored, or only the bounds; never those of the prices."""
+def synthesised(real, epsilon, declared):
+    """The rows, and their CPU seconds. The generator is never told the bands of the prices."""
     columns = {name: {"values": real[name].unique().to_list()} for name in LABELS}
     columns |= {name: {key: line[key] for key in declared} for name, line in RANGES.items()}
-    bands, true = {name: line["bands"] for name, line in RANGES.items()}, relativities(real)
+    with tempfile.TemporaryDirectory() as home:
+        started = time.process_time()
+        asked = {"epsilon": epsilon, "budget": epsilon, "population": "pg15", "home": home, **PRICED}
+        made = discreet.synthesise(real, columns=columns, one_row_per_person=True, **asked).table
+        return made, time.process_time() - started
+
+
+def accuracy(real, runs, declared):
+    true = relativities(real)
     for epsilon in (0.3, 1, 3):
         figures = []
         for _ in range(runs):
-            with tempfile.TemporaryDirectory() as home:
-                started = time.process_time()
-                asked = {"epsilon": epsilon, "budget": epsilon, "population": "pg15", "home": home, **PRICED}
-                made = discreet.synthesise(real, columns=columns, one_row_per_person=True, **asked).table
-            seconds, errors = time.process_time() - started, np.sqrt(((relativities(made) - true) ** 2).mean(axis=1))
-            tables = (table_error(binned(real, bands), binned(made, bands), ways) for ways in (2, 3))
+            made, seconds = synthesised(real, epsilon, declared)
+            errors = np.sqrt(((relativities(made) - true) ** 2).mean(axis=1))
+            tables = (table_error(binned(real, TABLE_BANDS), binned(made, TABLE_BANDS), ways) for ways in (2, 3))
             rates = [
                 [rows[name].sum() / rows["Exppdays"].sum() for name in ("Numtppd", "Indtppd")] for rows in (made, real)
             ]
             figures.append([*errors, *tables, *np.abs(np.divide(*rates) - 1), seconds])
         yield " and ".join(declared), epsilon, *(f"{figure:.3g}" for figure in np.mean(figures, axis=0))
+
+
+def beside_aim(real, folder):
+    ours = synthesised(real, 1, ["bounds", "bands"])[1]
+    theirs = AIM.seconds(folder, FAR_BEHIND * ours, 1, 1e-6, train=binned(real, TABLE_BANDS))
+    over, theirs = "over " * (theirs > FAR_BEHIND * ours), min(theirs, FAR_BEHIND * ours)
+    return f"{ours:.1f}", f"{over}{theirs:.0f}", f"{over}{theirs / ours:.0f}"
 
 
 def wide(folder, rows):
@@ -107,8 +122,7 @@ def main():
     with tempfile.TemporaryDirectory() as name:
         show(["Table", "Time", "Memory"], [wide(Path(name), options.rows)])
         if AIM.is_installed and not options.no_peers:
-            train = binned(real, {column: line["bands"] for column, line in RANGES.items()})
-            show(["Peer, at epsilon 1", "CPU s"], [("AIM", f"{AIM.seconds(Path(name), 1, 1e-6, train=train):.0f}")])
+            show(["CPU s at epsilon 1", "AIM's", "Ratio"], [beside_aim(real, Path(name))])
 
 
 if __name__ == "__main__":

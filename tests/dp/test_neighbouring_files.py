@@ -74,6 +74,17 @@ def test_a_cell_that_would_decide_the_others_has_the_file_refused(tmp_path, cell
     assert not declared or figures(path, **options, **declared) == pytest.approx([60_000], abs=0.1)
 
 
+@pytest.mark.parametrize("stray", [[], ["unknown"]])
+def test_one_row_in_a_stray_partition_changes_no_other_row(tmp_path, stray):
+    folder, early = tmp_path / "book", {"count": True, "where": ["year < 2024", "day < 2024-03-10"]}
+    years, days = ["2023", "2024"] * 100 + stray, ["2024-03-04"] * 200 + stray
+    pl.DataFrame({"year": years, "day": days, "x": 1}).write_parquet(folder, partition_by=["year", "day"])
+    assert figures(folder, **early) == figures(folder, count=True, by={"year": [2023]}) == [100]
+    assert figures(folder, sum="year", bounds={"year": (2000, 2030)}) == pytest.approx([404_700], abs=1)
+    asked = {"population": "other", "epsilon": 100, "budget": 100, "one_row_per_person": True}
+    assert discreet.synthesise(folder, **asked).table.schema == {"year": pl.Int64, "day": pl.Date, "x": pl.Int64}
+
+
 def test_a_day_is_not_looked_for_among_numbers(tmp_path):
     with pytest.raises(InputError, match="does not hold dates"):
         figures(written(tmp_path / "a.csv", ["45300", "45400"]), count=True, where="x < 2024-07-01")

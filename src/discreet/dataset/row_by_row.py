@@ -11,6 +11,7 @@ from discreet.dataset.unit import grouped_by
 from discreet.model.errors import InputError
 from discreet.tables.conditions import is_typed_by_content
 from discreet.tables.joins import with_copies, without
+from discreet.tables.notes import Notes
 from discreet.tables.options import alike
 from discreet.tables.row_by_row import read_row_by_row
 from discreet.tables.table import Table
@@ -63,4 +64,6 @@ def _linked_again(
     copies = {linked.person: again.person} | {label: again.headers[name][own] for label, (name, own) in origins.items()}
     joined = with_copies(replace(again.joined(lowest), notes={}, rolled_up=None), copies).select(copies)
     # If any file states no types, text in the joined table may stand for numbers or dates.
-    return replace(joined, source=next((each.source for each in tables.values() if is_typed_by_content(each)), None))
+    untyped = next((each.source for each in tables.values() if is_typed_by_content(each)), None)
+    partitions = [label for label, (name, own) in origins.items() if own in tables[name].partitions]
+    return replace(joined, source=untyped, notes=dict.fromkeys(partitions, Notes(is_partition=True)))

@@ -54,7 +54,7 @@ class RealRows:
         if self.table.types[name] == "boolean":
             cells = (cells == "true").cast(pl.Float64)
         if cells.dtype == pl.String:
-            is_code = cells.str.contains("^0[0-9]").fill_null(True) | (not is_typed_by_content(self.table))
+            is_code = cells.str.contains("^0[0-9]").fill_null(True) | (not is_typed_by_content(self.table, name))
             cells = cells.set(is_code, None).cast(pl.Float64, strict=False)
         return cells.to_numpy().clip(-1e18, 1e18)
 

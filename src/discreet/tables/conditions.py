@@ -91,13 +91,13 @@ def position_among(table: Table, column: str, values: Sequence[str]) -> nw.Expr:
     if not values:
         return position
     if table.is_numeric(column):
-        _require(table, column, "text", bool(numbers) or is_typed_by_content(table))
+        _require(table, column, "text", bool(numbers) or is_typed_by_content(table, column))
         return look_up(nw.col(column).cast(nw.Float64), numbers, position)
-    if table.types[column] == "boolean" and not (truths or is_typed_by_content(table)):
+    if table.types[column] == "boolean" and not (truths or is_typed_by_content(table, column)):
         raise InputError(f'"{column}" does not hold such values: it is true or false.')
     text = nw.col(column).cast(nw.String)
     position = look_up(text.str.to_lowercase(), truths, position)
-    if table.types[column] == "text" and is_typed_by_content(table):
+    if table.types[column] == "text" and is_typed_by_content(table, column):
         # A leading zero marks a code, which is not the number that it spells.
         position = look_up(nw.when(~text.str.contains("^0[0-9]")).then(_parsed(table, column)), numbers, position)
     indices = {value: index for index, value in enumerate(values)}
@@ -113,12 +113,15 @@ def _parsed(table: Table, column: str) -> nw.Expr:
     return nw.when(text.str.contains(f"^{NUMBER}$")).then(text).cast(nw.Float64)
 
 
-def is_typed_by_content(table: Table) -> bool:
-    return table.source is not None and format_of(table.source).name in _TYPED_BY_CONTENT
+def is_typed_by_content(table: Table, column: str | None = None) -> bool:
+    """Whether the source states no type: for this column, or with none, for any."""
+    return column in table.partitions or (
+        table.source is not None and format_of(table.source).name in _TYPED_BY_CONTENT
+    )
 
 
 def _require(table: Table, column: str, kind: str, holds: bool) -> None:
-    if not holds and not (table.types[column] == "text" and is_typed_by_content(table)):
+    if not holds and not (table.types[column] == "text" and is_typed_by_content(table, column)):
         raise InputError(
             f'"{column}" does not hold {kind}, so it cannot be used in this way. Check the column\'s name.'
         )

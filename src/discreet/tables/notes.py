@@ -18,6 +18,8 @@ class Notes:
     """An assumption made in reading the column. It is said once, when the column is first used."""
     read_error: InputError | None = None
     """Why the column cannot be read safely. It stays as spelt, and using it raises this."""
+    is_partition: bool = False
+    """Its values are the names of folders, which state no type."""
 
 
 class Untyped(Protocol):

@@ -53,6 +53,9 @@ def read_row_by_row(table: Table, numeric: Collection[str], labels: Mapping[str,
     if is_typed_by_content(table):
         table, conventions = _as_spelt(table, numeric, labels)
     table = table.requiring([*numeric, *labels])
+    # One row in a folder such as `year=unknown` makes the whole column text, so it is always read from its text.
+    if table.partitions:
+        table = table.with_frame(table.frame.with_columns(nw.col(table.partitions).cast(nw.String)))
     codes, verbatim = missing_codes(reading), text_columns(reading)
     not_a_code = nw.col(_CELL).str.contains(_IDENTIFIER) & ~nw.col(_CELL).is_in(codes)
     for name in numeric:
@@ -64,7 +67,7 @@ def read_row_by_row(table: Table, numeric: Collection[str], labels: Mapping[str,
             raise InputError(what, "Convert the column to one type.", where=name)
         if name in table.notes and (known := table.notes[name].value_labels):
             table = _with_cells(table, name, partial(_labelled, known, labels[name]))
-        elif is_typed_by_content(table) and table.types[name] == "text" and not alike(name, verbatim):
+        elif is_typed_by_content(table, name) and table.types[name] == "text" and not alike(name, verbatim):
             table = _with_cells(table, name, partial(_labels, conventions, codes, labels[name]), keeps=not_a_code)
     return table
 

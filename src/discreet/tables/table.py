@@ -74,6 +74,11 @@ class Table:
     def is_numeric(self, column: str) -> bool:
         return self.types[column] in ("integer", "decimal")
 
+    @property
+    def partitions(self) -> list[str]:
+        """The columns whose values are the names of folders."""
+        return [name for name, notes in self.notes.items() if notes.is_partition and name in self.columns]
+
     def with_frame(self, frame: Frame) -> Self:
         return replace(self, frame=frame)
 

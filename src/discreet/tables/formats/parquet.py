@@ -35,7 +35,7 @@ def read(path: Path, options: ReadOptions) -> Loaded:
     rows = pl.scan_parquet(
         path, glob=False, hidden_file_prefix=hidden, hive_partitioning=bool(schema), hive_schema=schema or None
     )
-    return Loaded(rows, {})
+    return Loaded(rows, dict.fromkeys(schema, Notes(is_partition=True)))
 
 
 def _partition_schema(parts: list[Path]) -> dict[str, pl.DataType]:
