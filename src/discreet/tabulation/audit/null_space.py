@@ -25,12 +25,8 @@ def null_space(shown: csr_array, is_open: Flags, room: Floats) -> tuple[csr_arra
 
     Those with most `room` are made to follow the others, so that a column can go far before it meets a bound.
     """
-    while True:
-        equations = shown[:, is_open]
-        lengths, atoms = np.diff(equations.indptr), np.flatnonzero(is_open)
-        if not (lengths == 1).any():
-            break
-        is_open = is_open & ~np.isin(np.arange(len(is_open)), atoms[equations[lengths == 1].indices])
+    equations = shown[:, is_open]
+    lengths, atoms = np.diff(equations.indptr), np.flatnonzero(is_open)
     equations = equations[np.argsort(lengths, kind="stable")[(lengths == 0).sum() :]]
     pivots, reduced = _echelon(as_rows(equations), room[atoms])
     free = np.setdiff1d(np.arange(len(atoms)), pivots)

@@ -5,12 +5,13 @@ outside its protection interval. Each witness is checked against the cells, so a
 """
 
 from functools import cached_property
+from itertools import chain
 
 import numpy as np
-from scipy.sparse import csr_array, vstack
+from scipy.sparse import csr_array, diags_array, vstack
 
 from discreet.model.arrays import Flags, Floats, Integers
-from discreet.tabulation.audit.readers import ROUNDING, Knowledge, lines_of
+from discreet.tabulation.audit.readers import Knowledge, Witnesses, lines_of
 from discreet.tabulation.problem import SuppressionProblem
 from discreet.tabulation.shortfall import Shortfall
 
@@ -19,6 +20,10 @@ _NEARLY = 1 - 1e-6
 _OUTSIDER = -1
 _MOST_HELD = 4
 """The most readers who are tried at once, as though they pooled what they know."""
+_FIRST_BATCH, _LARGEST_BATCH, _WORTHWHILE = 256, 16_384, 0.05
+"""A search takes as long as some twenty tries for a cycle, so those go on while that share of them succeeds."""
+_ENTRIES_A_SEARCH, _ENTRIES_AT_ONCE = 5000, 200_000
+"""How much of the null space can be tried as witnesses in the time of one search, and in little memory."""
 _CLEAR = 1e4
 """A move counts only if it is this many times the rounding that a witness is allowed."""
 
@@ -64,22 +69,56 @@ class RangeAudit:
         if not self._open:
             return []
         knowledge, draws = Knowledge(self._problem, cells, shown), np.random.default_rng(0)
-        columns = csr_array(knowledge.search.columns.T)
-        self._credit(knowledge, vstack([columns, -columns], format="csr"), np.ones(2 * columns.shape[0]))
-        # Targets that the same columns move are taken together, so that each search can go on from the last.
-        moved = (self._targets.sums @ knowledge.search.columns != 0).tocoo()
-        tangle = np.zeros(len(self._owner))
-        np.maximum.at(tangle, moved.row, np.log2(1 + np.diff(columns.indptr)[moved.col]).round())
-        found: dict[Aim, Shortfall] = {}
+        self._try_cycles(knowledge, draws)
+        found, tried_columns = list[Shortfall](), False
         while self._open and not found:
+            # What is hidden for the outsider mostly serves the loners too, so they wait until that is done.
             outsiders = [aim for aim, readers in self._open.items() if readers is None]
             waiting = [aim for aim in outsiders if self._problem.is_alone[aim[1]]] or outsiders or list(self._open)
-            waiting = [waiting[each] for each in draws.permutation(len(waiting))]
-            for aim in sorted(waiting, key=lambda aim: tangle[aim[1]]):
+            if not tried_columns and len(waiting) * _ENTRIES_A_SEARCH > knowledge.search.columns.nnz:
+                self._try_columns(knowledge)
+                tried_columns = True
+                continue
+            for aim in self._in_order(waiting, knowledge.search.columns, draws):
                 is_due = aim in self._open and (self._open[aim] is None or not outsiders)
                 if is_due and (shortfall := self._examine(knowledge, aim, draws)):
-                    found[aim] = shortfall
-        return list(found.values())
+                    found.append(shortfall)
+        return found
+
+    def _try_cycles(self, knowledge: Knowledge, draws: np.random.Generator) -> None:
+        """In batches that grow, for as long as that is quicker than to search."""
+        size, is_known = _FIRST_BATCH, np.diff(self._known_by.indptr) > 0
+        failed = set[Aim]()
+        while aims := [aim for aim in self._open if aim not in failed]:
+            aims = [aims[each] for each in draws.permutation(len(aims))[:size]]
+            before = [self._open[aim] for aim in aims]
+            readers = [each or () for each in before]
+            starts = np.cumsum([0, *map(len, readers)])
+            whose = np.ones(starts[-1]), np.fromiter(chain.from_iterable(readers), np.int64), starts
+            held = csr_array(whose, shape=(len(aims), self._knows.shape[0])) @ self._knows
+            sides, targets = np.transpose(aims)
+            sides |= self._targets.either[targets] & (draws.random(len(aims)) < 0.5)
+            rows = diags_array(np.take(_SIGNS, sides)) @ self._targets.sums[targets]
+            seed, wanted = int(draws.integers(2**31)), self._needed[sides, targets]
+            self._credit(knowledge.cycles(csr_array(rows), wanted, held, is_known, seed))
+            stuck = {aim for aim, each in zip(aims, before, strict=True) if self._open.get(aim, set()) == each}
+            failed |= stuck
+            if len(stuck) > (1 - _WORTHWHILE) * len(aims):
+                return
+            size = min(4 * size, _LARGEST_BATCH)
+
+    def _try_columns(self, knowledge: Knowledge) -> None:
+        """Each column of the null space is a change that the shown cells allow, either way."""
+        columns = csr_array(knowledge.search.columns.T)
+        for numbers in np.array_split(np.arange(columns.shape[0]), 1 + columns.nnz // _ENTRIES_AT_ONCE):
+            both = vstack([columns[numbers], -columns[numbers]], format="csr")
+            self._credit(knowledge.checked(both, np.ones(both.shape[0])))
+
+    def _in_order(self, aims: list[Aim], columns: csr_array, draws: np.random.Generator) -> list[Aim]:
+        """By the length of the columns that move them, so that each search can go on from the last."""
+        moved, longest = (self._targets.sums[[target for _, target in aims]] @ columns).tocoo(), np.zeros(len(aims))
+        np.maximum.at(longest, moved.row, np.log2(np.bincount(columns.indices)[moved.col]).round())
+        return [aims[each] for each in np.lexsort((draws.random(len(aims)), longest))]
 
     def _examine(self, knowledge: Knowledge, aim: Aim, draws: np.random.Generator) -> Shortfall | None:
         """Clear at least one reader, or fail. Several are tried together, and then fewer."""
@@ -88,8 +127,8 @@ class RangeAudit:
             held, failures = np.unique(self._knows[readers].indices), []
             for side in (0, 1) if self._targets.either[target] else aim[:1]:
                 row, wanted = _SIGNS[side] * self._targets.sums[[target]], self._needed[side, target]
-                change, reached = knowledge.furthest(row, wanted, held)
-                self._credit(knowledge, change, np.array([wanted]))
+                witness, reached = knowledge.furthest(row, wanted, held)
+                self._credit(witness)
                 left = self._open.get(aim, set())
                 if left is not None and not (len(readers) and left.issuperset(readers.tolist())):
                     return None
@@ -115,10 +154,9 @@ class RangeAudit:
     def _with_nothing_shown(self) -> Knowledge:
         return Knowledge(self._problem, self._cells, np.zeros(self._cells.shape[0], np.bool_))
 
-    def _credit(self, knowledge: Knowledge, changes: csr_array, scale: Floats) -> None:
-        """Take each row of `changes`, made as many times as it can be, for a witness."""
-        noise = ROUNDING * scale
-        times = knowledge.stretch(changes, noise)
+    def _credit(self, witnesses: Witnesses) -> None:
+        """Clear each reader, for each target, whose own atoms stay as they are in a witness that moves it far enough."""
+        changes, times, noise = witnesses
         theirs = abs(changes) @ self._known_by
         theirs.data[theirs.data <= noise[lines_of(theirs)]] = 0
         theirs.eliminate_zeros()

@@ -1,7 +1,7 @@
 """What a reader knows, and whether a change to the atoms is one that they cannot rule out."""
 
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from scipy.sparse import csr_array, diags_array, eye_array, vstack
@@ -13,7 +13,16 @@ from discreet.tabulation.problem import SuppressionProblem
 if TYPE_CHECKING:
     from discreet.tabulation.audit.search import ChangeSearch
 
-ROUNDING = 1e-7
+_ROUNDING = 1e-7
+
+
+class Witnesses(NamedTuple):
+    changes: csr_array
+    """A row for each, and a column for each atom."""
+    times: Floats
+    """How many times each can be made, for all that the reader can tell. 0 if it alters a known figure."""
+    noise: Floats
+    """What counts as no change in each."""
 
 
 class Knowledge:
@@ -24,11 +33,10 @@ class Knowledge:
         cells, shown = vstack([cells, problem.earlier], format="csr"), np.r_[shown, problem.earlier_shown]
         hidden, self._most_fall = cells[~shown], people.size.copy()
         fall = (hidden @ people.size - people.is_count).clip(min=0)
-        open_parts = csr_array(hidden @ diags_array(problem.can_rise * 1.0))
-        open_parts.eliminate_zeros()
+        open_parts = _without(hidden, ~problem.can_rise)
         is_single = np.diff(open_parts.indptr) == 1
         np.minimum.at(self._most_fall, open_parts[is_single].indices, fall[is_single])
-        binds = hidden @ self._most_fall > fall * (1 + ROUNDING)
+        binds = hidden @ self._most_fall > fall * (1 + _ROUNDING)
         self._floored, self._most_fall = hidden[binds], np.r_[self._most_fall, fall[binds]]
         self._shown, self._can_rise = cells[shown], problem.can_rise
         atoms = eye_array(len(self._can_rise), format="csr")
@@ -36,27 +44,40 @@ class Knowledge:
         self._bounded = csr_array(vstack([atoms, self._floored]).T)
 
     @cached_property
+    def _is_open(self) -> Flags:
+        """False for an atom that is plainly fixed: it is empty, or the last unknown one in a shown cell."""
+        is_open = self._can_rise
+        while (is_last := self._shown @ is_open == 1).any():
+            is_open = is_open & (is_last @ self._shown == 0)
+        return is_open
+
+    @cached_property
     def search(self) -> "ChangeSearch":
         from discreet.tabulation.audit.search import ChangeSearch
 
-        return ChangeSearch(self._shown, self._can_rise, self._floored, self._most_fall)
+        return ChangeSearch(self._shown, self._is_open, self._floored, self._most_fall)
 
-    def furthest(self, aim: csr_array, wanted: float, held: Integers) -> tuple[csr_array, float]:
+    def cycles(self, aims: csr_array, wanted: Floats, held: csr_array, is_known: Flags, seed: int) -> Witnesses:
+        """A quick try at many aims, of which some get no change."""
+        from discreet.tabulation.audit.cycles import short_cycles
+
+        shown, aims = (_without(each, ~self._is_open) for each in (self._shown, aims))
+        room = self._most_fall[: len(is_known)]
+        return self.checked(short_cycles(shown, room, is_known, aims, wanted, held, seed), wanted)
+
+    def furthest(self, aim: csr_array, wanted: float, held: Integers) -> tuple[Witnesses, float]:
         """A change that has been checked, and how far it raises the one row of `aim`."""
         for _ in range(2):
-            change = self.search.furthest(aim, wanted, held)
-            noise = ROUNDING * wanted
-            if (
-                self.stretch(change, np.array([noise]))[0] >= 1 - ROUNDING
-                and (abs(change.toarray()[0, held]) <= noise).all()
-            ):
-                return change, float(aim.multiply(change).sum())
+            witness = self.checked(self.search.furthest(aim, wanted, held), np.array([wanted]))
+            change = witness.changes.toarray()[0]
+            if witness.times[0] >= 1 - _ROUNDING and (np.abs(change[held]) <= witness.noise).all():
+                return witness, float(change[aim.indices] @ aim.data)
             self.search.start_again()  # rounding has built up
         raise GuaranteeError("The audit could not work out a cell's range, so nothing was written.")
 
-    def stretch(self, changes: csr_array, noise: Floats) -> Floats:
-        """How many times each change can be made, for all that the reader can tell. 0 if it alters a known figure."""
-        times = np.full(len(noise), np.inf)
+    def checked(self, changes: csr_array, scale: Floats) -> Witnesses:
+        """`scale` is about how large each change is."""
+        times, noise = np.full(len(scale), np.inf), _ROUNDING * scale
         fixed, bounded = changes @ self._fixed, changes @ self._bounded
         line = lines_of(bounded)
         falls = bounded.data < -noise[line]
@@ -64,7 +85,13 @@ class Knowledge:
         np.minimum.at(times, line[falls], room / -bounded.data[falls])
         line = lines_of(fixed)
         times[line[np.abs(fixed.data) > noise[line]]] = 0
-        return times
+        return Witnesses(changes, times, noise)
+
+
+def _without(sums: csr_array, atoms: Flags) -> csr_array:
+    left = csr_array(sums @ diags_array(~atoms * 1.0))
+    left.eliminate_zeros()
+    return left
 
 
 def lines_of(matrix: csr_array) -> Integers:

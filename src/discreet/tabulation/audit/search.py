@@ -20,9 +20,9 @@ _SLACK = 1e-10
 class ChangeSearch:
     """Its rows are the atoms, and then the `floored` sums of them. Each search starts where the last one stopped."""
 
-    def __init__(self, shown: csr_array, can_rise: Flags, floored: csr_array, most_fall: Floats) -> None:
-        self.columns, self._own = null_space(shown, can_rise, most_fall[: len(can_rise)] + ZERO)
-        self._sums = vstack([eye_array(len(can_rise)), floored], format="csr")
+    def __init__(self, shown: csr_array, is_open: Flags, floored: csr_array, most_fall: Floats) -> None:
+        self.columns, self._own = null_space(shown, is_open, most_fall[: len(is_open)] + ZERO)
+        self._sums = vstack([eye_array(len(is_open)), floored], format="csr")
         self._by_row = self._sums @ self.columns
         self._by_column = csr_array(self._by_row.T)
         self._limits = np.stack([most_fall, np.full(len(most_fall), np.inf)])
