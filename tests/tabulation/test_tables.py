@@ -207,6 +207,13 @@ def test_bad_requests_are_refused(people, options, message):
         tabulate(rows, **options)
 
 
+def test_too_many_unsafe_cells_in_three_dimensions_are_refused_before_any_search(monkeypatch):
+    monkeypatch.setattr("discreet.tabulation.tabulate.MOST_TANGLE", 16 * 5)
+    assert tabulate(random_people(0, 120), ["a", "b"], count=True).unsafe > 5
+    with pytest.raises(discreet.InputError, match="at most 5 can be protected"):
+        tabulate(random_people(0, 120), ["a", "b", "c"], count=True)
+
+
 def test_the_cost_of_a_real_portfolio_by_region_and_age_hides_nothing(public_data):
     options = {"band": {"Age": [25, 35, 45, 55, 65]}, "sum": "Indtppd", "person": "PolNum"}
     assert discreet.tabulate(public_data("pg15.parquet"), ["Group2", "Age"], **options).hidden == 0

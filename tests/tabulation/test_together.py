@@ -6,6 +6,7 @@ from specs import recipient, record_in, unpassed, write_spec
 
 import discreet
 from discreet.tabulation import measures
+from discreet.tabulation.solver import pattern
 
 GRID = {(region, kind): 30 for region in "NSEW" for kind in "abc"}
 REGULATOR = {"kind": "vendor", "needs": "exact-totals"}
@@ -35,13 +36,14 @@ def tables(name, *lines):
 @pytest.mark.parametrize("options", [{}, {"recipient": ""}, {"person": None, "one_row_per_person": True}])
 @pytest.mark.parametrize("is_leaver", [False, True])
 def test_subtracting_last_year_does_not_give_one_persons_amount(people, release, figures, options, is_leaver):
-    years = [people(GRID), pl.concat([people(GRID), people({("N", "a"): [77]}, first=900)])]
+    many = people({(region, kind): 15 for region in "SEW" for kind in "abc"}, first=1000)
+    years = [people(GRID), pl.concat([people(GRID), many, people({("N", "a"): [77]}, first=900)])]
     if "person" in options:
         years = [each.drop("id").with_columns(year=year) for year, each in enumerate(years)]
     first, second = (release(each, sum="cost", **options) for each in years[:: -1 if is_leaver else 1])
     found = figures(second.table)
     assert (first.hidden, len(second.earlier)) == (0, 1)
-    assert [found[cell] for cell in (("N", "a"), ("N", "Total"), ("Total", "a"), ("Total", "Total"))] == ["*"] * 4
+    assert [found["N", kind] for kind in ("a", "b", "c", "Total")] == ["*"] * 4
     assert second.hidden < second.cells / 2
 
 
@@ -52,10 +54,62 @@ def test_the_pattern_does_not_show_a_newcomers_cell(people, release, figures):
     assert [found["N", kind] for kind in ("a", "b", "c", "Total")] == ["*"] * 4
 
 
-def test_a_count_that_one_newcomer_sets_apart_is_refused(people, release):
-    release(people(GRID), count=True)
+@pytest.mark.parametrize("figure", [{"count": True}, {"sum": "cost"}])
+def test_a_table_that_one_newcomer_sets_apart_is_refused(people, release, figure):
+    release(people(GRID), **figure)
     with pytest.raises(discreet.InputError, match="too few people set this apart"):
-        release(pl.concat([people(GRID), people({("N", "a"): 1}, first=900)]), count=True)
+        release(pl.concat([people(GRID), people({("N", "a"): 1}, first=900)]), **figure)
+
+
+def test_a_finer_table_after_one_newcomer_is_hidden_alike_wherever_they_are(people, release):
+    rows, patterns = people({cell: 30 + 3 * place for place, cell in enumerate(GRID)}), set()
+    for name, cell in enumerate([("N", "a"), ("E", "c"), ("W", "b")]):
+        release(rows, "region", sum="cost", recipient=f"r{name}")
+        later = release(pl.concat([rows, people({cell: 1}, first=900)]), sum="cost", recipient=f"r{name}")
+        patterns.add(tuple(later.table["value"] == "*"))
+    assert len(patterns) == 1
+    assert later.cells - later.hidden >= 10
+
+
+@pytest.mark.parametrize("figure", [{"count": True}, {"sum": "cost"}])
+def test_a_cell_is_shown_again_once_enough_people_have_come(people, release, figures, figure):
+    rows, shown = people(GRID), []
+    for year in range(1, 4):
+        shown.append(figures(release(rows, "region", **figure).table)["N"] != "*")
+        newcomers = {("N", "a"): 7, **{(region, "a"): 20 for region in "SEW"}}
+        rows = pl.concat([rows, people(newcomers, first=1000 * year)])
+    assert shown == [True, False, True]
+
+
+def test_bands_are_merged_until_enough_people_have_come_to_each(people, release):
+    ages = [10, 25, 35, 50]
+    rows = people({"N": ages * 30}, ["region"]).with_columns(age="cost")
+    options = {"sum": "cost", "band": {"age": [20, 30, 40]}, "merge_bands": "age"}
+    assert len(release(rows, "age", **options).bands["age"]) == 3
+    later = pl.concat([rows, people({"N": ages * 7}, ["region"], first=900).with_columns(age="cost")])
+    result = release(later, "age", **options)
+    assert (result.hidden, list(result.bands["age"])) == (0, [30])
+
+
+def test_a_run_merges_bands_rather_than_withhold_the_second_year(people, tmp_path):
+    ages = [10, 25, 35, 50]
+    rows = people({"N": ages * 30}, ["region"]).with_columns(age="cost").rename({"id": "PolNum"})
+    columns = COLUMNS.replace('kind = { role = "quasi" }', 'age = { role = "quasi", bands = [20, 30, 40] }')
+    asked = recipient("regulator", **REGULATOR) + tables("regulator", 'by = "age"\nsum = "cost"')
+    later = pl.concat([rows, rows.head(28).with_columns(pl.col("PolNum") + 900)])
+    for year, data in enumerate([rows, later]):
+        spec = write_spec(tmp_path, asked, data=data, columns=columns)
+        assert discreet.run(spec, output=tmp_path / f"{year}").exit_status == 0
+    [table] = (tmp_path / "1/regulator").glob("*/0*.csv")
+    assert pl.read_csv(table).rows() == [("up to 30", 37 * 35), ("over 30", 37 * 85), ("Total", 37 * 120)]
+
+
+def test_a_request_keeps_its_pattern_whatever_the_solver_would_now_choose(people, release, monkeypatch):
+    rows = people({**GRID, ("N", "a"): 3})
+    first = release(rows, count=True)
+    monkeypatch.setattr(pattern, "_orders", lambda problem, _: iter([problem.size.argsort()]))
+    assert release(rows, count=True).table.equals(first.table)
+    assert not release(rows, count=True, recipient="auditor").table.equals(first.table)
 
 
 def test_a_year_of_new_amounts_and_another_recipient_lose_nothing(people, release):
@@ -84,7 +138,8 @@ def test_a_renamed_column_starts_no_new_history(people, release):
     later = pl.concat([people(GRID), people({("N", "a"): 1}, first=900)]).with_columns(
         paid=pl.col("cost") + pl.col("id")
     )
-    assert release(later.drop("cost"), sum="paid").hidden >= 4
+    with pytest.raises(discreet.InputError, match="too few people set this apart"):
+        release(later.drop("cost"), sum="paid")
 
 
 def test_a_band_edge_that_moves_does_not_expose_those_between(people, release, figures):

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.sparse import csr_array, diags_array
 
-from discreet.model.arrays import Integers
+from discreet.model.arrays import Flags, Integers
 from discreet.tabulation.rules import Contributors
 
 
@@ -13,12 +13,16 @@ class CellSums(NamedTuple):
     sums: csr_array
     marginal: Integers
     people: Integers
+    released: Flags
+    """The cells that an earlier table showed."""
 
 
 class Differences(NamedTuple):
     sums: csr_array
     cell: Integers
     """The cell that each was subtracted from."""
+    is_released: Flags
+    """Whether an earlier table showed all that was subtracted."""
 
 
 def differences(table: CellSums, other: CellSums, people: Contributors, k: int) -> Differences:
@@ -36,4 +40,4 @@ def differences(table: CellSums, other: CellSums, people: Contributors, k: int) 
     parts = csr_array((np.ones(len(pair)), (pair, part)), shape=(len(pairs), len(other.marginal)))
     kept = parts @ other.people >= k
     cells = pairs[kept] // marginals
-    return Differences(table.sums[cells] - parts[kept] @ other.sums, cells)
+    return Differences(table.sums[cells] - parts[kept] @ other.sums, cells, parts[kept] @ ~other.released == 0)

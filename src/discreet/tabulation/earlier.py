@@ -32,9 +32,9 @@ class Published(NamedTuple):
     targets: Targets
 
     def as_arrays(self) -> dict[str, NDArray[Any]]:
-        """This is a stored format. An input too large to list leaves only its `measure`."""
+        """This is a stored format. An input too large to list leaves only its `measure` and `shown`."""
         if not len(self.entries.row):
-            return {"names": np.array([self.measure, self.basis])}
+            return {"names": np.array([self.measure, self.basis]), "shown": self.shown}
         entries, targets = self.entries, self.targets
         arrays = {"names": np.array([self.measure, self.basis, *self.labels]), "person": entries.person}
         arrays |= {"atom": entries.atom.astype(np.int32), "labels": np.array(list(self.labels.values()), np.uint64)}

@@ -8,6 +8,7 @@ from itertools import takewhile
 from discreet.history.earlier import Audience, Entered, entered_releases, named
 from discreet.history.footprint import keep_arrays, kept_arrays
 from discreet.history.people import InputHistory
+from discreet.model.arrays import Flags
 from discreet.model.errors import InputError
 from discreet.tables.contributions import MOST_LISTED
 from discreet.tabulation.earlier import Extract, Published, from_arrays, is_renamed, stored_measure
@@ -37,15 +38,25 @@ class TableHistory:
         ]
 
     @cached_property
+    def _sent(self) -> list[Entered]:
+        return [each for each in self.within_reach if each.footprint.tables and each.release.may_have_left]
+
+    @cached_property
     def held(self) -> list[Entered]:
         """A request met before sees only what came before it, so it is met alike."""
-        sent = (each for each in self.within_reach if each.footprint.tables and each.release.may_have_left)
-        before = takewhile(lambda each: each.footprint.request != self.request, sent)
+        before = takewhile(lambda each: each.footprint.request != self.request, self._sent)
         return list({each.footprint.request: each for each in before}.values())
 
     @property
     def requests(self) -> tuple[str, ...]:
         return tuple(each.footprint.request for each in self.held)
+
+    def hidden_before(self, measure: str, cells: int) -> Flags | None:
+        """What was hidden when this request was last met. Another pattern, as rounding elsewhere could give, leaks."""
+        same = [each for each in self._sent if each.footprint.request == self.request]
+        stored = (kept_arrays(self.people.register, digest) for each in same[-1:] for digest in each.footprint.tables)
+        shown = (arrays["shown"] for arrays in stored if stored_measure(arrays) == measure)
+        return next((~each for each in shown if len(each) == cells), None)
 
     def of_measure(self, today: Extract) -> dict[str, list[Published]]:
         """By release, the earlier cells that add up the same thing."""

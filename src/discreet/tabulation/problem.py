@@ -81,9 +81,13 @@ def state_problem(
     sums = [each @ of_today for each in own_sums]
     old = [each.sums @ parts for each, parts in zip(earlier, of_earlier, strict=True)]
     facts = [people.facts(each, rules.largest) for each in sums]
-    tables = [CellSums(s, layer.table.marginal, f.people) for s, layer, f in zip(sums, layers, facts, strict=True)]
+    tables = [
+        CellSums(s, layer.table.marginal, f.people, np.zeros(len(f.people), np.bool_))
+        for s, layer, f in zip(sums, layers, facts, strict=True)
+    ]
     tables += [
-        CellSums(s, each.marginal, people.facts(s, rules.largest).people) for s, each in zip(old, earlier, strict=True)
+        CellSums(s, each.marginal, people.facts(s, rules.largest).people, each.shown)
+        for s, each in zip(old, earlier, strict=True)
     ]
     found, near = _unsafe_differences(tables, layers, people, rules)
 
@@ -98,7 +102,9 @@ def state_problem(
             is_usual = 2 * entries.people[entries.amount == 0].sum() > entries.people.sum()
             shared |= is_uniform(known) & ~(is_usual & (known.size == 0))
         direct = is_few(known, rules), is_dominated(known, rules), shared
-        targets.down[~np.any(direct, axis=0)] = 0
+        # A cell that is only near another has no secret but the difference. Somebody must seem able to have come to it.
+        is_only_near = ~np.any(direct, axis=0)
+        targets.down[is_only_near], targets.up[is_only_near] = 0, people.least_doubt(rules)
         reasons.append([*direct, near[index]])
         own.append(targets.where(np.any(reasons[-1], axis=0)))
 
@@ -153,20 +159,23 @@ def _unsafe_differences(
     """The differences to protect; and for each layer, the cells to hide lest the pattern show where they lie."""
     found, near = [], [np.zeros(layer.table.size, np.bool_) for layer in layers]
     for one, other in permutations(range(len(tables)), 2):
-        if min(one, other) >= len(layers):
+        if min(one, other) >= len(layers) and tables[one].released.all() and tables[other].released.all():
             continue
         if max(one, other) < len(layers) and layers[one].counts_rows and layers[one].table is layers[other].table:
             continue  # a count, and the rows behind a mean: they differ only by those that lack a value
         tick()
         left = differences(tables[one], tables[other], people, rules.k)
         facts = people.facts(left.sums, rules.largest)
-        found.append(people.targets(left.sums, facts, rules).where(is_few(facts, rules) | is_dominated(facts, rules)))
+        is_unsafe = is_few(facts, rules) | is_dominated(facts, rules)
+        found.append(people.targets(left.sums, facts, rules).where(is_unsafe))
         if one < len(layers):
             layer, changed = layers[one], tables[one].people.copy()
             np.minimum.at(changed, left.cell, facts.people)
             is_matched = np.isin(np.arange(len(changed)), left.cell)
-            if layer.counts_rows and other >= len(layers):  # of a newcomer, a count has nothing to tell but the cell
-                near[one] |= layer.table.with_parts(is_matched & (changed > 0) & (changed < rules.k))
+            near[one][left.cell[is_unsafe & left.is_released]] = True
+            # If only the cell that a newcomer came to were hidden, the pattern would show which it is.
+            has_few = np.isin(np.arange(len(changed)), left.cell[is_few(facts, rules) & left.is_released])
+            near[one] |= layer.table.with_parts(has_few) & (layer.counts_rows | (is_matched & (changed < rules.k)))
             for dimension in layer.sensitive:
                 # A cell that differs by far more people than its group does has no like in the other table.
                 group = changed[layer.table.totals_along(dimension)]

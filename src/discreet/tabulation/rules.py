@@ -119,6 +119,10 @@ class Contributors:
         people = listed + (both @ self.other_people).astype(np.int64)
         return CellFacts(people, np.bincount(net.row, size, count) + both @ self.other_size, tops, leader)
 
+    def least_doubt(self, rules: CellRules) -> float:
+        """The protection that one typical person's amount would need."""
+        return 1.0 if self.is_count else rules.p_percent / 100 * self.typical
+
     def targets(self, sums: csr_array, facts: CellFacts, rules: CellRules) -> Targets:
         """Each sum with the protection that it would need, were it unsafe."""
         share = rules.p_percent / 100

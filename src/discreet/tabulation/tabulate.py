@@ -22,7 +22,7 @@ from discreet.tabulation.audit.reading import read_cells
 from discreet.tabulation.earlier import Published
 from discreet.tabulation.figures import CellValues, cell_values, table_rows
 from discreet.tabulation.history import IF_UNSENT, TableHistory
-from discreet.tabulation.measures import reduce_rows
+from discreet.tabulation.measures import Measure, reduce_rows
 from discreet.tabulation.merging import with_merged_bands
 from discreet.tabulation.options import (
     STATISTIC,
@@ -37,6 +37,9 @@ from discreet.tabulation.problem import REASONS
 from discreet.tabulation.result import LEGEND, ExactTable, ExactTables
 from discreet.tabulation.shortfall import Shortfall
 from discreet.tabulation.solver.pattern import Suppression
+
+MOST_TANGLE = 20_000_000
+"""Unsafe cells times the cells in one slice of a table: the size of the matrix that the audit may have to work on."""
 
 
 def tabulation_identity(dataset: Dataset, options: TabulationOptions) -> dict[str, Stated]:
@@ -54,16 +57,34 @@ def tabulation_identity(dataset: Dataset, options: TabulationOptions) -> dict[st
     }
 
 
+def _refuse_tangle(measure: Measure) -> None:
+    """A slice is across the longest dimension. In two dimensions the audit's matrix is sparse, so any size will do."""
+    slices = [table.size // max(table.shape) for table in measure.tables if len(table.shape) > 2]
+    unsafe, most = int(measure.problem.unsafe.sum()), MOST_TANGLE // max(slices, default=1)
+    if unsafe > most:
+        raise InputError(
+            f"{counted(unsafe, 'cell')} are unsafe, and in a table of this shape at most {most:,} can be protected.",
+            "Tabulate by fewer columns, or by wider bands.",
+        )
+
+
 class Tabulator:
     """Making one protects the tables. It writes and stores nothing."""
 
     def __init__(self, dataset: Dataset, options: TabulationOptions, history: TableHistory) -> None:
         announce("Adding up the cells")
-        self.dataset, self.options = with_merged_bands(dataset, options), options
+        self.dataset, self.options = with_merged_bands(dataset, options, history), options
         self._atoms, self._tables, self._measures = reduce_rows(self.dataset, options, history)
+        for each in self._measures.values():
+            _refuse_tangle(each)
         announce("Choosing the cells to hide")
         self._audits = {column: RangeAudit(each.problem) for column, each in self._measures.items()}
-        self._patterns = {column: Suppression(each.problem, each.tables) for column, each in self._measures.items()}
+        self._patterns = {
+            column: Suppression(
+                each.problem, each.tables, history.hidden_before(each.extract.measure, len(each.problem.size))
+            )
+            for column, each in self._measures.items()
+        }
         announce("Auditing the tables")
         while exposed := self._shortfalls(rows := self._rows()):
             before = sum(map(np.count_nonzero, self._hidden.values()))

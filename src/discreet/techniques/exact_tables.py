@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
@@ -21,6 +22,7 @@ from discreet.tables.classes import count_classes
 from discreet.tabulation.atoms import MOST_CELLS
 from discreet.tabulation.history import TableHistory
 from discreet.tabulation.options import STATISTIC, VALUE, CellRules, TabulationOptions
+from discreet.tabulation.problem import DIFFERENCED
 from discreet.tabulation.result import LEGEND, NOT_A_PROOF, ExactTables
 from discreet.tabulation.tabulate import Tabulator, tabulation_identity
 from discreet.techniques.core.protocol import Settings, Technique
@@ -136,8 +138,18 @@ class ExactTabulation(Technique[ExactSettings]):
         return TableHistory(self.history, Audience(self.request.name, self.request.recipient.relationship), self.key)
 
     def _tabulator(self) -> Tabulator:
-        """Made anew for each use, since another recipient of this run may have been given tables meanwhile."""
-        return Tabulator(self.context.dataset, self._asked, self._earlier())
+        """Made anew for each use, since another recipient of this run may have been given tables meanwhile.
+
+        Where earlier tables leave too little to show, bands are merged, so that each cell differs by more people.
+        """
+        dataset, asked, history = self.context.dataset, self._asked, self._earlier()
+        tabulator = Tabulator(dataset, asked, history)
+        for name in tabulator.result.alternative if tabulator.result.earlier else ():
+            if self._enough(tabulator.result).status == "pass":
+                break
+            asked = replace(asked, merge_bands=(*asked.merge_bands, name))
+            tabulator = Tabulator(dataset, asked, history)
+        return tabulator
 
     @cached_property
     def _asked(self) -> TabulationOptions:
@@ -162,8 +174,11 @@ class ExactTabulation(Technique[ExactSettings]):
         finding = f"{percent(share)} of the cells are hidden; the policy allows {percent(most)}."
         if share <= most:
             return _ENOUGH.check("Enough is shown", "pass", finding)
+        wait = " Or wait until more people have come or gone." * any(t.reasons[DIFFERENCED] for t in result.tables)
         merge = "".join(f', or add merge_bands = ["{name}"]' for name in result.alternative[:1])
-        return _ENOUGH.check("Enough is shown", "fail", finding, f"Tabulate by fewer columns or wider groups{merge}.")
+        return _ENOUGH.check(
+            "Enough is shown", "fail", finding, f"Tabulate by fewer columns or wider groups{merge}.{wait}"
+        )
 
     def _conditions(self, history: TableHistory) -> Iterator[str]:
         others = history.within_reach

@@ -4,6 +4,7 @@ Where much is hidden, nearly every target lies on one, and a greedy walk finds i
 """
 
 import numpy as np
+from numpy.random import Generator
 from scipy.sparse import csr_array
 
 from discreet.model.arrays import Flags, Floats, Integers
@@ -15,14 +16,14 @@ _TRIES, _LONGEST, _CHOICES = 24, 40, 400
 
 
 def short_cycles(
-    shown: csr_array, room: Floats, is_known: Flags, aims: csr_array, wanted: Floats, held: csr_array, seed: int
+    shown: csr_array, room: Floats, is_known: Flags, aims: csr_array, wanted: Floats, held: csr_array, draws: Generator
 ) -> csr_array:
     """For each row of `aims`, a change that raises it by `wanted` and leaves its row of `held` alone; or no change.
 
     No atom falls by more than its `room`. Those that some reader knows are avoided where others will do.
     """
     sums = as_rows(shown), as_rows(csr_array(shown.T))
-    atoms, amounts = _cycles(*sums, room, is_known, as_rows(aims), wanted, as_rows(held), seed)
+    atoms, amounts = _cycles(*sums, room, is_known, as_rows(aims), wanted, as_rows(held), draws)
     line, place = np.nonzero(amounts)
     return csr_array((amounts[line, place], (line, atoms[line, place])), shape=aims.shape)
 
@@ -34,10 +35,18 @@ def _row(rows: Rows, number: int) -> Integers:
 
 @step
 def _next_atom(
-    choices: Integers, sign: int, cells_of: Rows, excess: Integers, barred: Integers, is_known: Flags, room: Floats, need: float
+    choices: Integers,
+    sign: int,
+    cells_of: Rows,
+    excess: Integers,
+    barred: Integers,
+    is_known: Flags,
+    room: Floats,
+    need: float,
+    chance: float,
 ) -> int:
     """The atom whose move leaves the shown cells least wrong. Ties fall by chance."""
-    best, least, first = -1, np.inf, np.random.randint(len(choices))
+    best, least, first = -1, np.inf, int(chance * len(choices))
     for at in range(min(len(choices), _CHOICES)):
         atom = choices[(first + at) % len(choices)]
         if not barred[atom] and (sign > 0 or room[atom] >= need):
@@ -51,9 +60,8 @@ def _next_atom(
 
 @kernel
 def _cycles(
-    shown: Rows, cells_of: Rows, room: Floats, is_known: Flags, aims: Rows, wanted: Floats, held: Rows, seed: int
+    shown: Rows, cells_of: Rows, room: Floats, is_known: Flags, aims: Rows, wanted: Floats, held: Rows, draws: Generator
 ) -> tuple[Integers, Floats]:
-    np.random.seed(seed)
     atoms, amounts = np.zeros((len(wanted), _LONGEST), np.int64), np.zeros((len(wanted), _LONGEST))
     excess, barred = np.zeros(len(shown[0]) - 1, np.int64), np.zeros(len(room), np.int64)
     for aim in range(len(wanted)):
@@ -61,7 +69,7 @@ def _cycles(
         for atom in _row(held, aim):
             barred[atom] += 1
         for _ in range(_TRIES if len(own) else 0):
-            first = np.random.randint(len(own))
+            first = int(draws.random() * len(own))
             atom, sign, length, wrong = own[first], 1 if aims[2][aims[0][aim] + first] > 0 else -1, 0, 0
             if barred[atom] or (sign < 0 and room[atom] < need):
                 continue
@@ -80,7 +88,9 @@ def _cycles(
                 if wrong < 0:
                     break
                 sign = -1 if excess[wrong] > 0 else 1
-                atom = _next_atom(_row(shown, wrong), sign, cells_of, excess, barred, is_known, room, need)
+                atom = _next_atom(
+                    _row(shown, wrong), sign, cells_of, excess, barred, is_known, room, need, draws.random()
+                )
             for at in range(length):
                 barred[path[at]] -= 1
                 for cell in _row(cells_of, path[at]):

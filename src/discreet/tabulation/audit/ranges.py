@@ -99,8 +99,7 @@ class RangeAudit:
             sides, targets = np.transpose(aims)
             sides |= self._targets.either[targets] & (draws.random(len(aims)) < 0.5)
             rows = diags_array(np.take(_SIGNS, sides)) @ self._targets.sums[targets]
-            seed, wanted = int(draws.integers(2**31)), self._needed[sides, targets]
-            self._credit(knowledge.cycles(csr_array(rows), wanted, held, is_known, seed))
+            self._credit(knowledge.cycles(csr_array(rows), self._needed[sides, targets], held, is_known, draws))
             stuck = {aim for aim, each in zip(aims, before, strict=True) if self._open.get(aim, set()) == each}
             failed |= stuck
             if len(stuck) > (1 - _WORTHWHILE) * len(aims):
@@ -155,7 +154,7 @@ class RangeAudit:
         return Knowledge(self._problem, self._cells, np.zeros(self._cells.shape[0], np.bool_))
 
     def _credit(self, witnesses: Witnesses) -> None:
-        """Clear each reader, for each target, whose own atoms stay as they are in a witness that moves it far enough."""
+        """A witness that moves a target far enough clears it for each reader whose own atoms stay as they are."""
         changes, times, noise = witnesses
         theirs = abs(changes) @ self._known_by
         theirs.data[theirs.data <= noise[lines_of(theirs)]] = 0

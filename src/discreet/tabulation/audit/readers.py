@@ -57,13 +57,15 @@ class Knowledge:
 
         return ChangeSearch(self._shown, self._is_open, self._floored, self._most_fall)
 
-    def cycles(self, aims: csr_array, wanted: Floats, held: csr_array, is_known: Flags, seed: int) -> Witnesses:
+    def cycles(
+        self, aims: csr_array, wanted: Floats, held: csr_array, is_known: Flags, draws: np.random.Generator
+    ) -> Witnesses:
         """A quick try at many aims, of which some get no change."""
         from discreet.tabulation.audit.cycles import short_cycles
 
         shown, aims = (_without(each, ~self._is_open) for each in (self._shown, aims))
         room = self._most_fall[: len(is_known)]
-        return self.checked(short_cycles(shown, room, is_known, aims, wanted, held, seed), wanted)
+        return self.checked(short_cycles(shown, room, is_known, aims, wanted, held, draws), wanted)
 
     def furthest(self, aim: csr_array, wanted: float, held: Integers) -> tuple[Witnesses, float]:
         """A change that has been checked, and how far it raises the one row of `aim`."""

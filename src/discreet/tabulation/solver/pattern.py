@@ -21,10 +21,13 @@ _MOST_FOR_ORDERS = 10_000
 
 
 class Suppression:
-    def __init__(self, problem: SuppressionProblem, tables: Sequence[CrossTable]) -> None:
+    def __init__(self, problem: SuppressionProblem, tables: Sequence[CrossTable], before: Flags | None) -> None:
+        """`before` is the pattern that this same request was given, if it has been met."""
         self._problem, self._tables, self._cuts = problem, tables, Counter[int]()
         self.hidden, self._order = problem.unsafe, np.zeros(0, np.int64)
-        if len(problem.owner):
+        if before is not None:
+            self.hidden, self._order = before | problem.unsafe, next(_orders(problem, tables))
+        elif len(problem.owner):
             ones = _sums_of_ones(problem)
             targets = vstack([problem.targets.sums, ones], format="csr")
             owner, alone = (

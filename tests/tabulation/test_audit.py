@@ -1,0 +1,64 @@
+"""The compiled searches, each against a slow and obvious twin."""
+
+import numpy as np
+import pytest
+from scipy.linalg import null_space as dense_null_space
+from scipy.optimize import linprog
+from scipy.sparse import csr_array
+
+from discreet.tabulation.audit.cycles import short_cycles
+from discreet.tabulation.audit.null_space import null_space
+from discreet.tabulation.audit.search import ChangeSearch
+from discreet.tabulation.solver.elimination import hidden_by_elimination
+
+SHAPE, ATOMS = (4, 4, 3), 48
+
+
+def table(seed):
+    """The lines of a table in three dimensions with a fifth of its atoms shown, and each atom's amount."""
+    draws, atoms = np.random.default_rng(seed), np.eye(ATOMS)
+    lines = [atoms.reshape(*SHAPE, ATOMS).sum(axis).reshape(-1, ATOMS) for axis in range(3)]
+    return np.vstack([*lines, atoms[draws.random(ATOMS) < 0.2]]), draws.lognormal(3, 1, ATOMS)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_null_space_is_whole(seed):
+    shown, amounts = table(seed)
+    columns = null_space(csr_array(shown), np.ones(ATOMS, bool), amounts)[0].toarray()
+    assert np.abs(shown @ columns).max() < 1e-9
+    assert np.linalg.matrix_rank(columns) == dense_null_space(shown).shape[1]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_search_goes_as_far_as_a_linear_programme(seed):
+    shown, amounts = table(seed)
+    search = ChangeSearch(csr_array(shown), np.ones(ATOMS, bool), csr_array((0, ATOMS)), amounts)
+    for atom in range(0, ATOMS, 5):
+        aim, held = np.eye(ATOMS)[[atom]] * (-1) ** atom, np.array([ATOMS - 1 - atom])
+        bounds = [(0, 0) if each in held else (-amount, None) for each, amount in enumerate(amounts)]
+        best = -linprog(-aim[0], A_eq=shown, b_eq=np.zeros(len(shown)), bounds=bounds).fun
+        assert search.furthest(csr_array(aim), 1e4, held).toarray()[0] @ aim[0] == pytest.approx(best, abs=1e-4)
+
+
+def test_a_cycle_keeps_every_shown_cell_and_every_bound():
+    shown, amounts = table(0)
+    aims, held = csr_array(np.eye(ATOMS)), csr_array(np.roll(np.eye(ATOMS), 1, axis=1))
+    wanted, draws = np.full(ATOMS, 5.0), np.random.default_rng(0)
+    changes = short_cycles(csr_array(shown), amounts, amounts < 0, aims, wanted, held, draws).toarray()
+    assert not (changes @ shown.T).any()
+    assert (changes >= -amounts).all()
+    assert not (changes * held.toarray()).any()
+    assert set(changes.diagonal()) == {0, 5}
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_elimination_hides_just_the_cells_that_would_give_a_target(seed):
+    draws = np.random.default_rng(seed)
+    atoms = np.eye(ATOMS)[draws.permutation(ATOMS)]
+    targets, cells = atoms[:3], np.vstack([table(seed)[0][:40], atoms[3:]])
+    shown, expected = [], []
+    for cell in cells:
+        expected.append(bool((np.abs(targets @ dense_null_space(np.array([*shown, cell]))).sum(axis=1) < 1e-9).any()))
+        shown += [] if expected[-1] else [cell]
+    found = hidden_by_elimination(csr_array(cells), 0, csr_array(targets), np.full(3, -1), np.zeros(3, bool))
+    assert found.tolist() == expected
