@@ -159,8 +159,18 @@ def test_a_workbook_is_a_cross_table_of_numbers(people, tmp_path):
     tabulate(rows, mean="cost", count=True, output=tmp_path / "out.xlsx")
     sheet = openpyxl.load_workbook(tmp_path / "out.xlsx").active
     lines = list(sheet.values)
-    assert lines[1] == ("region", "statistic", "007", "a", "b", "c", "Total")
-    assert (lines[2][:4], sheet["A3"].data_type) == (("=1+1", "count", 13, "*"), "s")
+    assert lines[0][0] == "Count and mean of cost by region and kind"
+    assert lines[2] == ("region", "statistic", "007", "a", "b", "c", "Total")
+    assert (lines[3][:4], sheet["A4"].data_type) == (("=1+1", "count", 13, "*"), "s")
+    assert (sheet["D5"].number_format, sheet["D11"].number_format) == ("#,##0", "#,##0.00")
+
+
+@pytest.mark.parametrize(("by", "last"), [("region", ("Total", 3.6e12)), ([], (3.6e12,))])
+def test_a_workbook_of_one_dimension_runs_down_and_has_room_for_its_numbers(people, tmp_path, by, last):
+    tabulate(people(GRID).with_columns(cost=1e10), by, sum="cost", output=tmp_path / "out.xlsx")
+    sheet = openpyxl.load_workbook(tmp_path / "out.xlsx").active
+    assert list(sheet.values)[-1] == last
+    assert sheet.column_dimensions["AB"[len(last) - 1]].width > len("3,600,000,000,000")
 
 
 @pytest.mark.parametrize("wrong", [{"*": "0"}, {"*": "30", "30": "30"}, {"30": "31"}])

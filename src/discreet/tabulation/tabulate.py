@@ -14,7 +14,7 @@ from discreet.model.identity import Stated
 from discreet.model.progress import announce
 from discreet.model.recodings import SUPPRESSED, Bands, content_of
 from discreet.model.wording import counted, listed
-from discreet.tables.cross_table import write_cross_table
+from discreet.tables.cross_table import CrossLayout, write_cross_table
 from discreet.tables.write import write_table
 from discreet.tabulation.atoms import TOTAL
 from discreet.tabulation.audit.ranges import RangeAudit
@@ -104,10 +104,13 @@ class Tabulator:
             if len(written) != len(rows[index]) or self._shortfalls([*rows[:index], written, *rows[index + 1 :]]):
                 raise GuaranteeError("The table as written does not pass the audit, so it was not kept.")
 
-        flat = [chain[0] for chain in self.options.hierarchies(request) if len(chain) == 1]
-        if path.suffix.lower() == ".xlsx" and flat:
-            notes = [title_of(request), *LEGEND]
-            write_cross_table(rows[index], path, across=flat[-1], value=VALUE, total=TOTAL, notes=notes, guard=guard)
+        if path.suffix.lower() == ".xlsx":
+            dimensions, lines = self.options.hierarchies(request), rows[index]
+            flat = [chain[0] for chain in dimensions if len(chain) == 1 and len(dimensions) > 1]
+            if not flat and STATISTIC not in lines.columns:
+                lines = lines.with_columns(pl.lit(next(statistics_of(request)).name).alias(STATISTIC))
+            layout = CrossLayout(title_of(request), flat[-1] if flat else STATISTIC, VALUE, STATISTIC, TOTAL, LEGEND)
+            write_cross_table(lines, path, layout, guard)
         else:
             write_table(rows[index], path, guard=lambda written: guard(written.collect()))
 

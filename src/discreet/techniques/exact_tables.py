@@ -77,7 +77,7 @@ class ExactTabulation(Technique[ExactSettings]):
         return {"recipient": self.request.key, **tabulation_identity(self.context.dataset, self._asked)}
 
     def describe(self) -> Outlook:
-        result = self._tabulator().result
+        result = self._tabulator(self._earlier()).result
         enough = self._enough(result)
         return Outlook(
             gets=_gets(result),
@@ -89,7 +89,7 @@ class ExactTabulation(Technique[ExactSettings]):
 
     def apply(self, folder: Path) -> Treatment:
         asked, history = self._asked, self._earlier()
-        tabulator, files, titles = Tabulator(self.context.dataset, asked, history), {}, []
+        tabulator, files, titles = self._tabulator(history), {}, []
         result, recodings = tabulator.result, tabulator.dataset.recodings(asked.by)
         for index, table in enumerate(result.tables):
             stem = re.sub(r"[\W_]+", "-", table.name.lower(), flags=re.ASCII)[:60].strip("-")
@@ -137,12 +137,12 @@ class ExactTabulation(Technique[ExactSettings]):
     def _earlier(self) -> TableHistory:
         return TableHistory(self.history, Audience(self.request.name, self.request.recipient.relationship), self.key)
 
-    def _tabulator(self) -> Tabulator:
+    def _tabulator(self, history: TableHistory) -> Tabulator:
         """Made anew for each use, since another recipient of this run may have been given tables meanwhile.
 
         Where earlier tables leave too little to show, bands are merged, so that each cell differs by more people.
         """
-        dataset, asked, history = self.context.dataset, self._asked, self._earlier()
+        dataset, asked = self.context.dataset, self._asked
         tabulator = Tabulator(dataset, asked, history)
         for name in tabulator.result.alternative if tabulator.result.earlier else ():
             if self._enough(tabulator.result).status == "pass":
