@@ -1,80 +1,150 @@
-"""Reading and writing files, beside pandas and polars with their default settings, which check far less."""
+"""Reading and writing files, beside pandas with its default settings, which checks far less."""
 
 import argparse
+import os
 import sys
 import tempfile
+from contextlib import chdir
 from pathlib import Path
 
-import pandas as pd
 import polars as pl
-from harness import process, show, timed
+from harness import DISCREET, LECTURE_FLAGS, process, show, timed
 
-from discreet import read
-from discreet.release.portfolio import simulate_portfolio
+from discreet import read, simulate_portfolio
 from discreet.tables.write import write_table
 
-
-def widened(rows, columns):
-    copies = [rows.rename(lambda name, copy=copy: f"{name}{copy}") for copy in range(-(-columns // rows.width))]
-    return pl.concat(copies, how="horizontal")[:, :columns]
-
-
-def continental(rows, path):
-    text = rows.write_csv(separator=";", decimal_comma=True, line_terminator="\r\n")
-    path.write_bytes(f"Relevé des polices\r\n\r\n{text}".encode("cp1252"))
-
-
-def seconds(work, repeats):
-    return f"{timed(work, repeats)[0]:.2f} s"
-
-
-def reading(folder, largest, peers):
-    small, large = simulate_portfolio(5000), simulate_portfolio(largest)
-    for rows, target in ((small, ""), (widened(small, 200), ""), (large, "about 2 s for a million rows")):
-        path = folder / "clean.csv"
-        rows.write_csv(path)
-        others = [lambda path=path: pd.read_csv(path), lambda path=path: pl.read_csv(path, infer_schema_length=None)]
-        times = [seconds(work, 1) if peers else "" for work in others]
-        yield f"CSV, {len(rows):,} × {rows.width}", seconds(lambda path=path: read(path), 3), target, *times
-    continental(large, folder / "saved.csv")
-    yield (
-        "The same with a title, semicolons and Windows-1252",
-        seconds(lambda: read(folder / "saved.csv"), 1),
-        "",
-        "",
-        "",
-    )
-
-
-def added_to_a_command(folder):
-    rows = simulate_portfolio(5000)
-
-    def whole_process(ending):
-        write_table(rows, folder / f"small{ending}")
-        program = "import sys, numpy, discreet; discreet.read(sys.argv[1])"
-        return timed(lambda: process(sys.executable, "-c", program, folder / f"small{ending}"), 5)[0]
-
-    added = whole_process(".csv") - whole_process(".parquet")
-    return "A process that reads 5,000 rows: CSV less Parquet", f"{added:.2f} s", "under 0.3 s", "", ""
+SPEC = """
+[data]
+path = 'large.csv'
+population = "benchmark"
+person = "PolNum"
+[recipients.university]
+relationship = "external"
+needs = "true-records"
+purpose = "Timing"
+knows = []
+[recipients.vendor]
+relationship = "external"
+needs = "aggregates"
+purpose = "Timing"
+knows = []
+[columns]
+Gender = { role = "quasi", values = ["Female", "Male"] }
+Age = { role = "quasi", bands = [25, 35, 45, 55, 65], bounds = [18, 100] }
+Value = { role = "quasi", bands = [5000, 15000, 30000] }
+Numtppd = { role = "sensitive", bounds = [0, 5] }
+"""
+AGES = "--band=Age=25,35,45,55,65"
+COMMANDS = {
+    "risk": ["large.csv", *LECTURE_FLAGS],
+    "kanon": ["large.csv", *LECTURE_FLAGS, "-k", 12, "-o", "anonymous.csv"],
+    "dp": [
+        "large.csv",
+        *("--population=benchmark", "--epsilon=1", "--person=PolNum", "--mean=Indtppd", "--bounds=Indtppd=0,5000"),
+        AGES,
+    ],
+    "tabulate": ["large.csv", "--by=Gender,Age,Category", AGES, "--sum=Indtppd", "-o", "exact.csv"],
+    "run": ["release.toml", "-o", "release"],
+}
+# The second of two calls, so that neither side's imports count.
+READING = """
+import sys, time, {module}
+for _ in range(2):
+    started = time.perf_counter()
+    {module}.{function}(sys.argv[1])
+print(time.perf_counter() - started)
+"""
 
 
-def formats(folder, count):
-    rows = simulate_portfolio(count)
-    for ending in (".csv", ".parquet", ".xlsx", ".dta", ".sav"):
-        path = folder / f"out{ending}"
-        yield ending, seconds(lambda path=path: write_table(rows, path), 1), seconds(lambda path=path: read(path), 1)
+def portfolio_file(name, rows):
+    """Written a million rows at a time, unless it is there already."""
+    if not (path := Path(name)).exists():
+        with path.open("wb") as file:
+            for start in range(0, rows, 10**6):
+                chunk = simulate_portfolio(min(10**6, rows - start), seed=start, offset=start)
+                chunk.write_csv(file, include_header=not start)
+    return path
+
+
+def each_version(options):
+    """What to put before a command, for this version and for any earlier one."""
+    return [[], *([["env", f"PYTHONPATH={options.before}"]] if options.before else [])]
+
+
+def reading(options):
+    small, large = simulate_portfolio(5000), simulate_portfolio(options.rows // 3)
+    wide = pl.concat((small.rename(lambda name, n=n: f"{name}_{n}") for n in range(10)), how="horizontal")
+    text = large.write_csv(separator=";", decimal_comma=True, line_terminator="\r\n")
+    Path("saved.csv").write_bytes(f"Relevé des polices\r\n\r\n{text}".encode("cp1252"))
+
+    def seconds(before, module, function, path):
+        program = READING.format(module=module, function=function)
+        return f"{float(process(*before, sys.executable, '-c', program, path).out):.3f} s"
+
+    def lines():
+        for rows in (small, wide, large):
+            rows.write_csv("clean.csv")
+            ours = [seconds(each, "discreet", "read", "clean.csv") for each in each_version(options)]
+            theirs = seconds([], "pandas", "read_csv", "clean.csv") if options.peers else ""
+            yield f"{len(rows):,} × {rows.width}", theirs, *ours
+        yield "With a title, semicolons and Windows-1252", "", seconds([], "discreet", "read", "saved.csv")
+
+    show(["`read` of a CSV", "pandas", "discreet", *["Before"] * bool(options.before)], lines())
+
+
+def described(done):
+    return f"{done.seconds:.1f} s", f"{done.cpu:.1f} s", f"{done.megabytes:,.0f} MB"
+
+
+def risk(options):
+    path = portfolio_file("medium.csv", options.rows)
+    runs = {
+        name: [*before, *DISCREET, "risk", path, *LECTURE_FLAGS]
+        for name, before in zip(("`risk`", "`risk`, before"), each_version(options), strict=False)
+    }
+    if options.peers:
+        runs["pandas, only reading"] = [sys.executable, "-c", f"import pandas; pandas.read_csv('{path}')"]
+    process(*runs["`risk`"])  # compiles, if need be
+    title = f"Whole process, {options.rows:,} rows, {path.stat().st_size / 1e6:,.0f} MB"
+    show([title, "Time", "CPU", "Memory"], ((name, *described(process(*each))) for name, each in runs.items()))
+
+
+def large(options):
+    path = portfolio_file("large.csv", options.large_rows)
+    Path("release.toml").write_text(SPEC)
+
+    def measured(name):
+        os.environ["DISCREET_HOME"] = tempfile.mkdtemp(dir=".")
+        return f"`{name}`", *described(process(*DISCREET, name, *COMMANDS[name]))
+
+    title = f"{options.large_rows:,} rows, {path.stat().st_size / 1e9:.2f} GB"
+    show([title, "Time", "CPU", "Memory"], map(measured, options.commands))
+
+
+def formats(options):
+    rows = simulate_portfolio(options.rows // 150)
+
+    def measured(ending):
+        path = Path(f"out{ending}")
+        return ending, *(f"{timed(work, 1)[0]:.2f} s" for work in (lambda: write_table(rows, path), lambda: read(path)))
+
+    show([f"Format, {len(rows):,} rows", "Write", "Read"], map(measured, (".csv", ".parquet", ".xlsx", ".dta", ".sav")))
 
 
 def main():
+    parts = {each.__name__: each for each in (reading, risk, large, formats)}
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--no-peers", action="store_true")
-    parser.add_argument("--rows", type=int, default=1_000_000)
+    parser.add_argument("--no-peers", dest="peers", action="store_false")
+    parser.add_argument("--parts", nargs="+", choices=parts, default=list(parts))
+    parser.add_argument("--commands", nargs="+", choices=COMMANDS, default=list(COMMANDS), help="for the large file")
+    parser.add_argument("--rows", type=int, default=3_000_000)
+    parser.add_argument("--large-rows", type=int, default=23_000_000)
+    parser.add_argument("--before", type=os.path.abspath, help="the src folder of an earlier version, to compare with")
+    parser.add_argument("--folder", help="where to keep the files for another run")
     options = parser.parse_args()
-    with tempfile.TemporaryDirectory() as name:
-        folder, count = Path(name), options.rows // 50
-        measured = [added_to_a_command(folder), *reading(folder, options.rows, not options.no_peers)]
-        show(["Reading", "discreet", "Target", "pandas", "polars, typed on all rows"], measured)
-        show([f"Format, {count:,} rows", "Write", "Read"], formats(folder, count))
+    with tempfile.TemporaryDirectory() as name, chdir(options.folder or name):
+        for part in options.parts:
+            parts[part](options)
 
 
 if __name__ == "__main__":

@@ -20,14 +20,15 @@ _METER = """
 import resource, subprocess, sys, time
 started = time.perf_counter()
 status = subprocess.call(sys.argv[1:])
-seconds, peak = time.perf_counter() - started, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss
-sys.stderr.write(f"\\0{seconds} {peak / 1024}")
+seconds, used = time.perf_counter() - started, resource.getrusage(resource.RUSAGE_CHILDREN)
+sys.stderr.write(f"\\0{seconds} {used.ru_utime + used.ru_stime} {used.ru_maxrss / 1024}")
 sys.exit(status)
 """
 
 
 class Process(NamedTuple):
     seconds: float
+    cpu: float
     megabytes: float
     out: str
 
@@ -43,7 +44,7 @@ def timed(work, repeats=3):
 
 
 def process(*command, statuses=(0,), limit=None):
-    """Wall time, peak memory and output of a whole process (Linux). Past `limit` seconds, raises `TimeoutExpired`."""
+    """Wall time, CPU time, peak memory and output of a whole process (Linux). Past `limit` seconds, raises `TimeoutExpired`."""
     metered, pipe = [sys.executable, "-c", _METER, *map(str, command)], subprocess.PIPE
     with subprocess.Popen(metered, stdout=pipe, stderr=pipe, text=True, process_group=0) as child:
         try:

@@ -87,10 +87,11 @@ def few_values(monkeypatch):
 
 
 @contextmanager
-def streaming(piece_bytes=400, held_bytes=1500, compiled=True):
+def streaming(piece_bytes=400, held_bytes=1500, compressed_bytes=0, compiled=True):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(pieces, "PIECE_BYTES", piece_bytes)
         patch.setattr(store, "HELD_BYTES", held_bytes)
+        patch.setattr(store, "COMPRESSED_BYTES", compressed_bytes)
         patch.setattr(survey, "ALL_SPELLINGS", 12)
         patch.setattr(delimited, "COMPILED_BYTES", 0 if compiled else 10**9)
         yield
@@ -109,7 +110,9 @@ def test_a_streamed_file_reads_as_it_does_whole_and_with_no_shortcut(tmp_path, s
     (path := tmp_path / "rows.csv").write_bytes(contents)
     with carefully():
         expected = outcome(path, options)
-    with streaming(held_bytes=[0, 1500, 10**9][seed % 3], compiled=seed % 4):
+    with streaming(
+        held_bytes=[0, 1500, 10**9][seed % 3], compressed_bytes=[10**9, 12_000][seed % 2], compiled=seed % 4
+    ):
         assert outcome(path, options) == expected
 
 
@@ -117,7 +120,7 @@ def test_a_streamed_file_reads_as_it_does_whole_and_with_no_shortcut(tmp_path, s
 def test_read_row_by_row_no_late_cell_changes_the_others(tmp_path, late):
     lines = [f"{row},P{row},{row / 8},{row % 3}" for row in range(130)]
     (path := tmp_path / "rows.csv").write_text("\n".join(["id,code,paid,zone", *lines, ",".join([f'"{late}"'] * 4)]))
-    with streaming():
+    with streaming(compressed_bytes=10**9 * (len(late) % 2)):
         table = read_row_by_row(open_table(path), ["paid"], dict.fromkeys(["id", "code", "zone"], ()))
         assert table.collect().rows()[:-1] == [(str(row), f"P{row}", row / 8, str(row % 3)) for row in range(130)]
 
@@ -138,6 +141,14 @@ def test_light_columns_are_held_and_heavy_ones_read_again_from_an_unchanged_file
         assert table.select(["zone"]).collect().equals(rows.select("zone"))
         with pytest.raises(InputError, match="changed while"):
             table.collect()
+
+
+def test_columns_that_fit_once_compressed_are_not_read_again(long_file):
+    path, rows = long_file
+    with streaming(held_bytes=0, compressed_bytes=10**9):
+        table = open_table(path)
+        path.unlink()
+        assert table.collect().equals(rows)
 
 
 def test_a_late_fault_is_named_by_its_line(long_file):

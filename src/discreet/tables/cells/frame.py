@@ -37,7 +37,8 @@ def lazy_rows(cells: CellStore, columns: Mapping[str, int], readers: Mapping[int
     with ThreadPoolExecutor(pl.thread_pool_size()) as pool:
         made = list(pool.map(compact_column, held))
     compact, widened = pl.DataFrame([column for column, _ in made]), [widening for _, widening in made]
-    schema = pl.Schema({name: stored_type(name) for name in columns})
+    # To count the rows polars asks for the first column, so a held one stands there.
+    schema = pl.Schema({name: stored_type(name) for name in (*held, *columns)})
 
     def chunks(names: Sequence[str]) -> Iterator[pl.DataFrame]:
         at_hand = compact.select(name for name in names if name in held)
@@ -52,7 +53,7 @@ def lazy_rows(cells: CellStore, columns: Mapping[str, int], readers: Mapping[int
             yield pl.DataFrame([*at_hand.slice(start, block.rows), *read])
 
     if len(held) < len(columns):
-        return streamed(chunks, schema).with_columns(widened)
+        return streamed(chunks, schema).with_columns(widened).select(list(columns))
     rows = compact.lazy().with_columns(widened)
     return rows.collect().lazy() if cells.rows * len(columns) <= _SMALL_CELLS else rows
 

@@ -34,8 +34,9 @@ def is_data(row: Row, below: Sequence[Row]) -> bool:
     rows = [each for each in map(_trimmed, below) if each != cells]
     columns = [[each[index] for each in rows if index < len(each) and each[index]] for index in range(len(cells))]
     filled = [(cell, column) for cell, column in zip(cells, columns, strict=True) if cell and column]
-    for_names = sum(_is_unlike(cell, column) for cell, column in filled)
-    if for_data := sum(_is_like(cell, column) for cell, column in filled):
+    others = [(cell, column) for cell, column in filled if not _is_like(cell, column)]
+    for_names = sum(_is_unlike(cell, column) for cell, column in others)
+    if for_data := len(filled) - len(others):
         return for_data > for_names
     # All that is left is a row of rare words. One of them may still be a person's name, above other people's.
     if for_names or any(names.suggests(cell, *_HEADINGS) for cell in cells):
@@ -58,14 +59,14 @@ def _is_like(cell: str, column: list[str]) -> bool:
         return True
     if not any(map(str.isdigit, cell)):
         return False
-    outlines = {_outline(each) for each in column}
+    outlines = {_outline(each) for each in set(column)}
     # Where the letters vary too, as in number plates, only their places count.
     varied = len(outlines) > max(5, len(column) / 2)
     return _outline(cell) in outlines or (varied and _form(cell) in map(_form, column))
 
 
 def _is_unlike(cell: str, column: list[str]) -> bool:
-    if cell.lower() in words.MISSING_AMONG_VALUES or not any(map(str.isalpha, cell)) or _is_like(cell, column):
+    if cell.lower() in words.MISSING_AMONG_VALUES or not any(map(str.isalpha, cell)):
         return False
     if any(map(str.isdigit, cell)):
         return _mostly(column, VALUE)

@@ -63,6 +63,16 @@ def narrowed(values: pl.Series) -> pl.Series:
     return values.shrink_dtype() if values.dtype.is_integer() else values
 
 
+def compressed(part: Part) -> list[bytes]:
+    columns = part if isinstance(part, Spelt) else [part]
+    return [each.to_frame().write_ipc_stream(None, compression="zstd").getvalue() for each in columns]
+
+
+def expanded(pieces: list[bytes]) -> Part:
+    first, *codes = (pl.read_ipc_stream(each, use_pyarrow=False).to_series() for each in pieces)
+    return Spelt(first, *codes) if codes else first
+
+
 def size_of(part: Part) -> int:
     """In bytes, with 16 for each pointer to text, which polars leaves out of its estimate."""
     if isinstance(part, Spelt):

@@ -1,4 +1,4 @@
-"""The cells below a header, in bounded memory. Columns are held while they fit, and the rest are read again."""
+"""The cells below a header, in bounded memory. Columns are held as they are, or compressed, or else read again."""
 
 from collections import Counter, deque
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
@@ -10,9 +10,9 @@ import polars as pl
 from discreet.model.progress import tick
 from discreet.tables.cells import numbers
 from discreet.tables.cells.layout import LEADING_ROWS
-from discreet.tables.cells.parts import Block, BlockReader, Part, Spelt, Wanted, as_part, size_of
+from discreet.tables.cells.parts import Block, BlockReader, Part, Spelt, Wanted, as_part, compressed, expanded, size_of
 
-HELD_BYTES = 500_000_000
+HELD_BYTES = COMPRESSED_BYTES = 400_000_000
 
 _END_ROWS = LEADING_ROWS + 1
 
@@ -44,6 +44,8 @@ class CellStore:
         """Those of them that have a cell that is no number."""
         self.held: dict[int, list[Part]] = {column: [] for column in range(width)}
         self._bytes, self._total = Counter[int](), 0
+        self._compressed: dict[int, list[list[bytes]]] = {}
+        self._compressed_bytes = Counter[int]()
         self.first = self.last = pl.DataFrame(schema={str(column): pl.String for column in range(width)})
         """About a hundred rows from each end, as text."""
         self._read_all(as_text, missing)
@@ -67,7 +69,7 @@ class CellStore:
             if len(self.first) == _END_ROWS:
                 break
         ending = deque[tuple[BlockReader, int]]()
-        for reader, block in _ahead(jobs, lambda: {**dict.fromkeys(self.held), **self.plain}):
+        for reader, block in _ahead(jobs, lambda: {**dict.fromkeys([*self.held, *self._compressed]), **self.plain}):
             self._add(block)
             ending += [(reader, block.rows)] if block.rows else []
             while sum(rows for _, rows in list(ending)[1:]) >= _END_ROWS:
@@ -83,13 +85,14 @@ class CellStore:
             elif isinstance(part, pl.Series) and part.has_nulls():
                 self.gappy.add(column)
             # Once a column has proved not to be plain, its earlier blocks must be read again.
-            if len(self.held.get(column, ())) == len(self.sizes):
+            if column in self._compressed or len(self.held.get(column, ())) == len(self.sizes):
                 self._hold(column, part)
         self.sizes.append(block.rows)
 
     def _hold(self, column: int, part: Part) -> None:
         """The heaviest column makes room, so keys and counts stay while names and notes go."""
         if column not in self.held:
+            self._compress(column, part)
             return
         self.held[column].append(part)
         self._bytes[column] += (size := size_of(part))
@@ -97,11 +100,26 @@ class CellStore:
         if self._total > HELD_BYTES:
             while self._bytes.total() > HELD_BYTES:
                 heaviest, _ = self._bytes.most_common(1)[0]
-                del self.held[heaviest], self._bytes[heaviest]
+                del self._bytes[heaviest]
+                self._compressed[heaviest] = []
+                for each in self.held.pop(heaviest):
+                    self._compress(heaviest, each)
             self._total = self._bytes.total()
+
+    def _compress(self, column: int, part: Part) -> None:
+        if column in self._compressed:
+            self._compressed[column].append(pieces := compressed(part))
+            self._compressed_bytes[column] += sum(map(len, pieces))
+            while self._compressed_bytes.total() > COMPRESSED_BYTES:
+                self._let_go(self._compressed_bytes.most_common(1)[0][0])
+
+    def _let_go(self, column: int) -> None:
+        self._compressed.pop(column, None)
+        del self._compressed_bytes[column]
 
     def _start_again(self, column: int) -> None:
         self.plain.pop(column, None)
+        self._let_go(column)
         if column in self.held:
             self.held[column], self._bytes[column] = [], 0
 
@@ -114,6 +132,10 @@ class CellStore:
                     self._hold(column, part)
 
     def read_again(self, wanted: Wanted) -> Iterator[Block]:
+        if all(column in self._compressed and kind == self.plain.get(column) for column, kind in wanted.items()):
+            kept = {column: self._compressed[column] for column in wanted}
+            sizes = enumerate(self.sizes)
+            return (Block(rows, {n: expanded(parts[index]) for n, parts in kept.items()}) for index, rows in sizes)
         return (block for _, block in _ahead(self._jobs(), lambda: wanted))
 
     def spelt(self, columns: Collection[int]) -> Iterator[dict[int, Spelt]]:
@@ -133,7 +155,8 @@ def _ahead(
 ) -> Iterator[tuple[BlockReader, Block]]:
     """Blocks in order, read on every core but never far ahead."""
     threads, pending = pl.thread_pool_size(), deque[tuple[BlockReader, Future[Block]]]()
-    with ThreadPoolExecutor(threads) as pool:
+    pool = ThreadPoolExecutor(threads)
+    try:
         for reader, taken in jobs:
             tick()
             pending.append((reader, pool.submit(reader, wanted(), taken)))
@@ -141,6 +164,9 @@ def _ahead(
                 reader, done = pending.popleft()
                 yield reader, done.result()
         yield from ((reader, done.result()) for reader, done in pending)
+    finally:
+        # A query that stops early leaves this to the garbage collector, which may run on one of these very threads.
+        pool.shutdown(wait=False, cancel_futures=True)
 
 
 def _spelt(part: Part) -> Spelt:
