@@ -44,7 +44,7 @@ def timed(work, repeats=3):
 
 
 def process(*command, statuses=(0,), limit=None):
-    """Wall time, CPU time, peak memory and output of a whole process (Linux). Past `limit` seconds, raises `TimeoutExpired`."""
+    """Times, peak memory and output of a whole process (Linux). Past `limit` seconds, raises `TimeoutExpired`."""
     metered, pipe = [sys.executable, "-c", _METER, *map(str, command)], subprocess.PIPE
     with subprocess.Popen(metered, stdout=pipe, stderr=pipe, text=True, process_group=0) as child:
         try:

@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import openpyxl
 import polars as pl
+import pyarrow.parquet as pq
 import pytest
 
 from discreet import GuaranteeError, InputError, read
@@ -149,6 +150,13 @@ def test_a_formats_limits_are_refused_before_writing(tmp_path):
         write_table(endless, tmp_path / "out.xlsx")
     with pytest.raises(InputError, match="too long for Excel in row 1"):
         write_table(pl.DataFrame({"Note": ["x" * 40_000]}), tmp_path / "out.xlsx")
+
+
+def test_a_compact_column_is_plain_text_to_any_reader(tmp_path):
+    rows = pl.DataFrame({"Town": pl.Series(["a", "b"], dtype=pl.Enum(["b", "a"])), "Day": date(2024, 1, 2)})
+    write_table(rows, tmp_path / "out.parquet", compact=["Town"])
+    assert pq.read_schema(tmp_path / "out.parquet").types == ["large_string", "date32"]
+    assert pl.read_parquet(tmp_path / "out.parquet").schema == {"Town": pl.String, "Day": pl.Date}
 
 
 def test_a_level_that_no_row_holds_is_not_written(tmp_path):

@@ -8,6 +8,7 @@ from typing import Protocol
 
 from discreet.model.addresses import Address, is_address
 from discreet.model.errors import InputError, Option, Remedy
+from discreet.model.extras import needing_extra
 from discreet.model.files import PathLike, user_path
 from discreet.register.connection import Connection
 from discreet.register.sqlite import SqliteStore
@@ -33,10 +34,8 @@ def store_at(home: PathLike) -> Store:
         return SqliteStore(user_path(home))
     if (address := Address.of(home)).scheme != "postgresql":
         raise InputError(f"A register is in a folder or at a postgresql:// address, not at {address.scheme}://.")
-    try:
+    with needing_extra("postgres", "A register on PostgreSQL"):
         from discreet.register.postgres import PostgresStore
-    except ImportError:
-        raise InputError('A register on PostgreSQL needs an extra. Run: pip install "discreet[postgres]"') from None
     return PostgresStore(address)
 
 

@@ -5,6 +5,7 @@ from abc import ABC, abstractmethod
 from typing import TYPE_CHECKING, Any
 
 from discreet.model.errors import InputError
+from discreet.model.extras import needing_extra
 from discreet.model.files import PathLike, check_destination, write_text
 from discreet.model.plain import to_plain
 from discreet.report.blocks import Chart, Figures, Page
@@ -38,7 +39,8 @@ class Result(ABC):
 
     def plot(self, title: str = "") -> "matplotlib.figure.Figure":
         """Draw every chart of the result, or those whose title contains `title`."""
-        from discreet.report.plotting.figure import draw
+        with needing_extra("plot", "A matplotlib figure"):
+            from discreet.report.plotting.figure import draw
 
         charts = [block for section in self.page().sections for block in section.blocks if isinstance(block, Chart)]
         wanted = [chart for chart in charts if title.casefold() in chart.title.casefold()]

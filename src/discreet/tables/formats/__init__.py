@@ -1,11 +1,13 @@
 """One module for each file format, with `read` and perhaps `write`. Each is imported only when it is needed."""
 
+from contextlib import nullcontext
 from importlib import import_module
 from pathlib import Path
 from types import ModuleType
 from typing import NamedTuple
 
 from discreet.model.errors import InputError
+from discreet.model.extras import needing_extra
 
 
 class Format(NamedTuple):
@@ -15,12 +17,8 @@ class Format(NamedTuple):
     """The optional part of the install that it needs."""
 
     def load(self) -> ModuleType:
-        try:
+        with needing_extra(self.extra, self.name) if self.extra else nullcontext():
             return import_module(f"{__name__}.{self.module}")
-        except ModuleNotFoundError:
-            if not self.extra:
-                raise
-            raise InputError(f'{self.name} files need an extra. Run: pip install "discreet[{self.extra}]"') from None
 
 
 PARQUET = Format("Parquet", "parquet")
