@@ -1,12 +1,11 @@
 """One machine: polars, streaming."""
 
-import hashlib
 from collections.abc import Sequence
 from pathlib import Path
 
 import narwhals.stable.v2 as nw
-import numpy as np
 import polars as pl
+import polars_hash
 
 from discreet.tables.engines import permutation
 from discreet.tables.engines.base import Frame
@@ -69,21 +68,12 @@ class LocalEngine:
         return nw.from_native(self.to_polars(frame).with_columns(pl.sum_horizontal(parts).alias(name)))
 
     def with_digests(self, frame: Frame, columns: Sequence[str], prefix: str) -> Frame:
-        def digests(texts: pl.Series) -> pl.Series:
-            salted = (prefix + texts).cast(pl.Binary).to_list()
-            return pl.Series([text and hashlib.sha256(text).hexdigest() for text in salted], dtype=pl.String)
-
-        hashed = (pl.col(column).map_batches(digests, pl.String, is_elementwise=True) for column in columns)
+        hashed = (polars_hash.concat_str([pl.lit(prefix), name]).chash.sha2_256().alias(name) for name in columns)
         return nw.from_native(self.to_polars(frame).with_columns(hashed))
 
     def with_short_digest(self, frame: Frame, column: str, prefix: str) -> Frame:
-        def digests(texts: pl.Series) -> pl.Series:
-            salted = (prefix + texts).cast(pl.Binary).to_list()
-            whole = np.fromiter((hashlib.sha256(text).digest() for text in salted), "S32", len(salted))
-            return pl.Series(whole.view(">i8")[::4].astype(np.int64))
-
-        hashed = pl.col(column).map_batches(digests, pl.Int64, is_elementwise=True)
-        return nw.from_native(self.to_polars(frame).with_columns(hashed))
+        signed = pl.col(column).str.head(16).str.decode("hex").bin.reinterpret(dtype=pl.Int64, endianness="big")
+        return nw.from_native(self.to_polars(self.with_digests(frame, [column], prefix)).with_columns(signed))
 
     def sum_of_hashes(self, frame: Frame) -> Frame:
         hashes = pl.map_batches(frame.collect_schema().names(), row_hashes, pl.UInt64, is_elementwise=True)
