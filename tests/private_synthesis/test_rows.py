@@ -64,6 +64,24 @@ def test_undeclared_columns_are_found_and_what_few_hold_never_shows(synthesise, 
     }
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_bounds_that_are_found_add_no_impossible_age_or_exposure(synthesise, seed):
+    real = policies(seed=seed).select("Age", "Years").with_columns(Fine=pl.col("Years").sqrt().round(4))
+    made = synthesise(real).table
+    assert 15 <= made["Age"].min() <= 20
+    assert 75 <= made["Age"].max() <= 95
+    assert made["Years"].max() == made["Fine"].max() == 1
+
+
+def test_numbers_that_many_share_stay_beside_their_column_and_a_rare_one_never_shows(synthesise):
+    random = np.random.default_rng(0)
+    densities, town = random.uniform(10, 900, 25).round(3), np.append(random.integers(24, size=12_000), [24] * 19)
+    real = pl.DataFrame({"County": [f"c{each % 4}" for each in town], "Density": densities[town]})
+    made = synthesise(real, 5, columns={"County": {}, "Density": {"bounds": [0, 1000]}}).table
+    assert len(made.join(real, on=real.columns, how="semi")) > 0.95 * len(made)
+    assert densities[24] not in made["Density"]
+
+
 def test_a_three_way_table_and_many_nested_labels_are_kept(synthesise):
     random, rows = np.random.default_rng(0), 30_000
     model, first, second = random.integers(0, 120, rows), *(random.random((2, rows)) < 0.7)

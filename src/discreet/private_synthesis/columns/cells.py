@@ -9,8 +9,10 @@ import numpy as np
 from discreet.model.arrays import Flags, Floats, Integers
 from discreet.private_synthesis.arrays import StoredFloats, StoredIntegers
 from discreet.private_synthesis.columns.bins import Bins, on_grid, roundest
-from discreet.private_synthesis.columns.density import smooth_counts, supported, with_fitted_tail
+from discreet.private_synthesis.columns.density import beyond_a_limit, smooth_counts, supported, with_fitted_tail
 from discreet.private_synthesis.curator import Noisy
+
+Ends = Literal["open", "declared", "found"]
 
 _FEW_VALUES, _MOST_LABELS = 32, 500
 _LARGE_SPIKE = 0.03
@@ -98,29 +100,23 @@ def spread(counts: Floats, size: int, random: np.random.Generator) -> Integers:
     )
 
 
-def cells_of(bins: Bins, noisy: Noisy, ends: Literal["open", "declared", "found"]) -> Cells:
-    """As many cells as the noise can bear.
-
-    The far ends of a tail are only guessed, and are dropped unless they are to stay `open`. Nobody has said that all
-    within bounds that were `found` is possible, so there ages, years and dates reach only as far as rows show.
-    """
+def cells_of(bins: Bins, noisy: Noisy, ends: Ends) -> Cells:
+    """As many cells as the noise can bear."""
     seen, deviation = noisy.values[:-1], noisy.deviation
     if bins.kind == "text":
         groups, counts, apart = *_label_cells(seen, noisy.variance), np.zeros(len(seen), bool)
     else:
         if bins.step:
             counts, spikes = smooth_counts(Noisy(seen, noisy.variance), bins.spans)
-            if ends == "found" and (bins.kind == "date" or (bins.lows == bins.highs).all()):
-                counts[~supported(Noisy(seen, noisy.variance), counts, ~spikes)] *= 1e-9
-            elif ends == "open":
-                counts = with_fitted_tail(Noisy(seen, noisy.variance), counts, bins, ~spikes & (bins.spans > 0))
-            else:
-                beyond = np.minimum(np.cumsum(counts), np.cumsum(counts[::-1])[::-1])
-                counts[beyond < min(deviation / 4, counts.sum() / 100)] *= 1e-6
+            counts = _with_ends(bins, Noisy(seen, noisy.variance), counts, spikes, ends)
         else:
             counts, spikes = seen.clip(1e-9), np.zeros(len(seen), bool)
         bins = _pointed(bins, spikes)
         groups, apart = _number_cells(bins, counts, spikes, counts.sum() / deviation)
+        if ends == "found" and bins.step:
+            # An empty end gets no cell of its own, which later noise would fill.
+            held = np.flatnonzero(counts >= min(1e-3, counts.max()))
+            groups = np.where(apart, groups, groups.clip(*groups[held[[0, -1]]]))
     groups, counts = np.append(groups, -1), np.append(counts, 1.0)
     unsure = [bins.size - 2, bins.size - 1] if bins.has_other else [bins.size - 1]
     followed = [each for each in unsure if noisy.values[each] > _PERHAPS * deviation]
@@ -129,6 +125,22 @@ def cells_of(bins: Bins, noisy: Noisy, ends: Literal["open", "declared", "found"
     groups[followed], counts[followed] = groups.max() + 1 + np.arange(len(followed)), noisy.values[followed]
     of_bin = np.unique(groups, return_inverse=True)[1]
     return Cells(bins, of_bin, counts, tuple(of_bin[followed].tolist()), tuple(of_bin[:-1][apart].tolist()))
+
+
+def _with_ends(bins: Bins, noisy: Noisy, counts: Floats, spikes: Flags, ends: Ends) -> Floats:
+    """The far ends of a tail are only guessed, and are dropped unless they are to stay `open`.
+
+    Nobody has said that all within bounds that were `found` is possible. So there nothing passes a limit, and ages,
+    years and dates reach only as far as rows show.
+    """
+    if ends == "open":
+        return with_fitted_tail(noisy, counts, bins, ~spikes & (bins.spans > 0))
+    if ends == "found":
+        counts = np.where(beyond_a_limit(noisy, counts, spikes), counts * 1e-9, counts)
+        if bins.kind == "date" or (bins.lows == bins.highs).all():
+            return np.where(supported(noisy, counts, ~spikes), counts, counts * 1e-9)
+    beyond = np.minimum(np.cumsum(counts), np.cumsum(counts[::-1])[::-1])
+    return np.where(beyond < min(noisy.deviation / 4, counts.sum() / 100), counts * 1e-6, counts)
 
 
 def _label_cells(seen: Floats, variance: float) -> tuple[Integers, Floats]:

@@ -12,6 +12,8 @@ from discreet.private_synthesis.curator import CLEAR, Noisy
 _STIFF_ROUNDS, _ROUNDS = 6, 16
 _EVIDENCE = 2
 """The log-likelihood that an end must add, to be kept."""
+_LIMIT = 0.1
+"""A limit holds more than this share of the rows, and has less than this share of the others beyond it."""
 _SHOWS, _OCTAVES_BEFORE, _OCTAVES_AFTER = 5, 3, 8
 _FALLS = np.array([0, 0.03, 0.1, 0.3, 1, 3, 10])
 
@@ -63,6 +65,17 @@ def supported(noisy: Noisy, counts: Floats, is_plain: Flags) -> Flags:
     ends = [int(np.argmax((fits := np.cumsum(each)) >= fits.max() - _EVIDENCE)) for each in (gains[::-1], gains)]
     first, last, places = len(counts) - 1 - ends[0], ends[1], np.arange(len(counts))
     return np.asarray(~is_plain | ((first <= places) & (places <= last)) | (first > last))
+
+
+def beyond_a_limit(noisy: Noisy, counts: Floats, spikes: Flags) -> Flags:
+    """The bins past a large spike that ends a spread, as a whole year ends exposures, unless they show rows."""
+    beyond, plain = np.zeros(len(counts), bool), ~spikes
+    for spike in np.flatnonzero(spikes & (counts > _LIMIT * counts.sum())):
+        for side in (np.arange(spike + 1, len(counts)), np.arange(spike)[::-1]):
+            side = side[plain[side]]
+            shows = np.cumsum(noisy.values[side]) > CLEAR * noisy.deviation * np.sqrt(np.arange(len(side)) + 1)
+            beyond[side] |= not shows.any() and counts[side].sum() < _LIMIT * counts[plain].sum()
+    return beyond
 
 
 def _log_spline(counts: Floats, variance: float, widths: Floats, places: Floats) -> Floats:

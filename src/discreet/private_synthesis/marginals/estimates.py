@@ -1,6 +1,6 @@
 """Tables that agree with each other and have no negative count, from noisy ones that do neither."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import combinations
 
@@ -59,7 +59,10 @@ def estimate(
                 else [tables[pair] for pair in combinations(clique, 2)]
             )
             bases = [_basis(columns[place], margins[place]) for place in clique]
-            tables[clique] = _denoised(*_pooled(clique, measured), lower, bases)
+            counts, variance = _pooled(clique, measured)
+            guesses = [_raked(each, lower) for each in (np.ones(counts.shape), *_through_others(clique, tables))]
+            implied = min(guesses, key=lambda each: ((counts - each) ** 2).sum())
+            tables[clique] = _denoised(counts, variance, implied, lower, bases)
     return FittedMarginals(total, margins, [variance**0.5 for _, variance in singles], tables)
 
 
@@ -74,9 +77,20 @@ def _pooled(clique: Clique, measured: Sequence[NoisyMarginal]) -> tuple[Floats, 
     return total / precision, 1 / precision
 
 
-def _denoised(counts: Floats, variance: float, lower: list[Floats], bases: list[tuple[Floats, int]]) -> Floats:
-    """What the `lower` tables imply, plus as much of the rest as stands out from the noise."""
-    implied = _raked(np.ones(counts.shape), lower)
+def _through_others(clique: Clique, tables: Mapping[Clique, Floats]) -> Iterator[Floats]:
+    """What a pair's table would be, if its columns were related only through some third one."""
+    pairs = {each: table for each, table in tables.items() if len(each) == len(clique) == 2}
+    pairs |= {each[::-1]: table.T for each, table in pairs.items()}
+    for (first, third), table in pairs.items():
+        if first == clique[0] and (third, clique[1]) in pairs:
+            joint = table / table.sum(axis=0).clip(1e-9) @ pairs[third, clique[1]]
+            yield joint + 0.05 * np.outer(joint.sum(axis=1), joint.sum(axis=0)) / joint.sum()
+
+
+def _denoised(
+    counts: Floats, variance: float, implied: Floats, lower: list[Floats], bases: list[tuple[Floats, int]]
+) -> Floats:
+    """What other tables imply, plus as much of the rest as stands out from the noise. `lower` are its sums."""
     pattern = implied + _signal(counts - implied, variance + implied.mean(), bases)
     # Chance in the real rows is worth keeping too, as far as the noise lets it show.
     chance = pattern.clip(0)

@@ -110,7 +110,7 @@ class MarginalSearch:
         kept = list(dict.fromkeys(each.columns for each in measured if each.is_kept))
         cells = np.array([np.prod(self.sizes[list(clique)]) for clique in kept], np.float64)
         # A column's own counts bear on every table that it is in, measured or not.
-        worth = np.array([1.5 if len(clique) == 1 else 1.0 for clique in kept])
+        worth = np.array([2.5 if len(clique) == 1 else 1.0 for clique in kept])
         weights = worth * cells ** (2 / 3)
         return [
             self.measure(clique, share * weight / weights.sum()) for clique, weight in zip(kept, weights, strict=True)
