@@ -17,7 +17,14 @@ WITH_PEERS = (
     "files",
     "everywhere",
 )
-ALONE = ("local_recoding", "release", "history", "tabulation", *(["spark"] if find_spec("pyspark") else []))
+ALONE = (
+    "local_recoding",
+    "release",
+    "history",
+    "tabulation",
+    "workbench",
+    *(["spark"] if find_spec("pyspark") else []),
+)
 
 
 def main():

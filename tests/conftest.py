@@ -82,6 +82,16 @@ def command(capsys):
     return call
 
 
+@pytest.fixture(scope="module")
+def browser():
+    playwright = pytest.importorskip("playwright.sync_api", reason="needs Playwright, which the dev extra installs")
+    program = next(filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None)
+    if program is None:
+        pytest.skip("needs chromium on the PATH")
+    with playwright.sync_playwright() as driver:
+        yield driver.chromium.launch(executable_path=program)
+
+
 @pytest.fixture(scope="session")
 def postgres():
     """One PostgreSQL server for every test, on the loopback address only."""

@@ -1,6 +1,5 @@
 """Pages as a reader's browser lays them out."""
 
-import shutil
 from contextlib import contextmanager
 
 import pytest
@@ -30,16 +29,6 @@ COLLIDING = """() => [...document.querySelectorAll(".panels svg")].flatMap(svg =
         .filter(([, b]) => shared(a, b, "left", "right") > 0.5 && shared(a, b, "top", "bottom") > a.height / 3)
         .map(([other]) => [one, other]));
 })"""
-
-
-@pytest.fixture(scope="module")
-def browser():
-    playwright = pytest.importorskip("playwright.sync_api", reason="needs Playwright, which the dev extra installs")
-    program = next(filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None)
-    if program is None:
-        pytest.skip("needs chromium on the PATH")
-    with playwright.sync_playwright() as driver:
-        yield driver.chromium.launch(executable_path=program)
 
 
 @pytest.fixture(scope="module")

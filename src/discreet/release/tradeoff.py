@@ -83,9 +83,8 @@ def _panel(dataset: Dataset, column: str, invented: pl.Series) -> Panel:
     real, made = _shares(summary, rows[column], weights), _shares(summary, invented, None)
     spike, apart = int(real[: len(summary.labels)].argmax()) if is_curve else 0, ""
     if is_curve and real[spike] > _SPIKE:
-        apart = (
-            f"{summary.labels[spike]}: {percent(real[spike], 2)} real, {percent(made[spike], 2)} synthetic; the rest"
-        )
+        shares = f"{percent(real[spike], 2)} real, {percent(made[spike], 2)} synthetic"
+        apart = f"Not drawn: {summary.labels[spike]} ({shares})"
         shown = shown[shown != spike]
     shown = shown if is_curve else shown[:_MOST_BARS]
     series = [Series("Real", real[shown].tolist()), Series("Synthetic", made[shown].tolist())]

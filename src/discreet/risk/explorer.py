@@ -10,11 +10,11 @@ from numpy.typing import NDArray
 
 from discreet.dataset.dataset import Dataset
 from discreet.model.holders import count_holders
+from discreet.model.progress import tick
 from discreet.model.recodings import Recoding, content_of
-from discreet.risk.proxies import SAMPLE_ROWS, Proxy, find_proxies
+from discreet.risk.proxies import Proxy, ProxySample
 from discreet.tables.classes import CLASS, Keys, count_classes, ranked, renumbered, with_class
 from discreet.tables.people import person_codes
-from discreet.tables.sample import sample_people
 
 _MOST_CELLS = 50_000_000
 """Of a larger table a sample of people is kept, in which each has fewer others to hide among."""
@@ -42,13 +42,24 @@ class RiskExplorer:
         self.person = person_codes(self.rows, dataset.repeated_person) if dataset.repeated_person else None
         self.people = len(self.rows) if self.person is None else int(self.person.max()) + 1
         self._ranks = lru_cache(None)(self._rank)
+        self._tried: dict[str, tuple[Recoding | None, Keys, list[Proxy]]] = {}
         self._codes: dict[str, tuple[str, NDArray[np.int32], int]] = {}
 
     def funnel(self, keys: Keys, k: int) -> list[Crowding]:
         return list(self._narrowing(keys, k))
 
     def proxies(self, keys: Keys, candidates: Keys) -> list[Proxy]:
-        return find_proxies(self.table.with_rows(self._sample), keys, candidates, person=self._unit)
+        """Strongest first. Only the pairs that have changed since the last call are tried again."""
+        found = []
+        for column, recoding in candidates.items():
+            tick()
+            before, tried, proxies = self._tried.get(column, (None, {}, []))
+            new = {key: how for key, how in keys.items() if before != recoding or key not in tried or tried[key] != how}
+            proxies = [each for each in proxies if each.key in keys and each.key not in new]
+            proxies += self._sample.find(new, {column: recoding})
+            self._tried[column] = recoding, dict(keys), proxies
+            found += proxies
+        return sorted(found, key=lambda proxy: (-proxy.strength, proxy.column, proxy.key))
 
     def _narrowing(self, keys: Keys, k: int) -> Iterator[Crowding]:
         """A class of one person stays so whatever else is known, so its rows are dropped from later steps."""
@@ -84,5 +95,5 @@ class RiskExplorer:
         return ranked(values.cast(pl.String) if self.table.types[column] == "text" else values)
 
     @cached_property
-    def _sample(self) -> pl.DataFrame:
-        return sample_people(self.table, SAMPLE_ROWS, person=self._unit, seed=0)
+    def _sample(self) -> ProxySample:
+        return ProxySample(self.table, self._unit)

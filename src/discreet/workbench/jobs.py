@@ -28,7 +28,8 @@ class Job(Generic[Product]):
     key: Hashable
     priority: Priority
     state: Literal["waiting", "running", "done", "failed", "cancelled", "dropped"] = "waiting"
-    activity: str = ""
+    activities: list[str] = field(default_factory=list)
+    """Those that have begun, in order."""
     notices: list[str] = field(default_factory=list)
     result: Product | None = None
     error: DiscreetError | None = None
@@ -94,7 +95,7 @@ class Worker:
             if job.stopping or self._should_give_way(job):
                 raise Cancelled
             if progress.kind == "activity":
-                job.activity = progress.text
+                job.activities.append(progress.text)
             elif progress.kind == "notice":
                 job.notices.append(progress.text)
 

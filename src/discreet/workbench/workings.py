@@ -13,6 +13,7 @@ from markupsafe import Markup
 from discreet.model.addresses import beside
 from discreet.model.errors import InputError
 from discreet.model.progress import Cancelled
+from discreet.model.recodings import content_of
 from discreet.release.destination import choose_folder
 from discreet.release.drafting.columns import ColumnReview
 from discreet.release.execute import Run, execute
@@ -23,10 +24,12 @@ from discreet.release.record.content import Recommendation
 from discreet.release.record.folder import release_folders
 from discreet.release.tradeoff import likeness, outlook_under
 from discreet.report.html import render_blocks
+from discreet.risk.proxies import Proxy
 from discreet.spec.editing import RawSpec, put, revision, value_at
 from discreet.spec.faults import Place, read_toml, refuse, validate
 from discreet.spec.reading import Reading
 from discreet.spec.release import Declarations
+from discreet.tables.classes import Keys
 from discreet.tables.read import open_table
 from discreet.tables.table import Table
 from discreet.techniques.core.context import ReleaseContext
@@ -63,6 +66,11 @@ class Workings:
 
     def review(self) -> Job[ColumnReview]:
         return self.project.worker.ask("review", self._data_key, lambda: ColumnReview.of(self._data()))
+
+    def proxies(self, review: ColumnReview, keys: Keys, candidates: Keys) -> Job[list[Proxy]]:
+        asked = [{name: how and content_of(how) for name, how in each.items()} for each in (keys, candidates)]
+        key = revision(self._data_key, asked)
+        return self.project.worker.ask("proxies", key, lambda: review.explorer.proxies(keys, candidates))
 
     def advice(self, name: str) -> Job[Advice]:
         def advise() -> Advice:

@@ -32,6 +32,7 @@ class ColumnReview:
     suggestions: dict[str, Suggestion]
     summaries: dict[str, ColumnSummary]
     _recodings: dict[str, tuple[str, Recoding | None]] = field(default_factory=dict)
+    _meant: dict[str, list[str]] = field(default_factory=dict)
 
     @classmethod
     def of(cls, context: ReleaseContext) -> Self:
@@ -48,8 +49,10 @@ class ColumnReview:
 
     def meant_by(self, name: str) -> list[str]:
         """The columns that a name in the spec stands for."""
-        dataset = self.context.dataset
-        return (dataset.linked.labels_of(name) if dataset.linked else []) or alike(name, dataset.table.columns)
+        if name not in self._meant:
+            linked, columns = self.context.dataset.linked, self.context.dataset.table.columns
+            self._meant[name] = (linked.labels_of(name) if linked else []) or alike(name, columns)
+        return self._meant[name]
 
     def names_in(self, given: RawSpec) -> dict[str, str]:
         """The name of each column's line in the spec, in the spec's order. A line for one column outranks others."""

@@ -74,14 +74,18 @@ class ColumnRow:
         )
 
     @property
-    def marks(self) -> list[tuple[float, float]]:
+    def marks(self) -> list[tuple[str, float]]:
         """The numbers under the histogram, each with its place from 0 to 1: the bands' edges, or else round ones."""
         assert self.summary
-        (low, high, _), edges, marks = self.axis, self.summary.edges, list[tuple[float, float]]()
-        for edge in self.bands or edges[:: math.ceil(len(edges) / 5)]:
-            share = min(max((edge - low) / (high - low), 0), 1)
-            if not marks or share - marks[-1][1] > _DIGIT_WIDTH * len(f"{edge:,g} "):
-                marks.append((edge, share))
+        (low, high, _), edges, marks = self.axis, self.summary.edges, list[tuple[str, float]]()
+        is_bar_a_value = not self.bands and self.type == "integer" and high - low == len(edges) + 1
+        grouping = "," * (max(-low, high) >= 10_000)  # a year has none
+        for edge in self.bands or edges[:: math.ceil(len(edges) / 6)]:
+            label, share = f"{edge:{grouping}.12g}", min(max((edge - is_bar_a_value / 2 - low) / (high - low), 0), 1)
+            if not marks or share - marks[-1][1] > _DIGIT_WIDTH * (len(label) + 1):
+                marks.append((label, share))
+        if is_bar_a_value and len(marks) == len(edges):
+            marks.append((f"{high:{grouping}.12g}+", 1 - 0.5 / (high - low)))
         return marks
 
     @property
@@ -121,7 +125,7 @@ def show(visit: Visit) -> str:
         k=k,
         explorer=review.explorer,
         funnel=review.explorer.funnel(keys, k),
-        proxies=None if only else review.explorer.proxies(keys, others),
+        search=None if only else visit.awaited(visit.workings.proxies(review, keys, others)),
     )
 
 
@@ -148,7 +152,8 @@ def _changing(change: Callable[[dict[str, Any], ColumnSummary], None]) -> Action
         review, column, name = _column(visit)
 
         def edit(given: RawSpec) -> None:
-            change(line := dict(value_at(given, ("columns", name)) or {}), review.summaries[column])
+            stated = value_at(given, ("columns", name))
+            change(line := dict(stated) if isinstance(stated, dict) else {}, review.summaries[column])
             review.recoding(column, line)
             put(given, ("columns", name), line)
 

@@ -8,6 +8,7 @@ from typing import Any
 from flask import request
 
 from discreet.model.errors import InputError
+from discreet.model.names import same_name
 from discreet.model.wording import capitalised, listed, percent
 from discreet.release.drafting.recipients import technique_of
 from discreet.release.tradeoff import usual_values
@@ -55,7 +56,7 @@ def show(visit: Visit, name: str | None = None) -> str:
         sweep={stop: visit.workings.outlook(name, setting, stop, "spare") for stop in stops if is_ready},
         likeness=likeness,
         policy=context.policy,
-        balance=visit.project.register(visit.given).budgets.balance(context.population),
+        balance=next((each for each in visit.listing.budgets if same_name(each.population, context.population)), None),
         types={c: context.dataset.table.types[c] for c in asked if roles.get(c) not in (None, "identifier")},
         tables=[_in_words(each) for each in entry.get("tables", ())],
     )
