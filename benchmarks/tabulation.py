@@ -28,7 +28,7 @@ def measured(folder):
     rows = discreet.read(DATA / "pg15.parquet")
     common = {"band": {"Age": BANDS["Age"]}, "person": "PolNum"}
     with tempfile.TemporaryDirectory() as scratch:
-        discreet.tabulate(rows.head(500), ["Age", "Type"], count=True, home=scratch, **common)
+        discreet.tabulate(rows.head(900), FOUR[1:], sum="Value", home=scratch, **common)
         for name, (options, peer_cells, peer_seconds) in TABLES.items():
             output, started = Path(folder or scratch, f"{name}.csv"), time.process_time()
             result = discreet.tabulate(rows, output=output, home=Path(scratch, name), **options, **common)

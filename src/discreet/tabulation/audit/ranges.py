@@ -9,6 +9,7 @@ from itertools import chain
 
 import numpy as np
 from scipy.sparse import csr_array, diags_array, vstack
+from threadpoolctl import threadpool_limits
 
 from discreet.model.arrays import Flags, Floats, Integers
 from discreet.tabulation.audit.readers import Knowledge, Witnesses, lines_of
@@ -20,7 +21,9 @@ _NEARLY = 1 - 1e-6
 _OUTSIDER = -1
 _MOST_HELD = 4
 """The most readers who are tried at once, as though they pooled what they know."""
-_FIRST_BATCH, _LARGEST_BATCH, _WORTHWHILE = 256, 16_384, 0.05
+_ENOUGH_FOUND = 12
+"""With so many shortfalls, those that remain are better sought after more has been hidden."""
+_FIRST_BATCH, _LARGEST_BATCH, _WORTHWHILE = 96, 16_384, 0.05
 """A search takes as long as some twenty tries for a cycle, so those go on while that share of them succeeds."""
 _ENTRIES_A_SEARCH, _ENTRIES_AT_ONCE = 5000, 200_000
 """How much of the null space can be tried as witnesses in the time of one search, and in little memory."""
@@ -70,20 +73,21 @@ class RangeAudit:
             return []
         knowledge, draws = Knowledge(self._problem, cells, shown), np.random.default_rng(0)
         self._try_cycles(knowledge, draws)
-        found, tried_columns = list[Shortfall](), False
-        while self._open and not found:
-            # What is hidden for the outsider mostly serves the loners too, so they wait until that is done.
-            outsiders = [aim for aim, readers in self._open.items() if readers is None]
-            waiting = [aim for aim in outsiders if self._problem.is_alone[aim[1]]] or outsiders or list(self._open)
+        found, tried_columns = dict[Aim, Shortfall](), False
+        while len(found) < _ENOUGH_FOUND and (left := [aim for aim in self._open if aim not in found]):
+            # What is hidden for the outsider mostly serves the loners too, so they wait until that is nearly done.
+            outsiders = [aim for aim in left if self._open[aim] is None]
+            waiting = [aim for aim in outsiders if self._problem.is_alone[aim[1]]] or outsiders or left
             if not tried_columns and len(waiting) * _ENTRIES_A_SEARCH > knowledge.search.columns.nnz:
                 self._try_columns(knowledge)
                 tried_columns = True
                 continue
-            for aim in self._in_order(waiting, knowledge.search.columns, draws):
-                is_due = aim in self._open and (self._open[aim] is None or not outsiders)
-                if is_due and (shortfall := self._examine(knowledge, aim, draws)):
-                    found.append(shortfall)
-        return found
+            with threadpool_limits(1, "blas"):  # the products are small, and other threads would only spin
+                for aim in self._in_order(waiting, knowledge.search.columns, draws):
+                    is_due = aim in self._open and (self._open[aim] is None or not outsiders)
+                    if is_due and (shortfall := self._examine(knowledge, aim, draws)):
+                        found[aim] = shortfall
+        return list(found.values())
 
     def _try_cycles(self, knowledge: Knowledge, draws: np.random.Generator) -> None:
         """In batches that grow, for as long as that is quicker than to search."""
