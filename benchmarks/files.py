@@ -5,14 +5,17 @@ import os
 import sys
 import tempfile
 from contextlib import chdir
+from importlib.util import find_spec
 from pathlib import Path
 
 import polars as pl
 from harness import DISCREET, LECTURE_FLAGS, process, show, timed
+from tables import make_table
 
 from discreet import read, simulate_portfolio
 from discreet.tables.write import write_table
 
+HERE = Path(__file__).resolve().parent
 SPEC = """
 [data]
 path = 'large.csv'
@@ -53,6 +56,18 @@ for _ in range(2):
     started = time.perf_counter()
     {module}.{function}(sys.argv[1])
 print(time.perf_counter() - started)
+"""
+ON_SPARK = """
+import os, pathlib, time, discreet, spark, tables
+os.environ["SPARK_LOCAL_IP"] = "127.0.0.1"
+with spark.SparkSession.builder.config(map=spark.SETTINGS).getOrCreate() as session:
+    session.sparkContext.setLogLevel("OFF")
+    table = session.read.parquet(pathlib.Path("wide.parquet").absolute().as_uri())
+    table.groupBy("label0").count().collect()
+    kept = [name for name in table.columns[1:] if name not in tables.KEYS]
+    started = time.perf_counter()
+    discreet.k_anonymise(table, tables.KEYS, k=12, keep=kept, withhold_proxies=True, output="wide.csv")
+    print(time.perf_counter() - started)
 """
 
 
@@ -121,6 +136,14 @@ def large(options):
     show([title, "Time", "CPU", "Memory"], map(measured, options.commands))
 
 
+def spark(options):
+    os.environ["DISCREET_HOME"] = tempfile.mkdtemp(dir=".")
+    make_table(5000, 200, 8).write_parquet("wide.parquet")
+    program = f"import sys; sys.path.append({str(HERE)!r}){ON_SPARK}"
+    times = [f"{float(process(*each, sys.executable, '-c', program).out):.1f} s" for each in each_version(options)]
+    show(["On Spark", "discreet", *["Before"] * bool(options.before)], [["`kanon` to CSV, 5,000 × 200", *times]])
+
+
 def formats(options):
     rows = simulate_portfolio(options.rows // 150)
 
@@ -132,7 +155,7 @@ def formats(options):
 
 
 def main():
-    parts = {each.__name__: each for each in (reading, risk, large, formats)}
+    parts = {each.__name__: each for each in (reading, risk, large, formats, *[spark] * bool(find_spec("pyspark")))}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--no-peers", dest="peers", action="store_false")
     parser.add_argument("--parts", nargs="+", choices=parts, default=list(parts))
