@@ -12,7 +12,7 @@ from discreet.model.wording import exact
 
 Operator = Literal["in", "not in", "<", "<=", ">", ">=", "is missing", "is not missing"]
 
-NUMBER = r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?"
+NUMBER = r"[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([eE][+-]?[0-9]+)?"
 
 _QUOTED = r""""[^"]*"|'[^']*'"""
 _ITEM = rf"""{_QUOTED}|[^\s,<>="'][^,<>=]*?"""

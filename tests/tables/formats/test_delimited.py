@@ -142,3 +142,11 @@ def test_a_delimiter_that_cannot_be_told_is_asked_for_and_quoted_marks_are_none(
     path.write_text("name\nx y\na,b\nc;d\nfoo\n")
     with pytest.raises(InputError, match=r"what separates.*delimiter="):
         read(path)
+
+
+def test_a_nul_does_not_stop_the_search_for_the_delimiter(saved):
+    assert read(saved(CLEAN.replace("A Coruña", "A;Coruña").replace("Zürich", "Zür\0ich")))["Town"][0] == "Zürich"
+
+
+def test_a_quote_within_a_name_hides_no_delimiter(saved):
+    assert read(saved('Rim 15";Age\n1;30\n2;40\n')).to_dict(as_series=False) == {'Rim 15"': [1, 2], "Age": [30, 40]}

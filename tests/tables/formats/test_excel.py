@@ -126,3 +126,19 @@ def test_excels_older_errors_are_missing_and_its_newer_ones_are_named(workbook):
     assert read(path)["Rate"].to_list() == [1, None, 2]
     with pytest.raises(InputError, match="#SPILL! or #CALC!, first in cell B3"):
         read(edited(path, "#DIV/0!", "#FIELD!"))
+
+
+def test_the_library_refuses_a_vast_opendocument_sheet(tmp_path):
+    cell = '<table:table-cell office:value-type="float" office:value="1"/>'
+    row = "<table:table-row {}>{}</table:table-row>".format
+    gap = '<table:table-cell table:number-columns-repeated="16000"/>'
+    rows = row("", cell) + row('table:number-rows-repeated="1000000"', gap) + row("", gap + cell)
+    with zipfile.ZipFile(path := tmp_path / "far.ods", "w") as book:
+        book.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
+        book.writestr("META-INF/manifest.xml", "<manifest:manifest/>")
+        book.writestr(
+            "content.xml",
+            f'<office:spreadsheet><table:table table:name="Data">{rows}</table:table></office:spreadsheet>',
+        )
+    with pytest.raises(InputError, match="stray cell"):
+        read(path)

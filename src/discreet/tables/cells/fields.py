@@ -1,5 +1,6 @@
 """Text as a field of a CSV file."""
 
+import re
 from collections.abc import Sequence
 
 import polars as pl
@@ -45,4 +46,5 @@ def undefused(text: pl.Series) -> pl.Series:
 
 
 def without_quoted(text: str) -> str:
-    return "".join(text.split('"')[::2])
+    """A quote in mid-cell, as in `Rim 15"`, opens nothing."""
+    return re.sub(f'(?<![^{DELIMITERS}\r\n ])(?:"[^"]*+"?)++', "", text)

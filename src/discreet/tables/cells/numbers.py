@@ -7,7 +7,7 @@ import polars as pl
 
 from discreet.tables.options import DecimalMark
 
-_UNITS = "[€£$¥%]"
+UNITS = "€£$¥%"
 # A leading zero, the plus of a telephone number, or more digits than a float keeps.
 _CODE = r"^[+-]?0[0-9]|^\+[0-9 ]{7,}$"
 _TOO_LONG_FOR_A_FLOAT = r"^[+-]?[0-9]{16,}$"
@@ -86,14 +86,18 @@ def count_spellings(spellings: pl.Series) -> int:
 
 def unit_of(spellings: pl.Series) -> str:
     """The first currency or per cent sign. A cell with another one is then no number."""
-    found = spellings.str.extract(f"({_UNITS})").drop_nulls()
+    found = spellings.str.extract(f"([{UNITS}])").drop_nulls()
     return "" if found.is_empty() else str(found[0])
 
 
 def signed(spellings: pl.Series, unit: str) -> pl.Series:
-    """Without the unit, and with a plain minus in front where accountants put brackets or a minus behind."""
+    """Without the unit, and with a plain minus in front where accountants put brackets or a minus behind.
+
+    `unit` may be several signs. One among the digits stays, since 12€50 is not 1250.
+    """
     if unit:
-        spellings = spellings.str.replace(f" ?{re.escape(unit)} ?", "")
+        outer = spellings.str.contains(f"^[^0-9.,]*[{unit}]|[{unit}][^0-9]*$")
+        spellings = spellings.str.replace(f" ?[{unit}] ?", "").zip_with(outer.fill_null(False), spellings)
     return spellings.str.replace("^[−–]", "-").str.replace(r"^\((.+)\)$|^(.+)-$", "-${1}${2}")
 
 

@@ -11,7 +11,6 @@ from discreet.model.errors import InputError, Option, Remedy
 from discreet.tables.cells import dates, numbers, words
 from discreet.tables.options import DateOrder, DecimalMark
 
-_UNIT = "[€£$¥%]"
 _PLAIN_INTEGER = "^(0|-?[1-9][0-9]{0,14})$"
 _CODE = r"^[+-]?0[0-9]|^\+[0-9 ]{7,}$|[0-9]{16}$|^[0-9]+[eE][0-9]+$"
 _EXCEL_DECIMALS = 9
@@ -38,7 +37,7 @@ def as_numbers(spellings: pl.Series, conventions: Conventions) -> pl.Series:
     if spellings.str.contains(_PLAIN_INTEGER).all():
         return spellings.cast(pl.Float64)
     tidy = words.tidied(spellings)
-    if tidy.str.extract(f"({_UNIT})").drop_nulls().n_unique() > 1:
+    if tidy.str.extract(f"([{numbers.UNITS}])").drop_nulls().n_unique() > 1:
         raise InputError(f'"{tidy.name}" mixes currency or per cent signs.', "Convert it to one unit.", where=tidy.name)
     truths = tidy.str.to_lowercase().replace_strict({"true": 1.0, "false": 0.0}, default=None, return_dtype=pl.Float64)
     return _numbers(tidy, conventions).fill_null(truths)
@@ -64,7 +63,7 @@ def as_labels(spellings: pl.Series, conventions: Conventions) -> pl.Series:
 
 def _numbers(tidy: pl.Series, conventions: Conventions) -> pl.Series:
     """A spelling that suits both decimal marks is read by the declared one, or else by the delimiter's usual one."""
-    bare = numbers.signed(tidy.str.replace(f" ?{_UNIT} ?", ""), "")
+    bare = numbers.signed(tidy, numbers.UNITS)
     point = numbers.parse_numbers(bare, ".").cast(pl.Float64)
     comma = numbers.parse_numbers(bare, ",").cast(pl.Float64) if bare.str.contains("[.,]").any() else point
     mark = conventions.usual_mark

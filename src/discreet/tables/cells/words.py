@@ -26,7 +26,7 @@ def tidied(cells: pl.Series) -> pl.Series:
     """Spellings that look the same become the same."""
     if not cells.str.contains("^ | $|[^ -~]").any():
         return cells
-    cells = cells.str.normalize("NFC").str.replace_many(["\u00a0", "\u202f", "\0"], [" ", " ", ""])
+    cells = cells.str.normalize("NFC").str.replace_many(["\u00a0", "\u202f", "\0", "\ufeff"], [" ", " ", "", ""])
     return cells.str.strip_chars()
 
 

@@ -18,7 +18,7 @@ from discreet.model.wording import listed
 from discreet.tables.cells import layout, words
 from discreet.tables.cells.grid import CellGrid, load_grid
 from discreet.tables.cells.parts import block_of
-from discreet.tables.formats.sheet_checks import check_sheet
+from discreet.tables.formats.sheet_checks import check_sheet, too_large
 from discreet.tables.notes import Loaded, Notes
 from discreet.tables.options import ReadOptions, alike
 
@@ -68,7 +68,10 @@ def sheet_names(path: Path) -> list[str]:
 def _open(path: Path) -> fastexcel.ExcelReader:
     if path.stat().st_size > MOST_BYTES:
         raise InputError(f"{path.name} is over {MOST_BYTES // 10**6} MB. Save it as CSV.")
-    return fastexcel.read_excel(path.read_bytes())
+    try:
+        return fastexcel.read_excel(path.read_bytes())
+    except fastexcel.CalamineError as error:
+        raise too_large(f"A sheet of {path.name}") if "Cell limit" in str(error) else error from None
 
 
 def _choose_sheet(book: fastexcel.ExcelReader, wanted: str | None, path: Path) -> fastexcel.ExcelSheet:

@@ -52,10 +52,14 @@ def _check_area(corners: Iterable[tuple[int, int]], where: str) -> None:
     for row, column in corners:
         rows, columns = max(rows, row), max(columns, column)
         if rows * columns > MOST_CELLS:
-            raise InputError(
-                f"{where} spans over {MOST_CELLS:,} cells.",
-                "Delete any stray cell far from the table (Ctrl+End finds it), or save the table as CSV.",
-            )
+            raise too_large(where)
+
+
+def too_large(where: str) -> InputError:
+    return InputError(
+        f"{where} spans over {MOST_CELLS:,} cells.",
+        "Delete any stray cell far from the table (Ctrl+End finds it), or save the table as CSV.",
+    )
 
 
 def _part_of(parts: ZipFile, sheet: str) -> str:

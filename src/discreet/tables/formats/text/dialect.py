@@ -75,7 +75,7 @@ def _leading_lines(file: TextFile, first: int) -> list[str]:
 
 def _sniff(lines: list[str], source: str) -> str:
     """CleverCSV chooses among the delimiters that the lines hold."""
-    sample = "".join(lines)
+    sample = "".join(lines).replace("\0", "")
     present = [mark for mark in DELIMITERS if mark in without_quoted(sample)]
     if len(present) < 2:
         return next(iter(present), ",")
