@@ -69,7 +69,8 @@ def _open(path: Path) -> fastexcel.ExcelReader:
     if path.stat().st_size > MOST_BYTES:
         raise InputError(f"{path.name} is over {MOST_BYTES // 10**6} MB. Save it as CSV.")
     try:
-        return fastexcel.read_excel(path.read_bytes())
+        # From bytes the library finds the format of a misnamed workbook, but does not say why an .ods file failed.
+        return fastexcel.read_excel(path.absolute() if path.suffix == ".ods" else path.read_bytes())
     except fastexcel.CalamineError as error:
         raise too_large(f"A sheet of {path.name}") if "Cell limit" in str(error) else error from None
 
