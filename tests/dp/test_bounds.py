@@ -124,6 +124,19 @@ def test_under_a_very_heavy_tail_a_figure_covers_the_truth_or_is_not_usable():
     assert misleading <= 3
 
 
+@pytest.mark.parametrize("usual", [0.0, 50.0])
+def test_amounts_that_the_search_for_bounds_misses_leave_the_interval_open(usual):
+    """They are spread too thinly to show in its histogram, and lie far beyond any tail that it fits."""
+    generator = np.random.default_rng(0)
+    cost = np.append(np.full(3_000, usual), 2 ** generator.uniform(10, 30, 1_000))
+    rows = pl.DataFrame({"cost": cost, "part": generator.integers(2, size=len(cost))})
+    asked = [{"name": "all", "sum": "cost", "mean": "cost", "by": "part"}]
+    table = release(rows, epsilon=0.2, tables=asked, values={"part": [0, 1]}).table
+    assert table["high"].is_null().all()
+    assert table["low"].is_not_null().all()
+    assert figure(rows, epsilon=0.2, quantile={"cost": [0.9]})["high"] is None
+
+
 def test_a_cap_is_found_and_one_that_cuts_off_much_makes_the_count_unusable():
     rows = pl.DataFrame({"who": [*range(9_000), *range(1_000), *range(200)]})
     found, capped = figure(rows, person="who", count=True), release(rows, person="who", max_rows=1, count=True)

@@ -18,14 +18,14 @@ from discreet.dp.quantiles import estimate_quantile
 from discreet.dp.queries import Query
 from discreet.dp.search import Marginal
 from discreet.dp.usability import CappingLoss, ClampingBias, Excess, finished
-from discreet.model.arrays import Floats
+from discreet.model.arrays import Flags, Floats
 from discreet.tables.table import Table
 from discreet.tables.tallies import take_tallies
 
 Numbers = Sequence[NDArray[np.int64]]
 """An array for each of a plan's measurements."""
 Excesses = Mapping[tuple[str, int], Excess]
-"""By column and side, where a tail was fitted."""
+"""By column and side, where the bounds were searched for."""
 
 _SIGN_OF_ROWS, _SIGN_OF_TAIL, _PROOF_OF_ROWS = 3, 4.5, 6
 """In standard deviations, which Laplace noise passes once in 140, 1,200 and 10,000 draws."""
@@ -56,7 +56,7 @@ def answer(plan: MeasurementPlan, noisy: Numbers, lost: CappingLoss, fitted: Exc
     for family in plan.families:
         measured = [next(remaining) / measurement.one_row for measurement in family.measurements]
         if family.queries[0].grid:
-            answers.figures.update(_quantiles(family, measured, lost))
+            answers.figures.update(_quantiles(family, measured, lost, fitted))
         else:
             _add_linear(answers, plan, family, measured, lost, fitted)
     return answers
@@ -129,7 +129,13 @@ def _clamping_bias(
     for tail in query.tails:
         rows = query.declared(combined(estimator, count := rows_in(tail)))
         deviation, unseen = math.sqrt(covariance(estimator, count, count)), 0.0
-        if excess := fitted.get((str(tail.amount.source), tail.side)):
+        excess = fitted.get((str(tail.amount.source), tail.side), Excess())
+        if excess.is_found:
+            reach = np.where(_missed(rows, deviation) | (excess.mean == math.inf), np.inf, 0)
+            is_divisor = tail.amount != query.tally.amounts[0]
+            fall = fall + (reach if tail.side < 0 or is_divisor else 0)
+            rise = rise + (reach if tail.side > 0 or is_divisor else 0)
+        if 0 < excess.mean < math.inf:
             widths, unseen = excess.mean / (tail.amount.high - tail.amount.low), excess.unseen
             usual = max(1, widths) * np.maximum(rows, 0)
             hidden = _HIDDEN_ROWS * deviation / math.sqrt(max(rows.size, 1))
@@ -141,6 +147,13 @@ def _clamping_bias(
             fall, rise = fall + most * np.maximum(-shift, 0), rise + most * np.maximum(shift, 0)
             likely = np.maximum(likely, np.maximum(usual * np.abs(shift), unseen * size))
     return ClampingBias(fall, rise, likely)
+
+
+def _missed(rows: Floats, deviation: float) -> Flags:
+    """The groups that may hold rows which the search for a bound missed. Nothing says how far out those lie."""
+    is_clear = rows > (_PROOF_OF_ROWS + math.log(max(rows.size, 1)) / math.sqrt(2)) * deviation
+    others = rows[~is_clear]
+    return np.asarray(is_clear | (others.sum() > _PROOF_OF_ROWS * deviation * math.sqrt(others.size)))
 
 
 def _occupied_tails(features: dict[Contrast, Reconciled], marginals: dict[Query, Marginal]) -> dict[Tail, float]:
@@ -165,18 +178,21 @@ def _estimator(features: dict[Contrast, Reconciled], marginal: Marginal) -> Esti
     return cache(lambda feature: features[feature].table(marginal))
 
 
-def _quantiles(family: QueryFamily, measured: Sequence[Floats], lost: CappingLoss) -> dict[Query, Estimates]:
+def _quantiles(
+    family: QueryFamily, measured: Sequence[Floats], lost: CappingLoss, fitted: Excesses
+) -> dict[Query, Estimates]:
     """A rank sums the noise of dozens of counts, so it is close to normal under either mechanism."""
     blocks, points = (family.queries[0].declared(cells[..., 0]) for cells in measured)
-    margin = REACH["Gaussian"] * float(np.sqrt(family.measurements[0].variance))
-    return {
-        query: finished(
-            query,
-            estimate_quantile(query.grid, query.parameter, blocks[..., :-1], points[..., :-1, :-1], margin),
-            ClampingBias(),
-            lost,
-            0,
+    margin, figures = REACH["Gaussian"] * float(np.sqrt(family.measurements[0].variance)), {}
+    for query in family.queries:
+        grid = query.grid
+        assert grid
+        noisy = estimate_quantile(grid, query.parameter, blocks[..., :-1], points[..., :-1, :-1], margin)
+        # An interval that reaches a bound which was found may go on past it. A bound of zero comes from the signs.
+        ends = ((-1, grid.low, noisy.low), (1, grid.high, noisy.high))
+        fall, rise = (
+            np.where((end == bound) & bool(bound) & fitted.get((grid.column, side), Excess()).is_found, np.inf, 0)
+            for side, bound, end in ends
         )
-        for query in family.queries
-        if query.grid
-    }
+        figures[query] = finished(query, noisy, ClampingBias(fall, rise), lost, 0)
+    return figures

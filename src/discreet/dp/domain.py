@@ -119,11 +119,15 @@ class DomainSearch:
         for sought in (each for each in self.shares if each.what == "bounds"):
             column, octaves = sought.column, histogram(sought, OCTAVES)
             tails = fit_tails(octaves)
-            low, high = bounds = self._bounds(found, column, tails)
+            bounds = self._bounds(found, column, tails)
             means = {**found.means, column: mean} if (mean := find_mean(octaves)) else found.means
             found = replace(found, bounds={**found.bounds, column: bounds}, means=means)
-            reaches = {-1: -low, 1: high}
-            excesses |= {(column, side): tails[side].excess(reaches[side]) for side in tails if reaches[side] > 0}
+            declared_bounds = workload.declared.bounds.get(column, ())
+            for side, bound in zip((-1, 1), bounds, strict=True):
+                excess = tails[side].excess(side * bound) if side in tails and side * bound > 0 else Excess()
+                excesses[column, side] = excess._replace(is_found=bound not in declared_bounds)
+            if not (tails or declared_bounds):
+                excesses[column, 1] = Excess(math.inf, is_found=True)
         return found, lost, excesses
 
     def _with_groups(self, found: FoundDomain, exact: ExactTotals, sampler: Sampler) -> FoundDomain:

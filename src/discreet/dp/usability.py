@@ -27,12 +27,14 @@ class CappingLoss(NamedTuple):
 
 
 class Excess(NamedTuple):
-    """What a fitted tail puts beyond a bound."""
+    """What the search for a column's bounds puts beyond one of them."""
 
-    mean: float
-    """For each row that lies there."""
-    unseen: float
+    mean: float = 0.0
+    """For each row that lies there. It is zero where no tail was fitted, and infinite where nothing showed at all."""
+    unseen: float = 0.0
     """The share of the column's total that lies where people are too few to show."""
+    is_found: bool = False
+    """The bound was chosen to leave only a few rows outside."""
 
 
 class ClampingBias(NamedTuple):
