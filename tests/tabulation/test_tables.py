@@ -109,6 +109,14 @@ def test_two_cells_of_one_are_not_told_by_their_total(people, reader):
     assert reader([table], {"region": "N", "kind": "a"}, least=1)[1] >= 2
 
 
+@pytest.mark.parametrize(
+    ("one", "other", "k", "hidden"), [(2, 2, 12, 3), (6, 6, 12, 2), ([9000, 5, 5], [70, 1, 1], 1, 3)]
+)
+def test_unsafe_cells_cover_each_other_only_if_their_sum_is_safe(people, one, other, k, hidden):
+    rows = people({"N": 400, "S": 300, "E": 200, "X": one, "Y": other}, ["region"])
+    assert tabulate(rows, "region", sum="cost", k=k).hidden == hidden
+
+
 def test_a_mean_is_hidden_wherever_its_count_or_its_sum_is(people, figures):
     rows = people({**GRID, ("N", "a"): 3, ("W", "c"): [9000] + [1] * 29})
     found = figures(tabulate(rows, count=True, sum="cost", mean="cost").table)

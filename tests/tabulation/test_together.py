@@ -47,6 +47,14 @@ def test_subtracting_last_year_does_not_give_one_persons_amount(people, release,
     assert second.hidden < second.cells / 2
 
 
+@pytest.mark.parametrize(("newcomers", "is_third_hidden"), [(3, True), (6, False)])
+def test_two_small_differences_cover_each_other_only_if_their_sum_is_safe(people, release, newcomers, is_third_hidden):
+    rows = people(dict.fromkeys("NSEW", 60), ["region"])
+    release(rows, "region", sum="cost")
+    later = pl.concat([rows, people({"N": newcomers, "S": newcomers, "E": 20, "W": 20}, ["region"], first=900)])
+    assert release(later, "region", sum="cost").hidden == 2 + is_third_hidden
+
+
 def test_the_pattern_does_not_show_a_newcomers_cell(people, release, figures):
     release(people(GRID), count=True)
     many = people({(region, kind): 15 for region in "SEW" for kind in "abc"}, first=1000)

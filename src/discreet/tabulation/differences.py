@@ -21,6 +21,8 @@ class Differences(NamedTuple):
     sums: csr_array
     cell: Integers
     """The cell that each was subtracted from."""
+    marginal: Integers
+    """The other table's marginal that was subtracted."""
     is_released: Flags
     """Whether an earlier table showed all that was subtracted."""
 
@@ -39,5 +41,6 @@ def differences(table: CellSums, other: CellSums, people: Contributors, k: int) 
     pairs, pair = np.unique(cell * marginals + other.marginal[part], return_inverse=True)
     parts = csr_array((np.ones(len(pair)), (pair, part)), shape=(len(pairs), len(other.marginal)))
     kept = parts @ other.people >= k
-    cells = pairs[kept] // marginals
-    return Differences(table.sums[cells] - parts[kept] @ other.sums, cells, parts[kept] @ ~other.released == 0)
+    cells, marginal = np.divmod(pairs[kept], marginals)
+    is_released = parts[kept] @ ~other.released == 0
+    return Differences(table.sums[cells] - parts[kept] @ other.sums, cells, marginal, is_released)

@@ -10,7 +10,7 @@ from typing import NamedTuple, Self, TypeVar
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
-from scipy.sparse import csr_array
+from scipy.sparse import csr_array, vstack
 
 from discreet.model.arrays import Flags, Integers
 from discreet.model.errors import InputError
@@ -97,13 +97,29 @@ class CrossTable:
 
     def with_parts(self, cells: Flags) -> Flags:
         """These cells, and every cell that one of them is a total of."""
-        found = cells.reshape(self.shape)
         for axis, dimension in enumerate(self.dimensions):
-            for totals, parts in pairwise(dimension.of_atom):
-                parent = np.arange(self.shape[axis])
-                parent[parts] = totals
-                found = found | found.take(parent, axis)
-        return found.ravel()
+            parents = self._parents_along(axis)
+            for _ in dimension.of_atom[1:]:
+                cells = cells | cells[parents]
+        return cells
+
+    def siblings(self, cells: Integers, kind: Integers) -> csr_array:
+        """A row for each two or more of these `cells` that are of one `kind`, and are parts of one total."""
+        found = [csr_array((0, len(cells)))]
+        for axis in range(len(self.shape)):
+            parent = self._parents_along(axis)[cells]
+            parts = np.flatnonzero(parent != cells)
+            keys = (kind * self.size + parent)[parts]
+            _, group, sizes = np.unique(keys, return_inverse=True, return_counts=True)
+            found.append(csr_array((np.ones(len(parts)), (group, parts)), shape=(len(sizes), len(cells)))[sizes > 1])
+        return csr_array(vstack(found))
+
+    def _parents_along(self, axis: int) -> Integers:
+        """For each cell, the nearest total over this dimension that it is part of, or itself if there is none."""
+        parent = np.arange(self.shape[axis])
+        for totals, parts in pairwise(self.dimensions[axis].of_atom):
+            parent[parts] = totals
+        return np.arange(self.size).reshape(self.shape).take(parent, axis).ravel()
 
 
 def by_table(values: NDArray[Value], tables: Sequence[CrossTable]) -> list[NDArray[Value]]:

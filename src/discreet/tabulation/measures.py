@@ -22,6 +22,7 @@ from discreet.tabulation.history import TableHistory
 from discreet.tabulation.layout import CrossTable
 from discreet.tabulation.options import Summand, TabulationOptions, summands_of
 from discreet.tabulation.problem import Layer, SuppressionProblem, state_problem
+from discreet.tabulation.rules import Targets
 
 _ROW = "__row_hash"
 
@@ -50,7 +51,8 @@ class Measure:
         cells = vstack([layer.table.sums(layer.counted) for layer in self.layers], format="csr")
         marginals = [layer.table.marginal * len(self.layers) + index for index, layer in enumerate(self.layers)]
         own = self.problem.own._replace(sums=cells[self.problem.unsafe])
-        return Published(*self.extract, cells, np.concatenate(marginals), ~hidden, own)
+        unions = self.problem.unions._replace(sums=self.problem.unions.sums @ cells)
+        return Published(*self.extract, cells, np.concatenate(marginals), ~hidden, Targets.distinct([own, unions]))
 
 
 class Reduction(NamedTuple):

@@ -6,7 +6,7 @@ from itertools import permutations
 from typing import NamedTuple
 
 import numpy as np
-from scipy.sparse import csr_array, vstack
+from scipy.sparse import block_diag, csr_array, eye_array, vstack
 
 from discreet.model.arrays import Flags, Floats, Integers
 from discreet.model.progress import tick
@@ -50,8 +50,10 @@ class SuppressionProblem:
     """For each of `REASONS`, today's cells that it makes unsafe."""
     own: Targets
     """One for each of today's unsafe cells."""
+    unions: Targets
+    """Sums of those that share a total and are still unsafe together. Each is a sum of cells, and not of atoms."""
     targets: Targets
-    """Those, and differences between tables, and the unsafe cells of earlier releases."""
+    """Both of those, and differences between tables, and the unsafe cells of earlier releases."""
     owner: Integers
     is_alone: Flags
     """For each target: whether its owner is the only person in it, and so knows it."""
@@ -91,7 +93,7 @@ def state_problem(
     ]
     found, near = _unsafe_differences(tables, layers, people, rules)
 
-    reasons, own = [], []
+    reasons, own, unions = [], [], []
     for index, (layer, cells, known) in enumerate(zip(layers, sums, facts, strict=True)):
         targets = people.targets(cells, known, rules)
         shared = _shared_values(layer, known, targets, people, rules)
@@ -107,11 +109,17 @@ def state_problem(
         targets.down[is_only_near], targets.up[is_only_near] = 0, people.least_doubt(rules)
         reasons.append([*direct, near[index]])
         own.append(targets.where(np.any(reasons[-1], axis=0)))
+        small = np.flatnonzero(direct[0] | direct[1])
+        together = layer.table.siblings(small, 0 * small) @ eye_array(layer.table.size, format="csr")[small]
+        united, is_unsafe = _as_unions(together @ cells, people, rules)
+        unions.append(united._replace(sums=together).where(is_unsafe))
 
     cells, own_sums_of, *margins = vstack(sums, format="csr"), *zip(*own, strict=True)
     today_targets = Targets(vstack(own_sums_of, format="csr"), *map(np.concatenate, margins))
+    parts, *margins = zip(*unions, strict=True)
+    of_cells = Targets(csr_array(block_diag(parts, format="csr")), *map(np.concatenate, margins))
     kept = [each.targets._replace(sums=each.targets.sums @ p) for each, p in zip(earlier, of_earlier, strict=True)]
-    targets = Targets.distinct([today_targets, *found, *kept])
+    targets = Targets.distinct([today_targets, of_cells._replace(sums=of_cells.sums @ cells), *found, *kept])
     targets = targets.where(np.diff(targets.sums.indptr) > 0)
     protected = people.facts(targets.sums, rules.largest)
     # The reader is taken to know where nobody came, but for the cells that are hidden to keep that from them.
@@ -126,10 +134,21 @@ def state_problem(
         can_rise=(people.people > 0) | was_empty | could_be_new | (of_today.sum(axis=0) == 0),
         reasons=dict(zip(REASONS, map(np.concatenate, zip(*reasons, strict=True)), strict=True)),
         own=today_targets,
+        unions=of_cells,
         targets=targets,
         owner=owners(protected, rules),
         is_alone=protected.people == 1,
     )
+
+
+def _as_unions(sums: csr_array, people: Contributors, rules: CellRules) -> tuple[Targets, Flags]:
+    """The protection that each sum of unsafe cells would need, and whether it does.
+
+    A count never does: it tells only that the cells are small, as hiding them has.
+    """
+    facts = people.facts(sums, rules.largest)
+    is_unsafe = is_few(facts, rules) | is_dominated(facts, rules)
+    return people.targets(sums, facts, rules), is_unsafe & (not people.is_count)
 
 
 def _joint_atoms(today: Extract, count: int, earlier: Sequence[Published]) -> tuple[Contributions, list[csr_array]]:
@@ -170,6 +189,8 @@ def _unsafe_differences(
         found.append(people.targets(left.sums, facts, rules).where(is_unsafe))
         if one < len(layers):
             layer, changed = layers[one], tables[one].people.copy()
+            together = layer.table.siblings(left.cell[is_unsafe], left.marginal[is_unsafe])
+            found.append(Targets.where(*_as_unions(together @ left.sums[is_unsafe], people, rules)))
             np.minimum.at(changed, left.cell, facts.people)
             is_matched = np.isin(np.arange(len(changed)), left.cell)
             near[one][left.cell[is_unsafe & left.is_released]] = True
