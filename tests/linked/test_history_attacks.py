@@ -108,6 +108,14 @@ def test_years_that_forget_their_past_fail():
     assert statuses(forgetful)["Persistence"] == "fail"
 
 
+def test_one_large_client_does_not_set_the_persistence_that_is_asked_for():
+    tables = book()
+    first = tables["claims"].head(1)
+    more = first.sample(300, with_replacement=True).with_columns(claim=10**6 + pl.int_range(300), amount=7777.77)
+    members = in_memory(tables | {"claims": pl.concat([tables["claims"], more])})
+    assert judge(measure_persistence(members, in_memory(book(seed=3)), OPTIONS), OPTIONS.limits, 100).status == "pass"
+
+
 def test_matching_never_beats_brute_force_and_finds_every_close_pair():
     random = np.random.default_rng(0)
     real = [set(random.choice(500, 20, replace=False)) for _ in range(200)]

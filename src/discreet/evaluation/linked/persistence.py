@@ -10,8 +10,9 @@ from discreet.evaluation.intervals import error_by_person, normal_bounds, ranks_
 from discreet.evaluation.judging import MeasuredGap, Test
 from discreet.evaluation.linked.tokens import stack_tables
 from discreet.evaluation.options import EvaluationOptions
-from discreet.model.arrays import Integers
+from discreet.model.arrays import Integers, turns
 from discreet.model.checks import Claim
+from discreet.model.holders import FEWEST_PEOPLE_TO_NAME
 
 _LAGS = (1, 3)
 """A generator that remembers only last year passes the first, and not the second."""
@@ -41,10 +42,13 @@ def _gaps(real: LinkedRows, synthetic: LinkedRows, options: EvaluationOptions) -
         order = np.arange(len(parent)) if link.time else np.lexsort((options.rng(name).random(len(parent)), parent))
         for lag in _LAGS if link.time else _LAGS[:1]:
             starts = np.flatnonzero(parent[:-lag] == parent[lag:])
+            pairs = np.bincount(person[starts], minlength=real.people)
+            if np.count_nonzero(pairs[: real.people]) < _FEWEST_PEOPLE or not pairs[real.people :].any():
+                continue
+            # No generator may copy the few largest people, so their rows must not set the figure that it is held to.
+            starts = starts[turns(person[starts]) < np.sort(pairs[: real.people])[-FEWEST_PEOPLE_TO_NAME]]
             before, after, whose = order[starts], order[starts + lag], person[starts]
             sides = whose < real.people, whose >= real.people
-            if len(np.unique(whose[sides[0]])) < _FEWEST_PEOPLE or not sides[1].any():
-                continue
             apart = "the next row" if lag == 1 else f"{lag} rows later"
             for label, column in tables[name].columns.items():
                 values = column.values
