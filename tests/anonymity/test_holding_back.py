@@ -9,6 +9,7 @@ from discreet.dataset.dataset import Dataset
 from discreet.dataset.unit import PrivacyUnit
 from discreet.model.recodings import ONE_LABEL
 from discreet.tables.read import open_table
+from discreet.tables.suppression import GROUP
 
 
 def solved(sensitive, copies=1):
@@ -26,6 +27,16 @@ def test_a_class_that_held_back_rows_leave_unsafe_is_dropped_whole(sensitive, le
     written = result.write(tmp_path / "out.csv")
     assert (written.people, written.rows, written.k_reached) == (len(left), len(left) * copies, 4)
     assert sorted(pl.read_csv(written.output).rows()) == sorted(result.published_rows().collect().rows())
+
+
+def test_a_move_that_would_leave_a_class_unsafe_is_not_made():
+    table = pl.DataFrame({"town": list("aaaabbbbbbwxyz"), "who": range(14)})
+    options = AnonymityOptions(PrivacyModel(4), ColumnRoles(["town"]), 0, search=False)
+    result = anonymise(Dataset(open_table(table), PrivacyUnit("who")), options)
+    pool = result.anonymiser.grouping.labels["town"].index_of("*")
+    moved = result.with_moves(pl.DataFrame({"who": [0, 4], GROUP: pool}).cast({GROUP: pl.Int32}))
+    assert "".join(moved.published_rows(["who"]).collect().sort("who")["town"]) == "aaaa*bbbbb****"
+    assert moved.suppressed == {"town": 5}
 
 
 def test_holding_back_every_class_is_an_error():

@@ -176,6 +176,14 @@ def by_intersection(first, second, known, secret):
     return [_ranked((Counter(one[secret]) & Counter(other[secret])).elements())[0] for one, other in pairs]
 
 
+def values_that_recur(files, known, secret):
+    """For each person, the uncommon values that their group holds in every file; none if they fit under two groups."""
+    usual = _ranked(files[0][secret])[0]
+    for groups in zip(*(groups_of(rows, known) for rows in files), strict=True):
+        held = [set(group[secret]) - {usual} for group in groups if len(group)]
+        yield sorted(set.intersection(*held)) if len(held) > 1 else []
+
+
 def by_least_squares(files, knowns, secret):
     """Knows who is in each file, puts each in the narrowest group that fits them, and solves for all their values.
 

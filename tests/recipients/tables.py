@@ -57,6 +57,23 @@ def lone_men(rng, towns=100):
     return table, table.filter(pl.col("town").is_in(lonely), sex="M")
 
 
+def lone_men_over_the_years(rng, towns, years):
+    """Each town has one man, who stays. A fifth of the women are replaced each year.
+
+    Most people have no diagnosis, and the rest have one of many rare ones, which lasts.
+    """
+    places, diagnoses = names(towns), names(3 * towns, "Rare")
+
+    def people(sex, count):
+        table = with_secrets(rng, pl.DataFrame({"town": np.resize(places, count), "sex": sex}))
+        return table.with_columns(diagnosis=np.where(rng.random(count) < 0.55, "well", rng.choice(diagnoses, count)))
+
+    men, women = people("M", towns), [people("F", 150 * towns)]
+    while len(women) < years:
+        women.append(pl.concat([women[-1][30 * towns :], people("F", 30 * towns)]).unique("id", maintain_order=True))
+    return [pl.concat([men, each]).unique("id", maintain_order=True) for each in women], men
+
+
 def lone_trades(rng, regions, strangers):
     """Each pair of trades has four diagnoses of its own, and four ranges of pay. The last town of each region is all of
     one trade, but for one person from each of `strangers` other pairs.

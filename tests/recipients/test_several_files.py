@@ -41,6 +41,26 @@ def test_two_years_do_not_show_who_left(sender, rng, extract):
     assert_hidden(leavers, second, first)
 
 
+def recurring_values(sender, years, men):
+    columns = {"town": QUASI | {"prefix": 6}, "sex": QUASI | {"prefix": 1}, "diagnosis": SENSITIVE}
+    files = [sender.send(year, columns, READER).rows for year in years]
+    assert all(len(rows) > 0.9 * len(year) for rows, year in zip(files, years, strict=True))
+    return zip(attacks.values_that_recur(files, men[KEYS], "diagnosis"), men["diagnosis"], strict=True)
+
+
+def test_a_lone_man_is_not_all_that_his_groups_have_in_common(sender, rng):
+    """Three others bring 1.35 rare values to each town. Chance alone brings about 0.6."""
+    years, men = tables.lone_men_over_the_years(rng, towns=25, years=2)
+    assert sum(len(set(values) - {his}) for values, his in recurring_values(sender, years, men)) > 0.8 * len(men)
+
+
+@slow
+def test_a_rare_value_that_stays_in_a_lone_mans_group_need_not_be_his(sender, rng):
+    years, men = tables.lone_men_over_the_years(rng, towns=100, years=3)
+    bets = [(rng.choice(values), his) for values, his in recurring_values(sender, years, men) if values]
+    assert_learns_little(*zip(*bets, strict=True), ONE_OF_TWELVE)
+
+
 @slow
 def test_two_years_do_not_show_who_moved(sender, rng):
     stayers, before, movers = tables.two_years(rng)

@@ -31,7 +31,7 @@ from discreet.tables.people import SHARE, with_shares
 from discreet.tables.recode import recode
 from discreet.tables.sample import held_if_small
 from discreet.tables.shuffle import shuffle, shuffled_numbers
-from discreet.tables.suppression import GROUP, check_unsuppressed, with_labels, without_values
+from discreet.tables.suppression import GROUP, check_unsuppressed, with_labels, with_moves, without_values
 from discreet.tables.table import Table
 from discreet.tables.write import check_output
 
@@ -66,7 +66,7 @@ class Anonymiser:
     ties: Sequence[Tie] = ()
     """Of the columns that go with the keys. `table` has their leaves."""
     remaining: Grouping | None = None
-    """The solution less some rows, if any were held back."""
+    """The solution as it was amended, if rows were moved or held back."""
 
     @property
     def columns(self) -> list[str]:
@@ -171,12 +171,29 @@ class Anonymiser:
             table = without_values(done.grouped(), column, values)
             if not table.row_count:
                 raise InputError("No class is left once the rows that must be held back are dropped.")
-            done = replace(done, grouped=lambda rows=table: rows)  # type: ignore[misc]
-            groups, unsafe = unsafe_classes(self.owned(done), {GROUP: None}, self.guarantees)
-            column, values = GROUP, (numbers := groups.lookup.to_series()).filter(unsafe)
+            column, (done, values) = GROUP, self._amended(table)
             if values.is_empty():
-                sizes = np.bincount(numbers, groups.rows, len(done.sizes)).astype(np.int64)
-                return replace(self, remaining=self._with_mean_weights(replace(done, sizes=sizes)))
+                return replace(self, remaining=self._with_mean_weights(done))
+
+    def with_moves(self, moves: pl.DataFrame) -> Self:
+        """The same solution, with the rows that match `moves` in its `GROUP`, except where that leaves one unsafe."""
+        rows, member = self.grouping.grouped(), moves.drop(GROUP).columns
+        sources = rows.select([*member, GROUP]).collect().join(moves, on=member, how="semi")
+        while len(moves):
+            done, unsafe = self._amended(with_moves(rows, moves))
+            if unsafe.is_empty():
+                return replace(self, remaining=self._with_mean_weights(done))
+            ends = pl.concat([sources.join(moves, on=member, how="semi"), moves])
+            at_fault = ends.filter(pl.col(GROUP).is_in(unsafe.implode()))
+            moves = moves.join(at_fault, on=member, how="anti") if len(at_fault) else moves.clear()
+        return self
+
+    def _amended(self, rows: Table) -> tuple[Grouping, pl.Series]:
+        """The solution with these rows, each of which has its `GROUP`; and the groups that are then unsafe."""
+        done = replace(self.grouping, grouped=lambda: rows)
+        groups, unsafe = unsafe_classes(self.owned(done), {GROUP: None}, self.guarantees)
+        sizes = np.bincount(numbers := groups.lookup.to_series(), groups.rows, len(done.sizes)).astype(np.int64)
+        return replace(done, sizes=sizes), numbers.filter(unsafe)
 
     def owned(self, done: Grouping, more: Sequence[str] = ()) -> Table:
         """The rows as they are published, but in the input's order, with whose they are and the columns `more`."""

@@ -112,6 +112,11 @@ class KAnonymity(AnonymityFindings, Result):
         people = count_people(left, anonymiser.roles.person)
         return replace(self, **_recounted(anonymiser, None), people=people, anonymiser=anonymiser)
 
+    def with_moves(self, moves: pl.DataFrame) -> Self:
+        """The same solution, not yet written, with some rows in other classes whose labels are true of them."""
+        anonymiser = self.anonymiser.with_moves(moves)
+        return replace(self, **_recounted(anonymiser, None), anonymiser=anonymiser)
+
     @property
     def recodings(self) -> dict[str, Recoding | None]:
         """For the keys, and the sensitive and kept columns."""

@@ -12,6 +12,7 @@ from discreet.anonymity.result import KAnonymity
 from discreet.dataset.dataset import Dataset
 from discreet.history.contents import Contents, Hashes, follows_people
 from discreet.history.earlier import Audience, Entered, named
+from discreet.history.lending import to_lend_again
 from discreet.history.people import PERSON, InputHistory
 from discreet.history.protection import batches_to_hold_back, to_hold_back
 from discreet.model.checks import Check, Claim
@@ -141,6 +142,7 @@ class Protection:
         file as it stands, since each new solution blanks other cells and would call for more.
         """
         dataset, everybody, k, is_first = self.dataset, contents.people, result.k, True
+        result, contents = self._lending_again(result, contents, earlier)
         batches, fewest = batches_to_hold_back(earlier, contents, k), max(1, everybody - round(most * everybody))
         while len(people := to_hold_back(earlier, contents, k, batches, fewest)):
             if len(people) == contents.people:
@@ -152,13 +154,22 @@ class Protection:
                     left = without_values(dataset.table, PERSON, pl.Series(unseen.astype(np.int64)))
                     dataset = dataset.with_table(left)
                     result = self.solve(dataset, size).promising(k)
+                    result, contents = self._lending_again(result, self._contents(result), earlier)
                 else:
                     result = result.without(PERSON, pl.Series(people.astype(np.int64)))
+                    contents = self._contents(result)
             except InputError:  # too few are left to make a file
                 return None
-            contents, is_first = self._contents(result), False
+            is_first = False
         held = everybody - contents.people
         return HeldBack(replace(result, held_back=held), contents, held / everybody)
+
+    def _lending_again(
+        self, result: KAnonymity, contents: Contents, earlier: Sequence[Contents]
+    ) -> tuple[KAnonymity, Contents]:
+        if (moves := to_lend_again(result, contents, earlier, self.history.key)).is_empty():
+            return result, contents
+        return (result := result.with_moves(moves)), self._contents(result)
 
     def _contents(self, result: KAnonymity) -> Contents:
         """A household's number is drawn afresh for each file, and so says nothing across them."""

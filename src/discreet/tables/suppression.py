@@ -38,11 +38,16 @@ def with_groups(table: Table, usual: NDArray[np.integer], moved: pl.DataFrame) -
     """Add `GROUP`: the usual one of the row's class, unless `moved` gives that member of the class another."""
     small = pl.DataFrame({CLASS: np.arange(len(usual), dtype=np.int32), GROUP: usual.astype(np.int32)})
     frame = table.engine.join_small(table.frame, small, [CLASS])
-    if len(moved):
-        member = [name for name in moved.columns if name != GROUP]
-        frame = table.engine.join_small(frame, moved.cast({GROUP: pl.Int32}).rename({GROUP: _MOVED}), member)
-        frame = frame.with_columns(nw.coalesce(_MOVED, GROUP).alias(GROUP)).drop(_MOVED)
-    return table.with_frame(frame)
+    return with_moves(table.with_frame(frame), moved)
+
+
+def with_moves(table: Table, moved: pl.DataFrame) -> Table:
+    """Give the rows that match one of `moved`, on its other columns, its `GROUP`."""
+    if moved.is_empty():
+        return table
+    member = [name for name in moved.columns if name != GROUP]
+    frame = table.engine.join_small(table.frame, moved.cast({GROUP: pl.Int32}).rename({GROUP: _MOVED}), member)
+    return table.with_frame(frame.with_columns(nw.coalesce(_MOVED, GROUP).alias(GROUP)).drop(_MOVED))
 
 
 def with_labels(table: Table, labels: pl.DataFrame, *, compact: bool = False) -> Table:
