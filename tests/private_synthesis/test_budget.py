@@ -84,6 +84,7 @@ def test_a_preview_spends_nothing_and_warns_of_a_small_table(synthesise, home):
     [
         ({"population": ""}, "population has no name"),
         ({"delta": 0}, "needs a delta"),
+        ({"columns": {}}, "lists no columns"),
         ({"epsilon": 1000}, "epsilon from"),
         ({"min_leaf": 50}, "would ignore"),
         ({"where": "Age > 80"}, "would ignore"),

@@ -7,8 +7,6 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
-from pydantic import Field
-
 from discreet.dataset.columns import Role
 from discreet.dp.noise import MOST_GAUSSIAN_EPSILON
 from discreet.dp.plan import PrivacyCost
@@ -173,7 +171,7 @@ class ListedColumn(Column):
 
 
 class ColumnsFile(Frozen):
-    columns: dict[str, ListedColumn] = Field(min_length=1)
+    columns: dict[str, ListedColumn]
 
 
 def read_columns(given: PathLike | Mapping[str, Mapping[str, Any]]) -> Mapping[str, Column]:
@@ -185,5 +183,7 @@ def read_columns(given: PathLike | Mapping[str, Mapping[str, Any]]) -> Mapping[s
         lines = (whole := read_toml(path)).get("columns", whole)
     else:
         raise InputError("Give the columns as a file's path, or as a dict with a dict for each column.")
+    if not lines:
+        raise InputError(f"{path} lists no columns.", "Give each a line under [columns], such as Age = {}.")
     read, faults = validate(ColumnsFile, {"columns": lines})
     return read.columns if read else refuse(path, faults)
