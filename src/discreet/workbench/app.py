@@ -35,6 +35,7 @@ def create_app(project: Project, guard: Guard) -> Flask:
     }
     filters = (wording.number, wording.percent, wording.exact, wording.counted, wording.listed, wording.capitalised)
     app.jinja_env.filters.update({each.__name__: each for each in filters}, blocks=render_blocks, anchor=_anchor)
+    app.jinja_env.filters.update(sentence=_sentence)
     app.jinja_env.globals.update(log=math.log, words=words)
     for name in _SCREENS:
         screen: Screen = import_module(f"{__package__}.screens.{name}").SCREEN
@@ -49,6 +50,11 @@ def create_app(project: Project, guard: Guard) -> Flask:
 def _anchor(named: object) -> str:
     """An element's ID, for any name."""
     return f"at-{revision(named)[:10]}"
+
+
+def _sentence(text: str) -> str:
+    """With a capital, unless it begins with a file's name."""
+    return text if "." in text.partition(" ")[0] else wording.capitalised(text)
 
 
 def _blocks_style() -> Response:
