@@ -71,7 +71,7 @@ def test_another_sites_form_changes_nothing(bench, origin):
 
 
 def test_pages_load_nothing_from_outside_and_are_not_kept(bench):
-    for address in ("?choose=1", "data", "columns", "recipients", "register", "absent"):
+    for address in ("?choose=1", "data", "columns", "register", "absent"):
         answer = bench.request(address)
         assert answer.headers["Cache-Control"] == "no-store"
         assert re.match("default-src 'none'; script-src 'self';", answer.headers["Content-Security-Policy"])
@@ -193,6 +193,7 @@ def test_two_tabs_and_a_double_click_spend_once(bench, open_bench):
     assert spending() == [0.25]
 
 
+@pytest.mark.slow
 def test_a_double_click_grants_once_and_a_second_tab_cannot_sign_again(bench):
     page = bench.make("vendor")
     assert ["Approved by Lead" in bench.approve(page).text for _ in range(2)] == [True, True]

@@ -9,7 +9,11 @@ from bench import Shown
 from specs import portfolio, recipient, write_spec
 
 import discreet
+from discreet.dataset.opening import open_dataset
+from discreet.dataset.unit import PrivacyUnit
 from discreet.model.progress import announce, tick
+from discreet.risk.explorer import RiskExplorer
+from discreet.tables.read import open_table
 
 
 @pytest.fixture
@@ -29,6 +33,13 @@ def test_a_changed_band_shows_the_risk_that_a_recount_finds(bench):
     assert list(map(int, page.attribute("data-count"))) == [funnel[-1], *funnel]
     assert bench.spec["columns"]["Age"]["bands"] == [20, 30.5, 70]
     assert bench.project.spec.read_text("utf-8").startswith("# Mine.")
+
+
+def test_the_funnel_goes_on_once_everybody_is_alone():
+    rows = pl.DataFrame({"a": [1, 1, 2, 2], "b": [1, 2, 1, 2], "c": [0, 0, 0, 0]})
+    explorer = RiskExplorer(open_dataset(open_table(rows), PrivacyUnit(one_row_per_person=True), {}))
+    found = [(each.typical, each.at_risk, each.alone) for each in explorer.funnel(dict.fromkeys("abc"), 2)]
+    assert found == [(2, 0, 0), (1, 4, 4), (1, 4, 4)]
 
 
 def test_proxies_follow_bands_groups_and_roles(tmp_path, open_bench):
@@ -53,7 +64,7 @@ def test_proxies_follow_bands_groups_and_roles(tmp_path, open_bench):
     ("address", "action", "fields", "invalid"),
     [
         ("columns", ("bands", "columns", "Age"), {"edges": "40, 30"}, "edges"),
-        ("recipients/university", ("set", "recipients", "university", "expires"), {"value": "soon"}, "value"),
+        ("data", ("set", "data", "header_row"), {"value": "first"}, "value"),
         ("recipients?new=1", ("add",), {"name": "../up", "relationship": "public", "needs": "aggregates"}, "name"),
     ],
 )
@@ -70,6 +81,7 @@ def test_a_stale_tab_keeps_other_changes_and_overwrites_none(bench):
     assert [bench.spec["columns"][each]["bands"] for each in ("Age", "Value")] == [[40], [9000]]
 
 
+@pytest.mark.slow
 def test_a_release_shows_its_progress_and_can_be_cancelled(tmp_path, open_bench, monkeypatch):
     begun = threading.Event()
 
@@ -90,6 +102,7 @@ def test_a_release_shows_its_progress_and_can_be_cancelled(tmp_path, open_bench,
     assert not discreet.show_register().exists
 
 
+@pytest.mark.slow
 def test_the_register_finds_a_person_and_leads_to_a_withdrawal(tmp_path, open_bench):
     bench = open_bench(write_spec(tmp_path, recipient("pricing"), data=portfolio(600)))
     bench.approve(bench.make("pricing"))

@@ -66,6 +66,9 @@ class RiskExplorer:
         rows, classes = np.arange(len(self.rows)), np.zeros(len(self.rows), np.int64)
         at_risk, alone = np.zeros((2, self.people), np.bool_)
         for key, recoding in keys.items():
+            if not len(rows):
+                yield Crowding(key, 1, self.people, self.people)
+                continue
             codes, width = self._coded(key, recoding)
             classes = renumbered(classes * width + (codes if len(rows) == len(codes) else codes[rows]))
             lengths, whose = np.bincount(classes), rows if self.person is None else self.person[rows]

@@ -27,6 +27,8 @@ RawSpec = dict[str, Any]
 _REMOVED = "discreet: this header is removed"
 _HEADED_DEPTH = 2
 """Tables down to `[columns.Age]` get a header. Deeper ones are written inline."""
+_last_written: dict[str, tomlkit.TOMLDocument] = {}
+"""By its text. Parsing a wide table's spec again would be most of the cost of moving a band."""
 
 
 def value_at(given: Any, place: Place) -> Any:
@@ -72,12 +74,23 @@ def edit_spec(path: Path, change: Callable[[RawSpec], None]) -> None:
 
 def _rewritten(text: str, old: RawSpec, new: RawSpec) -> str:
     with suppress(TOMLKitError, tomllib.TOMLDecodeError):
-        document = tomlkit.parse(text.replace("\r\n", "\n").rstrip("\n") + "\n")
+        plain = text.replace("\r\n", "\n").rstrip("\n") + "\n"
+        document = _last_written.pop(plain, None) or tomlkit.parse(plain)
         _update(document, old, new, 1)
         edited = re.sub(rf"(?m)^.*{_REMOVED}\n", "", document.as_string())
         if _without_empty(tomllib.loads(edited)) == _without_empty(new):
+            _last_written.clear()
+            if _layout(old) == _layout(new):  # tomlkit holds what was added or removed otherwise than it would read it
+                _last_written[edited] = document
             return edited.replace("\n", "\r\n") if "\r\n" in text else edited
     raise InputError("This change cannot be written in the spec's present layout.", "Make it in a text editor.")
+
+
+def _layout(value: Any) -> Any:
+    """The keys at every depth. A list of tables counts whole."""
+    if isinstance(value, dict):
+        return {key: _layout(each) for key, each in value.items()}
+    return value if _are_tables(value) else None
 
 
 def _without_empty(given: RawSpec) -> RawSpec:
