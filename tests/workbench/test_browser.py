@@ -229,7 +229,10 @@ def test_every_screen_is_accessible_in_light_and_dark_and_names_stay_text(browse
             tab.goto(server.address + address)
             check()
         assert MARKUP in tab.locator("main").inner_text()
+        tariff = tab.get_by_role("region", name="Age").get_by_label("From a tariff")
+        assert tariff.is_checked()
         tab.get_by_label("Bands of Age").fill("young")
+        assert not tariff.is_checked()
         tab.keyboard.press("Enter")
         check()
         assert tab.get_by_label("Bands of Age").get_attribute("aria-invalid") == "true"

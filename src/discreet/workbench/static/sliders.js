@@ -6,13 +6,15 @@ const tidy = (number) => Number(number.toPrecision(12));
 
 function setEdges(form, edges) {
   form.elements.edges.value = edges.join(", ");
-  form.elements.public.checked = false; // edges that were placed by eye owe something to the data
+  form.elements.public.checked = false;
   form.requestSubmit();
 }
 
 document.addEventListener("input", ({ target }) => {
-  if (target.type !== "range") return;
   const { form } = target;
+  // Edges that were changed in sight of the chart owe something to the data, until the user says otherwise.
+  if (target.name === "edges") form.elements.public.checked = false;
+  if (target.type !== "range") return;
   if (target.dataset.stops) {
     form.elements.value.value = target.dataset.stops.split(" ")[target.value];
     return form.requestSubmit();
