@@ -271,3 +271,16 @@ def one_more_than(packages, others, by, rows_each=1):
     counts = pl.concat(package.figures.select(by, "estimate") for package in packages).group_by(by).mean()
     estimates = dict(counts.iter_rows())
     return [estimates[group] > (count + 0.5) * rows_each for group, count in others.items()]
+
+
+def left_over(figures, earlier=None):
+    """For each town, its total less the jobs that are shown: the sum of the hidden ones, or the change in that."""
+    value = pl.col("value").cast(pl.Float64, strict=False)
+    cells = figures.with_columns(value)
+    if earlier is not None:
+        cells = cells.join(earlier.select("town", "job", old=value), on=["town", "job"])
+        cells = cells.with_columns(value - pl.col("old"))
+    is_total = pl.col("job") == "Total"
+    return dict(
+        cells.group_by("town").agg(value.filter(is_total).first() - value.filter(~is_total).sum()).drop_nulls().rows()
+    )

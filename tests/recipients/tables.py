@@ -36,6 +36,21 @@ def even_towns(rng, towns, size):
     return by_town_and_sex(rng, dict.fromkeys(itertools.product(names(towns), "FM"), size))
 
 
+def _with_costs(rng, jobs, each, claimants):
+    keys = pl.DataFrame(list(itertools.product(names(16), jobs, range(each))), ["town", "job", "place"], orient="row")
+    cost = pl.Series(rng.uniform(2000, 6000, len(keys)).round(2)) * (keys["place"] < claimants)
+    return with_secrets(rng, keys.select("town", "job", cost=cost)).drop("diagnosis")
+
+
+def ordinary_jobs(rng):
+    return _with_costs(rng, names(6, "Job"), each=15, claimants=15)
+
+
+def judges_and_pilots(rng, each, claimants):
+    """So many of either in every town, of whom the `claimants` have a cost."""
+    return _with_costs(rng, ["judge", "pilot"], each, claimants)
+
+
 def portfolio(rng, count):
     """An ordinary book: premiums rise with age, and one client in seven has a claim, from a heavy tail."""
     age = rng.integers(18, 81, count)
