@@ -42,8 +42,8 @@ def _with_costs(rng, jobs, each, claimants):
     return with_secrets(rng, keys.select("town", "job", cost=cost)).drop("diagnosis")
 
 
-def ordinary_jobs(rng):
-    return _with_costs(rng, names(6, "Job"), each=15, claimants=15)
+def ordinary_jobs(rng, each=15, claimants=15):
+    return _with_costs(rng, names(6, "Job"), each, claimants)
 
 
 def judges_and_pilots(rng, each, claimants):

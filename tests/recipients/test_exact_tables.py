@@ -1,7 +1,8 @@
-"""A policyholder who holds exact tables, and takes their own claim from what the totals leave over."""
+"""A recipient of exact tables, who takes the shown cells from their total to get the sum of the hidden ones."""
 
 import numpy as np
 import polars as pl
+import pytest
 from recipients import attacks, tables
 from recipients.scoring import assert_learns_little
 from recipients.sender import QUASI, SENSITIVE, outsider
@@ -28,3 +29,23 @@ def test_two_small_changes_do_not_cover_each_other(sender, rng):
     old = sender.send(before, COLUMNS, REGULATOR).figures
     new = sender.send(pl.concat([before, tables.ordinary_jobs(rng), joiners]), COLUMNS, REGULATOR).figures
     assert_keeps_the_other_claim(attacks.left_over(new, old), joiners.filter(pl.col("cost") > 0))
+
+
+@pytest.mark.parametrize("is_change", [False, True])
+@pytest.mark.parametrize("asked", [{"by": ["town", "job", "ill"]}, {"by": ["town", "job"], "where": ["ill = yes"]}])
+def test_two_small_groups_do_not_show_how_many_of_them_are_ill(sender, rng, asked, is_change):
+    def send(*parts):
+        table = pl.concat(parts).with_columns(
+            ill=pl.when(pl.col("cost") > 0).then(pl.lit("yes")).otherwise(pl.lit("no"))
+        )
+        regulator = outsider("exact-totals", tables=[asked | {"count": True}])
+        figures = sender.send(table.drop("cost"), {"town": QUASI, "job": QUASI, "ill": SENSITIVE}, regulator).figures
+        return figures.filter(ill="yes") if "ill" in figures.columns else figures
+
+    def others():
+        return tables.ordinary_jobs(rng, each=32, claimants=14)
+
+    before = [others(), tables.judges_and_pilots(rng, each=32, claimants=14)] if is_change else []
+    old = send(*before) if is_change else None
+    left_over = attacks.left_over(send(*before, others(), tables.judges_and_pilots(rng, each=5, claimants=3)), old)
+    assert_learns_little([left_over.get(town) for town in tables.names(16)], [6] * 16, 0.1)

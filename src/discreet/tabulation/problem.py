@@ -32,6 +32,15 @@ class Layer(NamedTuple):
     """Its dimensions that are."""
     counts_rows: bool
 
+    @property
+    def has_sensitive_condition(self) -> bool:
+        return bool((self.eligible != self.counted).any())
+
+    def group_sizes(self, people: Integers) -> Floats:
+        """For each cell, of how many of these `people` its count tells a sensitive value. Infinite if it tells none."""
+        groups = [people[self.table.totals_along(dimension)] for dimension in self.sensitive]
+        return np.asarray(np.min([np.where(self.has_sensitive_condition, people, np.inf), *groups], axis=0))
+
 
 @dataclass(frozen=True, repr=False, eq=False)
 class SuppressionProblem:
@@ -97,7 +106,8 @@ def state_problem(
     for index, (layer, cells, known) in enumerate(zip(layers, sums, facts, strict=True)):
         targets = people.targets(cells, known, rules)
         shared = _shared_values(layer, known, targets, people, rules)
-        if (layer.eligible != layer.counted).any():
+        eligible = known.people
+        if layer.has_sensitive_condition:
             eligible = people.facts(layer.table.sums(layer.eligible) @ of_today, rules.largest).people
             shared |= (known.people > 0) & (known.people >= eligible - 1)
         if is_sensitive:
@@ -111,7 +121,7 @@ def state_problem(
         own.append(targets.where(np.any(reasons[-1], axis=0)))
         small = np.flatnonzero(direct[0] | direct[1])
         together = layer.table.siblings(small, 0 * small) @ eye_array(layer.table.size, format="csr")[small]
-        united, is_unsafe = _as_unions(together @ cells, people, rules)
+        united, is_unsafe = _as_unions(together @ cells, together @ layer.group_sizes(eligible), people, rules)
         unions.append(united._replace(sums=together).where(is_unsafe))
 
     cells, own_sums_of, *margins = vstack(sums, format="csr"), *zip(*own, strict=True)
@@ -141,14 +151,15 @@ def state_problem(
     )
 
 
-def _as_unions(sums: csr_array, people: Contributors, rules: CellRules) -> tuple[Targets, Flags]:
+def _as_unions(sums: csr_array, groups: Floats, people: Contributors, rules: CellRules) -> tuple[Targets, Flags]:
     """The protection that each sum of unsafe cells would need, and whether it does.
 
-    A count never does: it tells only that the cells are small, as hiding them has.
+    A count does only if it tells a sensitive value of `groups` that are too small together. Any other tells only that
+    the cells are small, as hiding them has.
     """
     facts = people.facts(sums, rules.largest)
     is_unsafe = is_few(facts, rules) | is_dominated(facts, rules)
-    return people.targets(sums, facts, rules), is_unsafe & (not people.is_count)
+    return people.targets(sums, facts, rules), is_unsafe & ((groups < rules.k) | (not people.is_count))
 
 
 def _joint_atoms(today: Extract, count: int, earlier: Sequence[Published]) -> tuple[Contributions, list[csr_array]]:
@@ -189,9 +200,10 @@ def _unsafe_differences(
         found.append(people.targets(left.sums, facts, rules).where(is_unsafe))
         if one < len(layers):
             layer, changed = layers[one], tables[one].people.copy()
-            together = layer.table.siblings(left.cell[is_unsafe], left.marginal[is_unsafe])
-            found.append(Targets.where(*_as_unions(together @ left.sums[is_unsafe], people, rules)))
             np.minimum.at(changed, left.cell, facts.people)
+            together = layer.table.siblings(left.cell[is_unsafe], left.marginal[is_unsafe])
+            groups = together @ layer.group_sizes(changed)[left.cell[is_unsafe]]
+            found.append(Targets.where(*_as_unions(together @ left.sums[is_unsafe], groups, people, rules)))
             is_matched = np.isin(np.arange(len(changed)), left.cell)
             near[one][left.cell[is_unsafe & left.is_released]] = True
             # If only the cell that a newcomer came to were hidden, the pattern would show which it is.
