@@ -159,3 +159,16 @@ def test_our_own_people_pass_and_fail_once_three_real_ones_are_among_them():
     assert discreet.evaluate_linked(BOOK, synthetic, **given).verdict == "pass"
     leaking = discreet.evaluate_linked(BOOK, with_planted(synthetic, some_clients(book(), 3)), **given)
     assert (leaking.verdict, leaking.finding("Whole histories").status) == ("fail", "fail")
+
+
+def test_a_rising_amount_does_not_stop_at_the_mean_of_a_few_real_ones():
+    random = np.random.default_rng(0)
+    premium = random.uniform(300, 900, (400, 1)) * random.normal(1.1, 0.02, (400, 4)).cumprod(axis=1)
+    years = pl.DataFrame({"id": np.arange(1600) // 4, "year": 2020 + np.arange(1600) % 4, "premium": premium.ravel()})
+    years = years.with_columns(pl.col("premium").round(2))
+    links = {"people": {"key": "id"}, "years": {"key": ["id", "year"], "parent": "people", "time": "year"}}
+    people = pl.DataFrame({"id": np.arange(400), "sex": random.choice(["F", "M"], 400)})
+    made = discreet.synthesise_linked(links, {"people": people, "years": years}, rows=2000, seed=1).tables["years"]
+    highest = np.sort(premium.max(axis=1))[::-1]
+    assert highest[20] < made["premium"].max() < highest[2]
+    assert abs(made["premium"].max() - highest[2:7].mean()) > 0.02

@@ -27,9 +27,18 @@ def people_in(people: People, rows: Flags) -> People:
 
 
 def upper_limit(values: Floats, people: People) -> float:
-    """About the highest value, but no one person's: the mean of the third to the seventh highest people."""
-    highest = highest_of_each(values, people.person, people.fewest)[2:7]
-    return float(highest.mean()) if np.isfinite(highest).all() else np.inf
+    """About the highest value, but no one person's: the mean of the third to the seventh highest people, rounded down.
+
+    Rows that reach a limit show it exactly, so it is rounded at the first digit of its lead over the `fewest`-th.
+    """
+    highest = highest_of_each(values, people.person, people.fewest)
+    if not np.isfinite(highest[2:7]).all():
+        return np.inf
+    mean = float(highest[2:7].mean())
+    if (lead := mean - highest[np.isfinite(highest)][-1]) <= 0:
+        return mean
+    step = 10.0 ** np.floor(np.log10(lead))
+    return float(mean // step * step)
 
 
 @dataclass(frozen=True, repr=False)
