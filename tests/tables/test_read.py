@@ -171,10 +171,10 @@ def test_a_tilde_is_the_home_folder_or_else_part_of_a_name(tmp_path, monkeypatch
 
 
 @pytest.mark.slow
-def test_the_extras_are_named_where_they_are_needed_and_not_needed_elsewhere(tmp_path):
+def test_only_a_figure_needs_matplotlib_and_it_names_the_extra(tmp_path):
     program = """
-import sys, pandas, pytest
-sys.modules.update(pyarrow=None, matplotlib=None)
+import sys, pytest
+sys.modules.update(matplotlib=None)
 import discreet
 rows = discreet.simulate_portfolio(300)
 hidden = discreet.k_anonymise(rows, ["Gender", "Type"], k=5, output="out.parquet")
@@ -182,10 +182,6 @@ hidden.save_report("out.html")
 assert len(discreet.read("out.parquet")) == 300
 with pytest.raises(discreet.InputError, match=r"discreet.plot"):
     hidden.plot()
-with pytest.raises(discreet.InputError, match=r"discreet.pandas"):
-    discreet.assess_risk(pandas.DataFrame({"Age": [30]}), "Age")
-with pytest.raises(discreet.InputError, match=r"discreet.sqlite"):
-    discreet.read("sqlite:///out.parquet?table=rows")
 """
     done = subprocess.run([sys.executable, "-c", program], cwd=tmp_path, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr

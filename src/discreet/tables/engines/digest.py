@@ -76,7 +76,5 @@ def _write_text_words(column: pl.Series, words: Words, scratch: Words) -> Words:
 
 
 def _views(texts: pl.Series) -> Words:
-    import nanoarrow
-
-    (array,) = nanoarrow.c_array_stream(texts.rechunk())
-    return np.frombuffer(array.view().buffer(1), np.uint64, 2 * array.length, 16 * array.offset).reshape(-1, 2)
+    array = texts.rechunk().to_arrow(compat_level=pl.CompatLevel.newest())
+    return np.frombuffer(array.buffers()[1], np.uint64, 2 * len(array), 16 * array.offset).reshape(-1, 2)

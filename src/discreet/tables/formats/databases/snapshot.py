@@ -2,10 +2,13 @@
 
 import atexit
 import tempfile
+from collections.abc import Generator
 from contextlib import ExitStack, closing
 from pathlib import Path
 
 import polars as pl
+import pyarrow as pa
+import pyarrow.parquet as pq
 
 from discreet.model.drafts import draft_folder
 from discreet.model.errors import InputError
@@ -18,7 +21,7 @@ from discreet.tables.notes import Loaded
 
 _KINDS = {
     "postgresql": Format("PostgreSQL", "databases.postgresql", "postgres"),
-    "sqlite": Format("SQLite", "databases.sqlite", "sqlite"),
+    "sqlite": Format("SQLite", "databases.sqlite"),
     "duckdb": Format("DuckDB", "databases.duckdb", "duckdb"),
 }
 
@@ -27,9 +30,7 @@ def read(selection: Selection) -> Loaded:
     """Once, into a private Parquet file that lasts as long as the process: every pass must see the same rows."""
     if (kind := _KINDS.get(selection.address.scheme)) is None:
         raise InputError(f"An address must start with {'://, '.join(_KINDS)}://, not {selection.address.scheme}://.")
-    batches = kind.load().batches(selection)
-    import pyarrow.parquet as pq  # which comes with each database's extra
-
+    batches: Generator[pa.RecordBatch] = kind.load().batches(selection)
     announce(f"Reading from {kind.name}")
     with ExitStack() as stack, closing(batches), writing(Path(tempfile.gettempdir())):
         if (first := next(batches, None)) is None:
