@@ -49,3 +49,21 @@ def test_two_small_groups_do_not_show_how_many_of_them_are_ill(sender, rng, aske
     old = send(*before) if is_change else None
     left_over = attacks.left_over(send(*before, others(), tables.judges_and_pilots(rng, each=5, claimants=3)), old)
     assert_learns_little([left_over.get(town) for town in tables.names(16)], [6] * 16, 0.1)
+
+
+@pytest.mark.parametrize("within", [{}, {"job": "sector"}])
+def test_a_label_that_one_person_holds_is_not_written(sender, rng, within):
+    jobs = pl.DataFrame({"job": [*tables.names(8, "Job") * 40, "Lighthouse keeper", "Astronaut"]})
+    table = tables.with_secrets(rng, jobs.with_columns(sector=pl.col("job").str.contains("Joba[a-d]|Astro")))
+    columns = {"job": QUASI | {"values": ["Astronaut"]}, "sector": QUASI}
+    regulator = outsider("exact-totals", tables=[{"by": ["sector", "job"][not within :], "count": True}], within=within)
+    text = sender.send(table.select("id", *columns), columns, regulator).text
+    assert "Lighthouse" not in text
+    assert "(other" in text
+    assert "Astronaut" in text
+
+
+def test_a_number_that_one_person_holds_joins_its_neighbour(sender, rng):
+    table = tables.with_secrets(rng, pl.DataFrame({"age": [*list(range(8, 13)) * 40, 107]})).drop("diagnosis")
+    package = sender.send(table, {"age": QUASI}, outsider("exact-totals", tables=[{"by": ["age"], "count": True}]))
+    assert package.figures.rows()[-3:] == [("over 10 to 11", "40"), ("over 11", "41"), ("Total", "201")]

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from pydantic import Field
 
+from discreet.dataset.dataset import Dataset
 from discreet.history.earlier import Audience, named
 from discreet.model.checks import Check, Claim
 from discreet.model.errors import InputError
@@ -26,6 +27,7 @@ from discreet.tabulation.problem import DIFFERENCED
 from discreet.tabulation.result import LEGEND, NOT_A_PROOF, ExactTables
 from discreet.tabulation.tabulate import Tabulator, tabulation_identity
 from discreet.techniques.core.protocol import Settings, Technique
+from discreet.techniques.core.rare_labels import with_rare_labels_pooled
 from discreet.techniques.core.screening import screen
 from discreet.techniques.core.treatment import Exposure, Outlook, Overview, Treatment, as_evidence
 
@@ -74,7 +76,7 @@ class ExactTabulation(Technique[ExactSettings]):
         self._asked  # noqa: B018
 
     def identity(self) -> dict[str, Stated]:
-        return {"recipient": self.request.key, **tabulation_identity(self.context.dataset, self._asked)}
+        return {"recipient": self.request.key, **tabulation_identity(self._labelled, self._asked)}
 
     def describe(self) -> Outlook:
         result = self._tabulator(self._earlier()).result
@@ -96,7 +98,7 @@ class ExactTabulation(Technique[ExactSettings]):
             tabulator.write(index, folder / (file := f"{index + 1:02}-{stem}.{self.request.recipient.format}"))
             files[file] = dict.fromkeys(table.rows.columns, "text")
             titles.append(f"{file}: {table.name}.")
-        labelled = [name for name, recoding in recodings.items() if recoding is None]
+        labelled = [name for name in asked.by if self.context.dataset.columns[name].recoding is None]
         weighted = [f"Every figure is weighted by {weight}."] if (weight := tabulator.dataset.unit.weight) else []
         return Treatment(
             gets=_gets(result),
@@ -122,7 +124,7 @@ class ExactTabulation(Technique[ExactSettings]):
             ],
             residual_risk=[
                 NOT_A_PROOF,
-                "Labels are not hidden, and a hidden cell is seldom empty. So a table shows that somebody is in it.",
+                "A hidden cell is seldom empty, so a table shows that somebody is in it.",
                 "The rules count people, as the spec defines a person. A family or a fleet may fill a cell.",
             ],
             terms=["Nobody tries to work out a hidden figure."],
@@ -142,7 +144,7 @@ class ExactTabulation(Technique[ExactSettings]):
 
         Where earlier tables leave too little to show, bands are merged, so that each cell differs by more people.
         """
-        dataset, asked = self.context.dataset, self._asked
+        dataset, asked = self._labelled, self._asked
         tabulator = Tabulator(dataset, asked, history)
         for name in tabulator.result.alternative if tabulator.result.earlier else ():
             if self._enough(tabulator.result).status == "pass":
@@ -150,6 +152,17 @@ class ExactTabulation(Technique[ExactSettings]):
             asked = replace(asked, merge_bands=(*asked.merge_bands, name))
             tabulator = Tabulator(dataset, asked, history)
         return tabulator
+
+    @cached_property
+    def _labelled(self) -> Dataset:
+        """An outsider is shown no label that few people hold, unless the spec lists it among the column's values."""
+        dataset, asked = self.context.dataset, self._asked
+        chains = [] if self.request.is_internal else [each for t in asked.tables for each in asked.hierarchies(t)]
+        # The longest first, so that a column is pooled after the one that it subdivides.
+        for name in dict.fromkeys(name for chain in sorted(chains, key=len, reverse=True) for name in chain):
+            public, within = dataset.columns[name].domain.values or (), asked.within.get(name)
+            dataset = with_rare_labels_pooled(dataset, name, asked.rules.k, public=public, within=within)
+        return dataset
 
     @cached_property
     def _asked(self) -> TabulationOptions:

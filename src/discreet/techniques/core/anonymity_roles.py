@@ -5,8 +5,7 @@ from dataclasses import replace
 
 from discreet.anonymity.options import ColumnRoles
 from discreet.dataset.dataset import Dataset
-from discreet.model.recodings import POOLED, Groups
-from discreet.tables.classes import count_classes
+from discreet.techniques.core.rare_labels import with_rare_labels_pooled
 from discreet.techniques.core.request import Request
 
 
@@ -42,16 +41,7 @@ def column_roles(request: Request, exact: Collection[str]) -> ColumnRoles:
 
 def prepared(dataset: Dataset, roles: ColumnRoles, k: int) -> Dataset:
     """With rare labels pooled in the columns beside the keys, and with no weight or household that is not released."""
-    columns = dict(dataset.columns)
     for name in (*roles.sensitive, *roles.keep):
-        if dataset.table.types[name] == "text" and not columns[name].recoding and name != roles.household:
-            columns[name] = replace(columns[name], recoding=_pooling(dataset, name, k))
-    return replace(dataset, unit=replace(dataset.unit, weight=roles.weight, household=roles.household), columns=columns)
-
-
-def _pooling(dataset: Dataset, name: str, k: int) -> Groups | None:
-    """Groups that pool the labels which fewer than k people hold, since one may be a name; None if there is none."""
-    classes = count_classes(dataset.table, {name: None}, person=dataset.repeated_person)
-    holders = {label: people for label, people in zip(classes.levels[0], classes.people, strict=True) if label}
-    common = {label: label for label, people in holders.items() if people >= k}
-    return None if len(common) == len(holders) else Groups({POOLED: POOLED, **common}, POOLED)
+        if dataset.table.types[name] == "text" and name != roles.household:
+            dataset = with_rare_labels_pooled(dataset, name, k)
+    return replace(dataset, unit=replace(dataset.unit, weight=roles.weight, household=roles.household))

@@ -1,0 +1,36 @@
+"""Labels that fewer than k people hold. One may be a name, or show who is in the table, so none is written."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+
+from discreet.dataset.dataset import Dataset
+from discreet.model.recodings import POOLED, Bands, Groups, Recoding
+from discreet.tables.classes import count_classes
+from discreet.tables.recode import as_text
+
+
+def with_rare_labels_pooled(
+    dataset: Dataset, name: str, k: int, *, public: Iterable[object] = (), within: str | None = None
+) -> Dataset:
+    """Pool the rare labels of a column that has no recoding, unless they are `public`.
+
+    A rare number joins its neighbour. A column that subdivides `within` gets a pool under each label of that.
+    """
+    column = dataset.columns[name]
+    if column.recoding:
+        return dataset
+    keys = dataset.recodings([name, *filter(None, [within])])
+    classes = count_classes(dataset.table, keys, person=dataset.repeated_person)
+    spared, label_of = set(map(as_text, public)), {}
+    for codes, people in zip(classes.codes.tolist(), classes.people.tolist(), strict=True):
+        label, *above = (levels[code] for levels, code in zip(classes.levels, codes, strict=True))
+        if label:
+            pool = f"(other in {above[0]})" if any(above) else POOLED
+            label_of[label] = label if people >= k or label in spared else pool
+    common = {label: label for label, pool in label_of.items() if label == pool}
+    if len(common) == len(label_of):
+        return dataset
+    recoding: Recoding = Groups(label_of) if within else Groups({POOLED: POOLED, **common}, POOLED)
+    if dataset.table.is_numeric(name) and len(common) > 1 and not within:
+        recoding = Bands(tuple(map(float, common))[:-1])
+    return replace(dataset, columns={**dataset.columns, name: replace(column, recoding=recoding)})
