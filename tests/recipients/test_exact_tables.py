@@ -66,4 +66,4 @@ def test_a_label_that_one_person_holds_is_not_written(sender, rng, within):
 def test_a_number_that_one_person_holds_joins_its_neighbour(sender, rng):
     table = tables.with_secrets(rng, pl.DataFrame({"age": [*list(range(8, 13)) * 40, 107]})).drop("diagnosis")
     package = sender.send(table, {"age": QUASI}, outsider("exact-totals", tables=[{"by": ["age"], "count": True}]))
-    assert package.figures.rows()[-3:] == [("over 10 to 11", "40"), ("over 11", "41"), ("Total", "201")]
+    assert package.figures.rows()[-3:] == [("over 10 to 11", 40), ("over 11", 41), ("Total", 201)]
