@@ -9,6 +9,7 @@ import polars as pl
 
 from discreet.model.errors import InputError, Option, Remedy, did_you_mean
 from discreet.model.progress import notify
+from discreet.tables.cells.layout import check_literal
 from discreet.tables.cells.words import MISSING_AMONG_VALUES
 from discreet.tables.notes import Notes
 from discreet.tables.options import ReadOptions, alike, missing_codes, text_columns
@@ -39,11 +40,7 @@ def normalise(table: Table, options: ReadOptions) -> Table:
 def _check_names(table: Table) -> None:
     if len(table.columns) > MOST_COLUMNS:
         raise InputError(f"{table.name} has {len(table.columns):,} columns, and the limit is {MOST_COLUMNS:,}.")
-    for name in table.columns:
-        if name == "*" or (name.startswith("^") and name.endswith("$")):
-            raise InputError(
-                f'A column cannot be named "{name}", which the table engine takes for a pattern. Rename it.'
-            )
+    check_literal(table.columns)
 
 
 def _with_plain_types(table: Table) -> Table:

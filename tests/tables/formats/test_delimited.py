@@ -150,3 +150,9 @@ def test_a_nul_does_not_stop_the_search_for_the_delimiter(saved):
 
 def test_a_quote_within_a_name_hides_no_delimiter(saved):
     assert read(saved('Rim 15";Age\n1;30\n2;40\n')).to_dict(as_series=False) == {'Rim 15"': [1, 2], "Age": [30, 40]}
+
+
+@pytest.mark.parametrize("name", ["*", "^.*$"])
+def test_a_name_that_is_a_pattern_is_refused_as_such(saved, name):
+    with pytest.raises(InputError, match="takes for a pattern"):
+        read(saved(CLEAN.replace("Age", name)))

@@ -87,7 +87,16 @@ def column_names(header: Row, source: str) -> list[str]:
     tidy = (re.sub(r"\r\n|\s", " ", unicodedata.normalize("NFC", name or "")).strip() for name in header)
     names = [name or f"column {position}" for position, name in enumerate(tidy, 1)]
     check_distinct(names, source)
+    check_literal(names)
     return names
+
+
+def check_literal(names: Sequence[str]) -> None:
+    for name in names:
+        if name == "*" or (name.startswith("^") and name.endswith("$")):
+            raise InputError(
+                f'A column cannot be named "{name}", which the table engine takes for a pattern. Rename it.'
+            )
 
 
 def check_distinct(names: Sequence[str], source: str) -> None:
