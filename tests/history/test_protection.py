@@ -7,6 +7,7 @@ import polars as pl
 import pytest
 
 from discreet.history.contents import Contents
+from discreet.history.paths import exposed_by_paths
 from discreet.history.protection import batches_to_hold_back, exposed, to_hold_back
 from discreet.tables.read import open_table
 
@@ -173,3 +174,29 @@ def test_a_panel_whose_secret_is_new_each_period_costs_nobody():
     everybody = people(3000, 0)
     panel = pl.concat([everybody[1:].with_columns(period=0), everybody.with_columns(pl.col("dx").shuffle(1), period=1)])
     assert len(protected(panel, ["sex", "job", "period"])) == len(panel)
+
+
+def with_rare_values(rows):
+    return rows.with_columns(dx=pl.when(pl.col("id") % 50 == 0).then(pl.lit("rare")).otherwise("dx"))
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_every_path_through_three_files_is_shared_by_three_people(seed):
+    keys, book, sent = ["sex", "band"], people(2000, seed), []
+    for year in range(3):
+        earlier = [(file, keys) for file in sent]
+        sent.append(protected(with_rare_values(book), keys, *earlier))
+        book = next_year(book, year, 0.15)
+    classes = [{row[0]: row[1:] for row in file.select("id", *keys).rows()} for file in sent]
+    paths = Counter(tuple(each.get(person) for each in classes) for person in set().union(*classes))
+    assert min(paths.values()) >= 3
+    assert len(sent[-1]) > 0.9 * len(book)
+
+
+def test_a_lone_mover_is_exposed_only_where_a_value_is_rare():
+    first, keys = people(4000, 0), ["sex"]
+    second = next_year(first, 0, 0.1)
+    mover = second.filter(sex="F")["id"][0]
+    second = second.with_columns(sex=pl.when(id=mover).then(pl.lit("M")).otherwise("sex"))
+    assert exposed([contents(with_rare_values(first), keys)], contents(with_rare_values(second), keys), K) == [mover]
+    assert not len(exposed_by_paths([contents(first, keys)], contents(second, keys), K))

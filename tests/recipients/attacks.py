@@ -176,6 +176,35 @@ def by_intersection(first, second, known, secret):
     return [_ranked((Counter(one[secret]) & Counter(other[secret])).elements())[0] for one, other in pairs]
 
 
+def by_path(files, paths, key, secret):
+    """A path is a person's `key`, or None, in each file. Bets on a value whose counts rose and fell along it."""
+    counts = [Counter(rows[key, secret].iter_rows()) for rows in files]
+    values = [value for value, _ in Counter(files[0][secret]).most_common()[1:]]
+
+    def follows(path, value):
+        return all(
+            np.sign(counts[year][place, value] - counts[year - 1][place, value])
+            == (path[year] == place) - (path[year - 1] == place)
+            for year in range(1, len(files))
+            if path[year] != path[year - 1]
+            for place in filter(None, path[year - 1 : year + 1])
+        )
+
+    def others(path, value):
+        return sum(count[place, value] for count in counts for place in filter(None, path))
+
+    return [
+        min((value for value in values if follows(path, value)), key=lambda value: others(path, value), default=None)
+        for path in paths
+    ]
+
+
+def values_that_came_and_went(before, during, after, known, secret):
+    """For each person, the values that their group holds in the middle file alone."""
+    for first, second, third in zip(*(groups_of(rows, known) for rows in (before, during, after)), strict=True):
+        yield sorted(set(second[secret]).difference(first[secret], third[secret]))
+
+
 def values_that_recur(files, known, secret):
     """For each person, the uncommon values that their group holds in every file; none if they fit under two groups."""
     usual = _ranked(files[0][secret])[0]

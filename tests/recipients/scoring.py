@@ -11,6 +11,8 @@ ONE_OF_TWELVE = 0.45
 """The same, by a bet on a group's commonest value. In an honest group of twelve, that is right 0.37 of the time."""
 ONE_OF_FOUR = 0.55
 """For a secret with four values, among the four people who could have them. The commonest is right 0.53 of the time."""
+ONE_OF_THREE = 0.34
+"""For a rare value that is known to be held by one of three people."""
 WITH_DECOYS = 0.5
 """For the claim that a whole group shares a rare value, which should be wrong at least as often as it is right."""
 

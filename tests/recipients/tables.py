@@ -89,6 +89,21 @@ def lone_men_over_the_years(rng, towns, years):
     return [pl.concat([men, each]).unique("id", maintain_order=True) for each in women], men
 
 
+def with_rare_diagnoses(rng, towns, each, well=0.55):
+    """So many people in each town. Those who are not well have one of 150 diagnoses."""
+    table = by_town_and_sex(rng, dict.fromkeys(itertools.product(names(towns), "F"), each))
+    diagnoses = np.where(rng.random(len(table)) < well, "well", rng.choice(names(150, "Rare"), len(table)))
+    return table.select("town", id=pl.col("id") + f"-{rng.integers(10**6)}", diagnosis=diagnoses)
+
+
+def years_of_rare_diagnoses(rng, towns, years):
+    """Each year, 15 of every town's first 150 people leave, and 15 others come to stay."""
+    first = with_rare_diagnoses(rng, towns, 150)
+    came = [with_rare_diagnoses(rng, towns, 15) for _ in range(years - 1)]
+    turn = pl.int_range(pl.len()).over("town")
+    return [pl.concat([first.filter(turn >= 15 * year), *came[:year]]) for year in range(years)]
+
+
 def lone_trades(rng, regions, strangers):
     """Each pair of trades has four diagnoses of its own, and four ranges of pay. The last town of each region is all of
     one trade, but for one person from each of `strangers` other pairs.

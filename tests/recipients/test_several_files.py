@@ -3,7 +3,7 @@
 import polars as pl
 import pytest
 from recipients import attacks, tables
-from recipients.scoring import ONE_OF_TWELVE, WITH_DECOYS, assert_learns_little
+from recipients.scoring import ONE_OF_THREE, ONE_OF_TWELVE, WITH_DECOYS, assert_learns_little
 from recipients.sender import OTHER, QUASI, SENSITIVE, outsider
 
 KEYS = ["town", "sex"]
@@ -44,7 +44,7 @@ def test_two_years_do_not_show_who_left(sender, rng, extract):
 def recurring_values(sender, years, men):
     columns = {"town": QUASI | {"prefix": 6}, "sex": QUASI | {"prefix": 1}, "diagnosis": SENSITIVE}
     files = [sender.send(year, columns, READER).rows for year in years]
-    assert all(len(rows) > 0.9 * len(year) for rows, year in zip(files, years, strict=True))
+    assert all(len(rows) > 0.85 * len(year) for rows, year in zip(files, years, strict=True))
     return zip(attacks.values_that_recur(files, men[KEYS], "diagnosis"), men["diagnosis"], strict=True)
 
 
@@ -59,6 +59,46 @@ def test_a_rare_value_that_stays_in_a_lone_mans_group_need_not_be_his(sender, rn
     years, men = tables.lone_men_over_the_years(rng, towns=100, years=3)
     bets = [(rng.choice(values), his) for values, his in recurring_values(sender, years, men) if values]
     assert_learns_little(*zip(*bets, strict=True), ONE_OF_TWELVE)
+
+
+def files_with_paths(sender, years, people, paths, how):
+    """`people` are added to the years where their paths lead."""
+    years = [
+        pl.concat([year, people.with_columns(town=pl.Series(towns, dtype=pl.String)).drop_nulls("town")])
+        for year, towns in zip(years, zip(*paths, strict=True), strict=True)
+    ]
+    columns = {"town": QUASI | {"prefix": 6}, "diagnosis": SENSITIVE}
+    if how == "step":
+        files = [sender.send_by_step(year, ["town"], "diagnosis").rows for year in years]
+    else:
+        files = [sender.send(year, columns, outsider(knows=["town"])).rows for year in years]
+    assert len(files[-1]) > 0.95 * len(years[-1])
+    assert files[-1]["diagnosis"].n_unique() > 130
+    return files
+
+
+@pytest.mark.parametrize("how", ["step", pytest.param("spec", marks=slow)])
+def test_a_rare_value_is_not_followed_to_a_lone_movers_new_town(sender, rng, how):
+    movers, towns = tables.with_rare_diagnoses(rng, 60, 1, well=0), tables.names(60)
+    paths = list(zip(towns, [*towns[1:], towns[0]], strict=True))
+    files = files_with_paths(sender, tables.years_of_rare_diagnoses(rng, 60, 2), movers, paths, how)
+    assert_learns_little(attacks.by_path(files, paths, "town", "diagnosis"), movers["diagnosis"], ONE_OF_THREE)
+
+
+@slow
+def test_a_rare_value_does_not_come_and_go_with_a_lone_member(sender, rng):
+    members, paths = tables.with_rare_diagnoses(rng, 150, 1), [(None, town, None) for town in tables.names(150)]
+    files = files_with_paths(sender, tables.years_of_rare_diagnoses(rng, 150, 3), members, paths, "spec")
+    found = attacks.values_that_came_and_went(*files, pl.DataFrame({"town": tables.names(150)}), "diagnosis")
+    bets = [(rng.choice(values), theirs) for values, theirs in zip(found, members["diagnosis"], strict=True) if values]
+    assert_learns_little(*zip(*bets, strict=True), ONE_OF_THREE)
+
+
+@slow
+def test_rare_values_that_find_no_lookalike_are_not_taken_for_a_batch(sender, rng):
+    years = tables.years_of_rare_diagnoses(rng, 40, 2)
+    columns = {"town": QUASI | {"prefix": 6}, "diagnosis": SENSITIVE}
+    assert all(sender.send(year.drop("id"), columns, outsider(knows=["town"])) for year in years)
 
 
 @slow

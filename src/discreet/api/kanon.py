@@ -17,7 +17,7 @@ from discreet.dataset.unit import PrivacyUnit
 from discreet.history.earlier import Entered
 from discreet.history.footprint import Footprint, keep_contents
 from discreet.history.holding_back import HeldBack, Protection
-from discreet.history.people import PERSON, InputHistory
+from discreet.history.people import MOST_PEOPLE, PERSON, InputHistory
 from discreet.history.single_steps import SingleStep
 from discreet.model.arguments import Names, as_names
 from discreet.model.files import PathLike
@@ -130,8 +130,11 @@ def k_anonymise(
     left, columns = step.without_erased(dataset), [*dataset.columns, *as_names(target)]
     with step.register.read_only():
         earlier = step.files_within_reach(left) if population or recipient or left is not dataset else []
-        is_panel = bool(guarded and left.repeated_person)
-        held = _protected(step, left, columns, asked, earlier) if earlier or is_panel else None
+        # A first file has nothing to be compared with, but the next can follow its people only if they are stored.
+        is_at_hand = left.table.engine.ordered and left.table.row_count <= MOST_PEOPLE
+        is_followed = person and (population or recipient or is_at_hand)
+        is_compared = earlier or (guarded and (is_followed or left.repeated_person))
+        held = _protected(step, left, columns, asked, earlier) if is_compared else None
 
     def enter(path: Path) -> None:
         footprint = Footprint(kind="true records", k=k)

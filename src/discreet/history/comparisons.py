@@ -11,6 +11,7 @@ from scipy.sparse.csgraph import connected_components
 from discreet.history.alignment import drift, lookalike_views, sums_of_files
 from discreet.history.contents import (
     Contents,
+    Hashes,
     Pairs,
     combined,
     comparable,
@@ -21,7 +22,7 @@ from discreet.history.contents import (
 from discreet.history.elimination import MOST_COVER, sparse_sums
 from discreet.history.memberships import Memberships, mixed
 from discreet.history.periods import Periods
-from discreet.history.values import lasting_columns, steady_keys
+from discreet.history.values import lasting_columns, rarest_share, steady_keys, telling_values
 from discreet.model.arrays import Integers
 
 
@@ -37,8 +38,14 @@ class FileComparison(NamedTuple):
     """Where people are told by their looks, the variance that chance adds to a count's change, for each row counted."""
 
 
-def comparisons(earlier: Sequence[Contents], later: Contents, k: int) -> Iterator[FileComparison]:
-    """`earlier` call their columns as `later` does. The plainest comparisons come first."""
+def comparisons(
+    earlier: Sequence[Contents], later: Contents, k: int, *, coarse: bool = False
+) -> Iterator[FileComparison]:
+    """`earlier` call their columns as `later` does. The plainest comparisons come first.
+
+    With `coarse`, all values but the usual one look alike. Otherwise the rows that find no lookalike are mostly those
+    with rare values, and would pass for a batch who all lack the usual one.
+    """
     if panel := Periods.of(later):
         yield FileComparison(alone := Memberships.of([later], panel.lasting), panel.differences(alone))
     followed: list[tuple[Contents, list[str]]] = []
@@ -48,9 +55,9 @@ def comparisons(earlier: Sequence[Contents], later: Contents, k: int) -> Iterato
             followed.append((file, lasting := lasting_columns(file, later, pairs)))
             if follows_people(file, later):
                 yield from _of_pair(file, later, pairs, lasting, k)
-        yield from _of_lookalikes(file, later, k)
+        yield from _of_lookalikes(file, later, k, coarse)
     for total in sums_of_files(earlier, later):
-        yield from _of_lookalikes(total, later, k)
+        yield from _of_lookalikes(total, later, k, coarse)
 
     if len(followed) > 1:
         everybody = Memberships.of([later, *(file for file, _ in followed)], [])
@@ -67,19 +74,24 @@ def comparisons(earlier: Sequence[Contents], later: Contents, k: int) -> Iterato
 
 def _cover(file: Contents, columns: Sequence[str], k: int) -> float:
     """Enough people that the rarest value is likely among them. Else it shows as soon as the other side holds it."""
-    rarest = min(np.unique(file.values([name]), return_counts=True)[1].min() for name in columns)
-    return float(np.clip(len(file) / rarest, k, MOST_COVER * k))
+    return float(np.clip(1 / rarest_share(file, columns), k, MOST_COVER * k))
 
 
-def _of_lookalikes(earlier: Contents, later: Contents, k: int) -> Iterator[FileComparison]:
+def _of_lookalikes(earlier: Contents, later: Contents, k: int, coarse: bool) -> Iterator[FileComparison]:
     """As many rows as look alike are taken for the same people, beginning with those who are."""
     for keys, lasting in lookalike_views(earlier, later):
-        before, after = (file.values([*keys, *lasting]) for file in (earlier, later))
+        before, after = (_looks(file, keys, lasting, coarse) for file in (earlier, later))
         pairs = paired_in_turn((combined([earlier.person, before]), combined([later.person, after])), (before, after))
         person = mixed(~earlier.person)
         person[pairs.earlier] = later.person[pairs.later]
         files = replace(earlier, keys=keys, person=person), replace(later, keys=keys)
         yield from (each._replace(drift=drift(before, after)) for each in _of_pair(*files, pairs, lasting, k))
+
+
+def _looks(file: Contents, keys: list[str], sensitive: list[str], coarse: bool) -> Hashes:
+    if not coarse:
+        return file.values([*keys, *sensitive])
+    return combined([file.values(keys), *(telling_values(file.values([name])) for name in sensitive)])
 
 
 def _of_pair(earlier: Contents, later: Contents, pairs: Pairs, lasting: list[str], k: int) -> Iterator[FileComparison]:

@@ -10,6 +10,7 @@ from discreet.history.comparisons import comparisons
 from discreet.history.contents import Contents, Hashes, combined
 from discreet.history.differencing import exposed_by_subtraction
 from discreet.history.joining import exposed_by_joining
+from discreet.history.paths import exposed_by_paths
 from discreet.history.periods import Periods
 from discreet.history.reconstruction import exposed_by_reconstruction
 from discreet.history.sides import Sides
@@ -27,6 +28,7 @@ def exposed(earlier: Sequence[Contents], later: Contents, k: int) -> Hashes:
 
 def _exposures(earlier: Sequence[Contents], later: Contents, k: int) -> Iterator[Hashes]:
     renamed = [with_later_names(each, later) for each in earlier]
+    yield exposed_by_paths(renamed, later, k)
     for file, as_later in zip(earlier, renamed, strict=True):
         yield exposed_by_joining(file, later, k)
         if as_later.labels.keys() != file.labels.keys():
@@ -43,7 +45,8 @@ def _exposures(earlier: Sequence[Contents], later: Contents, k: int) -> Iterator
 def batches_to_hold_back(earlier: Sequence[Contents], whole: Contents, k: int) -> Hashes:
     """Of the file before anybody is held back. Raises where there is no hiding them."""
     renamed = [with_later_names(each, whole) for each in earlier]
-    return np.concatenate([whole.person[:0], *(exposed_in_batches(each, k) for each in comparisons(renamed, whole, k))])
+    found = (exposed_in_batches(each, k) for each in comparisons(renamed, whole, k, coarse=True))
+    return np.concatenate([whole.person[:0], *found])
 
 
 def to_hold_back(earlier: Sequence[Contents], contents: Contents, k: int, batches: Hashes, fewest: float = 1) -> Hashes:

@@ -1,5 +1,7 @@
 """Which sensitive values two files can give away: those that last from one to the other, and that most people lack."""
 
+from collections.abc import Iterable
+
 import numpy as np
 import polars as pl
 
@@ -23,6 +25,11 @@ def telling_values(values: Hashes) -> Hashes:
     """0 for the usual value, if there is one. Then anything else tells alike, as any amount of arrears does."""
     uncommon = is_uncommon(values)
     return values if uncommon.all() else uncommon.astype(np.uint64)
+
+
+def rarest_share(file: Contents, columns: Iterable[str]) -> float:
+    """Of the rows that hold the rarest label of any of these columns."""
+    return float(min(np.unique(file.values([name]), return_counts=True)[1].min() for name in columns) / len(file))
 
 
 def steady_keys(earlier: Contents, later: Contents, pairs: Pairs) -> list[str]:
