@@ -64,6 +64,9 @@ def test_every_class_keeps_every_promise(seed):
     out = result.table.join(
         table.select("row", "who", "home", *(pl.col(key).alias(f"{key} was") for key in keys)), on="row"
     )
+    held = table.join(out, on="who", how="anti")  # people with several rows make a panel
+    assert held["who"].n_unique() == result.held_back
+    table = table.join(held, on="who", how="anti")
     assert len(out) == len(table)
     for key in keys:
         assert all(covers(*pair) for pair in out.select(key, f"{key} was").unique().rows())
