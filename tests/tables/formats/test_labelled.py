@@ -110,7 +110,7 @@ def test_a_stata_float_is_the_number_that_was_typed(tmp_path):
 
 
 def test_stata_refuses_infinity_by_naming_its_column(tmp_path):
-    with pytest.raises(InputError, match='"Ratio" holds an infinite number'):
+    with pytest.raises(InputError, match='"Ratio" holds a number too large for Stata, or infinity'):
         write_table(open_table(pl.DataFrame({"Ratio": [1.5, float("inf")]})), tmp_path / "out.dta")
     assert not list(tmp_path.iterdir())
 
