@@ -15,7 +15,7 @@ from discreet.spec.policy import Policy
 from discreet.spec.release import Claims, Column, Recipient, Source, Spec
 
 ROOT = Path(__file__).parents[2]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 BLOCK = re.compile(r"^(?:<!-- file: (\S+) -->\n)?```(\w+)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
 # `run` draws fresh seeds, so a check of synthetic data may honestly not pass. Any other failure is the example's.
 PRELUDE = 'discreet() { command discreet "$@" || [[ "$? $1" =~ ^1\\ (run|demo)$ ]]; }\n'
@@ -64,12 +64,12 @@ def test_links_lead_somewhere(page):
 
 @pytest.mark.parametrize("model", [Spec, Source, Claims, Column, Recipient, Policy])
 def test_the_reference_names_every_key(model):
-    reference = (ROOT / "docs/spec.md").read_text("utf-8")
+    reference = (ROOT / "docs/reference/spec.md").read_text("utf-8")
     keys = [field.alias or name for name, field in model.model_fields.items()]
     assert [key for key in keys if not re.search(rf"(^|[`.\[]){key}\b", reference, re.MULTILINE)] == []
 
 
 def test_the_reference_names_every_command_and_function():
-    reference = (ROOT / "docs/reference.md").read_text("utf-8")
+    reference = (ROOT / "docs/reference/commands.md").read_text("utf-8")
     expected = [*(f"`discreet {name}" for name in COMMANDS), *(f"`{name}" for name in discreet.__all__)]
     assert [name for name in expected if name not in reference] == []

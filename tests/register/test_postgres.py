@@ -22,7 +22,7 @@ from discreet.register.releases import ReleaseLedger
 pytestmark = pytest.mark.slow
 
 TESTS = Path(__file__).parents[1]
-GRANTS = re.search(r"```sql\n(.*?)```", (TESTS.parent / "docs/team.md").read_text("utf-8"), re.DOTALL)[1]
+GRANTS = re.search(r"```sql\n(.*?)```", (TESTS.parent / "docs/guides/team.md").read_text("utf-8"), re.DOTALL)[1]
 
 
 @pytest.fixture
