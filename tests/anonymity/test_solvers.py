@@ -10,8 +10,12 @@ from discreet.anonymity.exact import least_suppression
 from discreet.anonymity.greedy_grouping import buckets
 from discreet.anonymity.heuristic import good_suppression
 from discreet.anonymity.judging import SAFE, judge_each
-from discreet.anonymity.patterns import PatternRules, cells_by_key, keys_of
+from discreet.anonymity.patterns import PatternRules, keys_of
 from discreet.anonymity.units import Units, single_rows
+
+
+def cells_by_key(patterns, rows, key_count):
+    return np.array([rows @ (patterns >> key & 1) for key in range(key_count)], np.int64)
 
 
 def smallest_group(codes, patterns, rows):

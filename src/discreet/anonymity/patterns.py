@@ -82,10 +82,6 @@ def keys_of(pattern: int) -> list[int]:
     return [key for key in range(pattern.bit_length()) if pattern >> key & 1]
 
 
-def cells_by_key(patterns: Integers, rows: Integers, key_count: int) -> Integers:
-    return np.array([rows @ (patterns >> key & 1) for key in range(key_count)], np.int64)
-
-
 def entropies(codes: NDArray[np.int32], rows: Integers) -> Floats:
     """Losing a key of high entropy does most to merge classes. Rounded, so that every machine ranks keys alike."""
     shares = [np.bincount(column, rows) / rows.sum() for column in codes.T]

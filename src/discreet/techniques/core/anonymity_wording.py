@@ -13,7 +13,7 @@ _MOST_NAMED = 6
 
 
 def gets(result: KAnonymity) -> str:
-    records = f"{counted(result.rows, 'true record')}, in groups of {result.k_reached} people or more."
+    records = f"{counted(result.rows, 'true record')}, in groups of {result.k_reached:,} people or more."
     return f"{records} {_singled_out(result)}" if result.kept else records
 
 
@@ -83,7 +83,7 @@ def exposure(result: KAnonymity) -> Exposure:
     ties = f" {ties_in_words(result.tied_columns)}" if result.tied_columns else ""
     return Exposure(
         singling_out=f"{alone} {_singled_out(result)}" if result.kept else alone,
-        linkability=f"A match on the keys picks one of {result.k_reached} people or more: "
+        linkability=f"A match on the keys picks one of {result.k_reached:,} people or more: "
         f"{number(after.expected_reidentifications)} re-identifications are expected ({percent(after.global_risk)}).",
         inference=f"Every group holds at least {listed(diverse)}. A minority value has at most {certainty} of a group."
         f"{ties}"
