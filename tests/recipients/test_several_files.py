@@ -95,6 +95,22 @@ def test_a_rare_value_does_not_come_and_go_with_a_lone_member(sender, rng):
 
 
 @slow
+def test_a_rare_value_is_not_followed_from_one_month_of_a_panel_to_the_next(sender, rng):
+    movers, towns = tables.with_rare_diagnoses(rng, 60, 1, well=0), tables.names(60)
+    paths, months = list(zip(towns, [*towns[1:], towns[0]], strict=True)), ["May", "June"]
+    panel = pl.concat(
+        pl.concat([others, movers.with_columns(town=pl.Series(places))]).with_columns(month=pl.lit(month))
+        for others, places, month in zip(
+            tables.years_of_rare_diagnoses(rng, 60, 2), zip(*paths, strict=True), months, strict=True
+        )
+    )
+    rows = sender.send_by_step(panel, ["town", "month"], "diagnosis").rows
+    assert len(rows) > 0.95 * len(panel)
+    guesses = attacks.by_path([rows.filter(month=month) for month in months], paths, "town", "diagnosis")
+    assert_learns_little(guesses, movers["diagnosis"], ONE_OF_THREE)
+
+
+@slow
 def test_rare_values_that_find_no_lookalike_are_not_taken_for_a_batch(sender, rng):
     years = tables.years_of_rare_diagnoses(rng, 40, 2)
     columns = {"town": QUASI | {"prefix": 6}, "diagnosis": SENSITIVE}

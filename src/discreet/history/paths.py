@@ -1,8 +1,8 @@
 """Who must be held back so that a rare value cannot be followed from class to class.
 
-A person's path is the class that they are in, or none, in each file. A rare value that lasts shows its holder's path,
-and the reader knows who took it. People who share a path cannot be told apart by any comparison, so each path needs
-several. The rule reads the keys and each label's total, and so says nothing of anybody's value.
+A person's path is the class that they are in, or none, in each file or period. A rare value that lasts shows its
+holder's path, and the reader knows who took it. People who share a path cannot be told apart by any comparison, so each
+path needs several. The rule reads the keys and each label's total, and so says nothing of anybody's value.
 """
 
 from collections.abc import Sequence
@@ -11,6 +11,7 @@ import numpy as np
 
 from discreet.history.contents import Contents, Hashes, follows_people, paired_by_person
 from discreet.history.memberships import Memberships, mixed
+from discreet.history.periods import Periods
 from discreet.history.values import lasting_columns, rarest_share
 from discreet.model.arrays import Flags, Integers, turns
 
@@ -31,11 +32,13 @@ def exposed_by_paths(earlier: Sequence[Contents], later: Contents, k: int) -> Ha
     lasting = {
         file: names for file in followed if (names := lasting_columns(file, later, paired_by_person(file, later)))
     }
-    if not lasting:
+    shares = [rarest_share(each, names) for file, names in lasting.items() for each in (file, later)]
+    if (panel := Periods.of(later)) and panel.follows_people:
+        shares.append(rarest_share(later, panel.lasting))
+    if not shares:
         return later.person[:0]
-    share = min(rarest_share(each, names) for file, names in lasting.items() for each in (file, later))
     people, fewest = Memberships.of([later, *lasting], []), min(_FEWEST_ON_A_PATH, k)
-    is_rare = (people.sizes < fewest) & _is_traceable(people, share, k)
+    is_rare = (people.sizes < fewest) & _is_traceable(people, min(shares), k)
     if (is_rare & people.is_in_later).any():
         return people.people_in(is_rare)
     return _companions(people, np.where(is_rare, fewest - people.sizes, 0).astype(np.int64))

@@ -36,6 +36,11 @@ class Periods:
             cuts += [[*steady, period], *([key, period] for key in steady), [period]]
         return cls(file, lasting, list({frozenset(keys): keys for keys in cuts}.values()))
 
+    @property
+    def follows_people(self) -> bool:
+        """Whether some parts mostly hold the same people, as periods do and kinds of claim do not."""
+        return next(self.differences(Memberships.of([self.file], [])), None) is not None
+
     def differences(self, people: Memberships) -> Iterator[csc_array]:
         """One part less another, wherever the two mostly hold the same people, equally often."""
         for keys in self.cuts:
