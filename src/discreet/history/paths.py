@@ -45,9 +45,15 @@ def exposed_by_paths(earlier: Sequence[Contents], later: Contents, k: int) -> Ha
 
 
 def _is_traceable(people: Memberships, share: float, k: int) -> Flags:
-    """For each path, whether too few others along it can be expected to hold a value of this share."""
-    is_small = share * (people.sizes @ (people.rows > 0)) < _HOLDERS_IN_A_CLASS
-    return np.asarray((people.rows @ is_small > 0) | (share * k < _HOLDERS_AMONG_K))
+    """For each path, whether too few others along it can be expected to hold a value of this share.
+
+    A small class matters if most of its people are together in another, where one lack would rule them all out.
+    """
+    member = (people.rows > 0).astype(np.float64)
+    sizes, shared = people.sizes @ member, (member.T @ (member * people.sizes[:, None])).tocoo()
+    is_steady = np.bincount(shared.row, 2 * shared.data > sizes[shared.row], len(sizes)) > 1  # once with itself
+    is_open = is_steady & (share * sizes < _HOLDERS_IN_A_CLASS)
+    return np.asarray((member @ is_open > 0) | (share * k < _HOLDERS_AMONG_K))
 
 
 def _companions(people: Memberships, wanted: Integers) -> Hashes:
