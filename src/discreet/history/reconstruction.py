@@ -12,7 +12,7 @@ from discreet.history.contents import Hashes
 from discreet.history.memberships import Memberships, mixed
 from discreet.model.arrays import Floats
 
-_MOST_LEVERAGE = 0.5
+_MOST_LEVERAGE = 0.4
 _FEWEST_CLASSES = 4
 """With fewer classes of k for each person, only the sparse sums that are searched for reach that leverage."""
 _STEPS = 30
