@@ -65,9 +65,12 @@ def quality(folder, quick):
     scores = [score(folder, *split(DATA / "survey.parquet", seed=seed), seed) for seed in range(1 if quick else 10)]
     yield beside_targets("survey", scores, {"detection_auc": 0.53, "distance_attack_auc": 0.52})
     pg17 = split(DATA / "pg17_policies.parquet", person="id_client", seed=0)
-    scores = [score(folder, *pg17, 0, person="id_client", drop=[*IDS, "pol_insee_code", "vh_model"])]
-    yield beside_targets("pg17 without commune and model", scores, PRIVACY_TARGETS | {"detection_auc": 0.6})
-    yield beside_targets("pg17 with them", [score(folder, *pg17, 0, person="id_client", drop=IDS)], PRIVACY_TARGETS)
+    columns = {"without commune and model": ["pol_insee_code", "vh_model"], "with them": []}
+    for (name, dropped), (rows, person) in product(
+        columns.items(), {"independent": ["id_client"], "by client": []}.items()
+    ):
+        scores = [score(folder, *pg17, 0, person="id_client", drop=[*IDS, *dropped, *person])]
+        yield beside_targets(f"pg17 {name}, rows {rows}", scores, PRIVACY_TARGETS)
 
 
 def speed(folder, peers):
