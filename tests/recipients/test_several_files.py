@@ -1,5 +1,6 @@
 """A recipient keeps every file, knows who joined, left or moved, and may pool its files with another's."""
 
+import numpy as np
 import polars as pl
 import pytest
 from recipients import attacks, tables
@@ -229,3 +230,19 @@ def test_two_outsiders_do_not_join_their_rows(sender, rng):
     rows, people = attacks.joined(packages["a"].rows, packages["b"].rows), table.head(len(people))
     found = [len(group) == 1 for group in attacks.rows_like(rows, people[*KEYS, *details])]
     assert_learns_little(found, [True] * len(people), 0.01)
+
+
+def test_a_rare_value_on_each_claim_is_not_matched_to_the_only_person_with_those_claims(sender, rng):
+    people = tables.even_towns(rng, 8, 100)
+    rare = pl.Series(rng.choice(tables.names(150, "Illness"), len(people)))
+    people = people.with_columns(diagnosis=rare.zip_with(pl.Series(rng.random(len(people)) < 0.4), people["diagnosis"]))
+    claims = people[np.repeat(np.arange(len(people)), rng.geometric(0.55, len(people)))]
+    claims = claims.with_columns(kind=rng.choice(tables.names(6, "Kind"), len(claims)))
+    rows = sender.send_by_step(claims, ["town", "sex", "kind"], "diagnosis").rows
+
+    kinds, group = pl.col("kind").sort().str.join(), ["town", "sex", "kind"]
+    known = claims.group_by("town", "sex", "id", "diagnosis").agg(kinds).filter(pl.len().over(group) == 1)
+    bets = known.join(rows.group_by("town", "sex", "diagnosis").agg(kinds), on=group)
+    assert (bets["diagnosis"] == bets["diagnosis_right"]).sum() <= 2
+    assert len(rows) > 0.95 * len(claims)
+    assert set(tables.DIAGNOSES) <= set(rows["diagnosis"])

@@ -3,13 +3,14 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import chain, takewhile
+from itertools import takewhile
 
 import numpy as np
 import polars as pl
 
 from discreet.anonymity.result import KAnonymity
 from discreet.dataset.dataset import Dataset
+from discreet.history.common_labels import with_common_labels
 from discreet.history.contents import Contents, Hashes, follows_people
 from discreet.history.earlier import Audience, Entered, named
 from discreet.history.lending import to_lend_again
@@ -23,7 +24,7 @@ from discreet.tables.suppression import without_values
 
 _FEW_PEOPLE = 0.15
 """Up to this share held back, keeping the classes as they were asked for is worth more than the people."""
-_LARGER_CLASSES = (3, 5, 8)
+_LARGER_CLASSES: tuple[int, ...] = (3, 5, 8)
 """Times k. When a tenth of the people change in a year, a class of about 10 k needs nobody held back."""
 _AS_BEFORE = (
     "Use the columns and bands of the earlier file, or fewer and wider ones. "
@@ -103,15 +104,16 @@ class Protection:
     def cheapest(self, whole: KAnonymity, most_blanks: float) -> HeldBack:
         """The file that holds back few people, or else the fewest.
 
-        `whole` is the solution for everybody. Where small classes cost many people, larger ones are tried.
+        `whole` is the solution for everybody. Where it costs many people, rare labels are pooled, and then
+        larger classes are tried.
         """
         contents = self._contents(whole)
         read = ((each, each.contents(contents.sensitive)) for each in self.earlier if each.is_true_records)
         earlier = [(each, theirs) for each, theirs in read if theirs]
         entered, files = [each for each, _ in earlier], [theirs for _, theirs in earlier]
         tried = []
-        for result, theirs, size in chain([(whole, contents, whole.k)], self._coarser(whole.k, most_blanks)):
-            tried.append(attempt := partial(self._held_back, result, theirs, files, size))
+        for protection, result, theirs, size in self._candidates(whole, contents, most_blanks):
+            tried.append(attempt := partial(protection._held_back, result, theirs, files, size))
             if few := attempt(_FEW_PEOPLE):
                 return replace(few, earlier=entered)
         best = None
@@ -123,14 +125,20 @@ class Protection:
             raise InputError(f"Everybody would have to be held back, against {against}.", remedy)
         return replace(best, earlier=entered)
 
-    def _coarser(self, k: int, most_blanks: float) -> Iterator[tuple[KAnonymity, Contents, int]]:
-        for size in (times * k for times in _LARGER_CLASSES):
+    def _candidates(
+        self, whole: KAnonymity, contents: Contents, most_blanks: float
+    ) -> Iterator[tuple["Protection", KAnonymity, Contents, int]]:
+        yield self, whole, contents, whole.k
+        protection, multiples = self, _LARGER_CLASSES
+        if pooled := with_common_labels(self.dataset, contents, whole.k):
+            protection, multiples = replace(self, dataset=pooled), (1, *multiples)
+        for size in (times * whole.k for times in multiples):
             try:
-                result = self.solve(self.dataset, size).promising(k)
+                result = self.solve(protection.dataset, size).promising(whole.k)
             except InputError:
                 return
             if result.suppressed_share <= most_blanks:
-                yield result, self._contents(result), size
+                yield protection, result, self._contents(result), size
 
     def _held_back(
         self, result: KAnonymity, contents: Contents, earlier: Sequence[Contents], size: int, most: float

@@ -1,8 +1,8 @@
 """Who must be held back so that a rare value cannot be followed from class to class.
 
-A person's path is the class that they are in, or none, in each file or period. A rare value that lasts shows its
-holder's path, and the reader knows who took it. People who share a path cannot be told apart by any comparison, so each
-path needs several. The rule reads the keys and each label's total, and so says nothing of anybody's value.
+A person's path is the classes that their rows are in, over all files. A rare value that lasts shows its holder's path,
+and the reader knows who took it. People who share a path cannot be told apart by any comparison, so each path needs
+several. The rule reads the keys and each label's total, and so says nothing of anybody's value.
 """
 
 from collections.abc import Sequence
@@ -19,7 +19,7 @@ _FEWEST_ON_A_PATH = 3
 """A value that one of them holds is then a third likely for each, and one that two hold, two thirds."""
 _HOLDERS_IN_A_CLASS = 7
 """A class that is expected to have so many lacks the value one time in a thousand. A lack rules out all its people."""
-_HOLDERS_AMONG_K = 0.5
+HOLDERS_AMONG_K = 0.5
 """Those who enter or leave a class are at least k. With fewer holders among them, one holder's move stands out."""
 
 
@@ -33,7 +33,7 @@ def exposed_by_paths(earlier: Sequence[Contents], later: Contents, k: int) -> Ha
         file: names for file in followed if (names := lasting_columns(file, later, paired_by_person(file, later)))
     }
     shares = [rarest_share(each, names) for file, names in lasting.items() for each in (file, later)]
-    if (panel := Periods.of(later)) and panel.follows_people:
+    if panel := Periods.of(later):
         shares.append(rarest_share(later, panel.lasting))
     if not shares:
         return later.person[:0]
@@ -53,7 +53,7 @@ def _is_traceable(people: Memberships, share: float, k: int) -> Flags:
     sizes, shared = people.sizes @ member, (member.T @ (member * people.sizes[:, None])).tocoo()
     is_steady = np.bincount(shared.row, 2 * shared.data > sizes[shared.row], len(sizes)) > 1  # once with itself
     is_open = is_steady & (share * sizes < _HOLDERS_IN_A_CLASS)
-    return np.asarray((member @ is_open > 0) | (share * k < _HOLDERS_AMONG_K))
+    return np.asarray((member @ is_open > 0) | (share * k < HOLDERS_AMONG_K))
 
 
 def _companions(people: Memberships, wanted: Integers) -> Hashes:
