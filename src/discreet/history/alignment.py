@@ -9,6 +9,7 @@ import polars as pl
 
 from discreet.history.contents import Contents, Hashes, combined, comparable, follows_people, paired, paired_by_person
 from discreet.model.arrays import Floats, Integers
+from discreet.model.recodings import FEWEST_PEOPLE_TO_NAME
 
 _TOO_ALIKE = 0.5
 """A count's squared change, over the rows that came or went, averages 1; or 0.5 if half of them only seem to."""
@@ -18,19 +19,32 @@ _MEDIAN_OF_SQUARED_NORMAL = 0.455
 
 
 def with_later_names(earlier: Contents, later: Contents) -> Contents:
-    """`earlier`, with each column that `later` seems to hold under another name renamed."""
+    """`earlier`, with each column that `later` seems to hold under another name renamed, and pooled alike."""
     names = {name: name for name in earlier.labels}
     for kind in ((earlier.keys, later.keys), (earlier.sensitive, later.sensitive)):
         for old, new in product(*kind):
             is_free = names[old] not in later.labels and new not in names.values()
             if is_free and _is_renamed(earlier, old, later, new):
                 names[old] = new
-    return replace(
+    earlier = replace(
         earlier,
         labels={names[name]: labels for name, labels in earlier.labels.items()},
         keys=[names[name] for name in earlier.keys],
         sensitive=[names[name] for name in earlier.sensitive],
     )
+    pooled = {name: _pooled_alike(earlier, later, name) for name in earlier.sensitive if name in later.sensitive}
+    return replace(earlier, labels={**earlier.labels, **pooled})
+
+
+def _pooled_alike(earlier: Contents, later: Contents, name: str) -> Hashes:
+    """The earlier labels. Those that are gone become the later label that gained about as many rows, if one did."""
+    labels = [earlier.labels[name][earlier.cell], later.labels[name][later.cell]]
+    first, counts = _counts(labels)
+    before, after = (counts / counts.sum(axis=0)).T
+    lost, heir = before[after == 0].sum(), (after - before).argmax()
+    if lost * len(earlier) < FEWEST_PEOPLE_TO_NAME or 2 * (after - before)[heir] < lost:
+        return earlier.labels[name]
+    return np.where(np.isin(earlier.labels[name], labels[1]), earlier.labels[name], np.concatenate(labels)[first[heir]])
 
 
 def _is_renamed(earlier: Contents, old: str, later: Contents, new: str) -> bool:

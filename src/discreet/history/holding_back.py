@@ -10,7 +10,7 @@ import polars as pl
 
 from discreet.anonymity.result import KAnonymity
 from discreet.dataset.dataset import Dataset
-from discreet.history.common_labels import with_common_labels
+from discreet.history.common_labels import lasting_on_unknown_paths, lasting_over_events, with_common_labels
 from discreet.history.contents import Contents, Hashes, follows_people
 from discreet.history.earlier import Audience, Entered, named
 from discreet.history.lending import to_lend_again
@@ -112,7 +112,7 @@ class Protection:
         earlier = [(each, theirs) for each, theirs in read if theirs]
         entered, files = [each for each, _ in earlier], [theirs for _, theirs in earlier]
         tried = []
-        for protection, result, theirs, size in self._candidates(whole, contents, most_blanks):
+        for protection, result, theirs, size in self._candidates(whole, contents, files, most_blanks):
             tried.append(attempt := partial(protection._held_back, result, theirs, files, size))
             if few := attempt(_FEW_PEOPLE):
                 return replace(few, earlier=entered)
@@ -126,11 +126,14 @@ class Protection:
         return replace(best, earlier=entered)
 
     def _candidates(
-        self, whole: KAnonymity, contents: Contents, most_blanks: float
+        self, whole: KAnonymity, contents: Contents, earlier: Sequence[Contents], most_blanks: float
     ) -> Iterator[tuple["Protection", KAnonymity, Contents, int]]:
-        yield self, whole, contents, whole.k
         protection, multiples = self, _LARGER_CLASSES
-        if pooled := with_common_labels(self.dataset, contents, whole.k):
+        if pooled := with_common_labels(self.dataset, lasting_on_unknown_paths(earlier, contents), whole.k):
+            protection, whole = replace(self, dataset=pooled), self.solve(pooled, whole.k)
+            contents = self._contents(whole)
+        yield protection, whole, contents, whole.k
+        if pooled := with_common_labels(protection.dataset, lasting_over_events(contents), whole.k):
             protection, multiples = replace(self, dataset=pooled), (1, *multiples)
         for size in (times * whole.k for times in multiples):
             try:
