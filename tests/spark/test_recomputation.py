@@ -82,7 +82,7 @@ def test_asking_again_is_free_and_draws_no_fresh_noise(spark, table, pulled):
     ask = {"population": "motor", "budget": 2, "epsilon": 1, "person": PERSON, "max_rows": 2, "mean": COST}
     ask |= {"bounds": {COST: (0, 1000)}, "by": {"Car": ["A", "B"]}}
     first, second = (discreet.private_statistics(data, **ask) for data in (table, rearranged(table)))
-    assert max(pulled) < 30
+    assert {rows for rows in pulled if rows >= 30} == {awkward()[PERSON].n_unique()}  # a hash of each, for the register
     assert (first.charged, second.charged, second.spent) == (1, 0, 1)
     assert isinstance(first.table, type(table))
     assert_frame_equal(in_order(rows_of(first.table.repartition(3))), in_order(rows_of(second.table)))

@@ -27,7 +27,8 @@ def test_each_kind_of_recipient_is_served_and_a_rerun_gives_the_same_files_at_no
     assert {name: released.technique for name, released in first.recipients.items()} == TECHNIQUES
     assert {released.files_are_in for released in first.recipients.values()} == {"package"}
     records = {name: record_in(tmp_path / "first" / name) for name in TECHNIQUES}
-    k = discreet.assess_risk(tmp_path / "first/university/package/data.csv", ["Gender", "Age", "Value"]).smallest_class
+    keys = ["Gender", "Age", "Value", "Category"]
+    k = discreet.assess_risk(tmp_path / "first/university/package/data.csv", keys).smallest_class
     assert k == records["university"]["measured"]["k_anonymity"]["k_reached"] > 1
     governed = discreet.read(tmp_path / "first/pricing/package/data.csv")
     assert governed["PolNum"].str.starts_with("P").all()

@@ -46,7 +46,7 @@ def test_a_weight_is_used_and_the_package_says_what_to_rely_on(tmp_path, real):
 
 @pytest.mark.slow
 def test_the_size_of_the_file_changes_no_test_and_a_large_one_is_tested_further(tmp_path, real):
-    runs = {rows: release(tmp_path / str(rows), real.drop("w"), rows=rows) for rows in (None, 700, 701, 2_000)}
+    runs = {rows: release(tmp_path / str(rows), real.drop("w", "rich"), rows=rows) for rows in (None, 700, 701, 2_000)}
     tested = {rows: record.measured["evaluation"] for rows, (record, *_) in runs.items()}
     assert tested[700] == tested[701] == tested[None]
     assert (tested[None]["folds"], tested[None]["rows"]["train"]) == (5, 1_500)
