@@ -9,7 +9,6 @@ import polars as pl
 
 from discreet.history.contents import Contents, Hashes, combined, comparable, follows_people, paired, paired_by_person
 from discreet.model.arrays import Floats, Integers
-from discreet.model.recodings import FEWEST_PEOPLE_TO_NAME
 
 _TOO_ALIKE = 0.5
 """A count's squared change, over the rows that came or went, averages 1; or 0.5 if half of them only seem to."""
@@ -37,14 +36,13 @@ def with_later_names(earlier: Contents, later: Contents) -> Contents:
 
 
 def _pooled_alike(earlier: Contents, later: Contents, name: str) -> Hashes:
-    """The earlier labels. Those that are gone become the later label that gained about as many rows, if one did."""
-    labels = [earlier.labels[name][earlier.cell], later.labels[name][later.cell]]
-    first, counts = _counts(labels)
-    before, after = (counts / counts.sum(axis=0)).T
-    lost, heir = before[after == 0].sum(), (after - before).argmax()
-    if lost * len(earlier) < FEWEST_PEOPLE_TO_NAME or 2 * (after - before)[heir] < lost:
-        return earlier.labels[name]
-    return np.where(np.isin(earlier.labels[name], labels[1]), earlier.labels[name], np.concatenate(labels)[first[heir]])
+    """The earlier labels. Those that are gone join the later file's pool of rare ones, if it grew by about as much."""
+    before, after = earlier.labels[name], later.labels[name]
+    if later.pooled is None or (pool := np.uint64(later.pooled)) not in after:
+        return before
+    is_gone = ~np.isin(before, after)
+    growth = (after == pool)[later.cell].mean() - (before == pool)[earlier.cell].mean()
+    return np.where(is_gone, pool, before) if 2 * growth >= is_gone[earlier.cell].mean() else before
 
 
 def _is_renamed(earlier: Contents, old: str, later: Contents, new: str) -> bool:

@@ -12,6 +12,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from discreet.model.arrays import Flags, Floats, Integers, distinct
+from discreet.model.recodings import POOLED
 from discreet.tables.classes import CLASS, count_classes, with_class
 from discreet.tables.table import Table
 
@@ -36,6 +37,8 @@ class Contents:
     """The column that `person` is a hash of; empty if it is the whole input row, and None if it is only a position."""
     fifths: Mapping[str, Hashes] = field(default_factory=dict)
     """For a sensitive column of exact amounts, the fifth of the rows that each cell is in. It is never stored."""
+    pooled: int | None = None
+    """The hash of the label that stands for rare ones. It is never stored."""
 
     @classmethod
     def of(
@@ -68,7 +71,8 @@ class Contents:
             for name, levels, codes in zip(names, cells.levels, cells.codes.T, strict=True)
             if name.casefold() in secret and rows.is_numeric(name)
         }
-        return cls(people[order], cell[order], labels, known, secret, basis, fifths)
+        pooled = int(hashed_labels([POOLED], key)[0])
+        return cls(people[order], cell[order], labels, known, secret, basis, fifths, pooled)
 
     def __len__(self) -> int:
         return len(self.person)
