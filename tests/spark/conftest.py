@@ -2,6 +2,8 @@
 
 import pytest
 
+from discreet.anonymity.estimate import SAMPLE_ROWS
+
 
 @pytest.fixture(scope="session")
 def on_spark(spark, tmp_path_factory):
@@ -13,6 +15,14 @@ def on_spark(spark, tmp_path_factory):
         return spark.read.parquet(path.as_uri())
 
     return send
+
+
+@pytest.fixture(autouse=True)
+def allow_fetching(monkeypatch):
+    """These small tables stand for large ones. Calling this lets `k_anonymise` fetch them, as it usually would."""
+    name = "discreet.anonymity.anonymise.SAMPLE_ROWS"
+    monkeypatch.setattr(name, 0)
+    return lambda most_rows=SAMPLE_ROWS: monkeypatch.setattr(name, most_rows)
 
 
 @pytest.fixture

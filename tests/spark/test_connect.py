@@ -6,6 +6,7 @@ import socket
 import subprocess
 import sys
 from pathlib import Path
+from unittest.mock import patch
 
 import polars as pl
 import pytest
@@ -38,7 +39,9 @@ def through_connect(spark):
     assert discreet.assess_risk(dotted, **keys).global_risk == pytest.approx(
         discreet.assess_risk(here, **keys).global_risk
     )
-    hidden = discreet.k_anonymise(dotted, k=30, output="hidden.parquet", **keys)
+    assert discreet.k_anonymise(dotted, k=30, **keys).table.count() == len(local)
+    with patch("discreet.anonymity.anonymise.SAMPLE_ROWS", 0):  # as if it were too large to fetch
+        hidden = discreet.k_anonymise(dotted, k=30, output="hidden.parquet", **keys)
     assert type(hidden.table) is type(remote)
     assert pl.read_parquet("hidden.parquet").group_by(keys["keys"]).len()["len"].min() >= 30
 

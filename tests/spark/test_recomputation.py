@@ -43,7 +43,27 @@ def test_the_same_rows_lose_the_same_cells_however_they_are_partitioned(configur
     assert_frame_equal(rows_of(first.table.select("*")), rows)
 
 
-def test_a_source_that_changes_at_each_reading_cannot_break_k(spark):
+def test_a_small_table_is_anonymised_on_the_driver_whatever_its_order(table, allow_fetching):
+    allow_fetching()
+    options = {"keys": [AGE, TOWN, "fleet"], "band": BANDS, "k": 25, "keep": "Car", "seed": 1}
+    first, second = (discreet.k_anonymise(data, **options) for data in (table, rearranged(table)))
+    assert first.anonymiser.table.engine.ordered
+    assert isinstance(first.table, type(table))
+    assert first.suppressed == discreet.k_anonymise(awkward(), **options).suppressed
+    assert_frame_equal(rows_of(second.table), rows_of(first.table))
+
+
+def test_a_small_table_of_instants_keeps_the_sessions_time_zone(spark, configure, allow_fetching):
+    allow_fetching()
+    configure({"spark.sql.session.timeZone": "Asia/Tokyo"})
+    rows = spark.range(4).selectExpr("timestamp'2024-01-01 01:00:00' AS start")
+    result = discreet.k_anonymise(rows, "start", date={"start": "year"}, k=2)
+    assert set(rows_of(result.table)["start"]) == {"2024"}
+
+
+@pytest.mark.parametrize("most_fetched", [0, 300])
+def test_a_source_that_changes_at_each_reading_cannot_break_k(spark, allow_fetching, most_fetched):
+    allow_fetching(most_fetched)
     fickle = spark.range(300, numPartitions=2).selectExpr(
         *(f"int(pow(double(reflect('java.lang.Math', 'random')), 3) * 6) AS {name}" for name in "abc")
     )

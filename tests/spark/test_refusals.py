@@ -15,7 +15,7 @@ ENGINE = "discreet.tables.engines.spark.engine"
 def test_a_class_table_too_large_for_the_driver_is_refused_before_it_is_pulled(spark, pulled):
     with pytest.raises(InputError, match=r"5,000,001 classes .* limit is 5,000,000 rows and 50,000,000 cells\. Band"):
         discreet.assess_risk(spark.range(5_000_001), "id")
-    assert max(pulled) <= 500_001
+    assert max(pulled) <= 1_000_001
 
 
 def test_an_answer_that_must_be_counted_first_arrives_whole(spark, monkeypatch):

@@ -40,6 +40,18 @@ def test_each_kind_of_recipient_is_served_and_a_rerun_gives_the_same_files_at_no
     assert record_in(tmp_path / "second/vendor")["budget"] == records["vendor"]["budget"]
 
 
+def test_a_small_table_is_released_from_the_driver_and_the_next_year_is_weighed_against_it(
+    on_spark, tmp_path, allow_fetching
+):
+    allow_fetching()
+    spec = write_spec(tmp_path, recipient("university"))
+    for name, rows in {"first": portfolio(), "second": portfolio()[1:]}.items():
+        discreet.run(spec, data=on_spark(rows), output=tmp_path / name)
+        measured = record_in(tmp_path / name / "university")["measured"]["k_anonymity"]
+        assert measured["k_reached"] >= measured["k"]
+        assert (measured["held_back"] > 0) == (name == "second")
+
+
 def test_synthetic_rows_are_made_and_judged_from_spark_tables(on_spark):
     rows = portfolio(3000).select("PolNum", "Gender", "Age", "Value", "Numtppd")
     train, holdout = discreet.split(on_spark(rows), person="PolNum", seed=1)

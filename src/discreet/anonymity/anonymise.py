@@ -5,7 +5,7 @@ from dataclasses import replace
 from discreet.anonymity import generalise
 from discreet.anonymity.anonymiser import Anonymiser
 from discreet.anonymity.constraints import check_people
-from discreet.anonymity.estimate import search_sample
+from discreet.anonymity.estimate import SAMPLE_ROWS, search_sample
 from discreet.anonymity.options import AnonymityOptions
 from discreet.anonymity.proxies import ProxyFinder
 from discreet.anonymity.relevance import with_minor_keys_ranked
@@ -16,6 +16,7 @@ from discreet.model.files import PathLike
 from discreet.model.progress import announce
 from discreet.model.wording import percent
 from discreet.tables.levels import with_counts_labelled
+from discreet.tables.sample import fetched_or_pinned
 
 
 def anonymise(dataset: Dataset, options: AnonymityOptions, output: PathLike | None = None) -> KAnonymity:
@@ -54,7 +55,7 @@ def as_declared(dataset: Dataset, options: AnonymityOptions) -> Anonymiser:
     announce("Counting classes")
     roles = replace(options.roles.completed(dataset.unit), person=dataset.repeated_person)
     check_people(dataset.people, options.model)
-    table = dataset.table.pinned()
+    table = fetched_or_pinned(dataset.table, SAMPLE_ROWS)  # a sample would fetch as many
     keys, others = (
         {name: with_counts_labelled(table, name, how) for name, how in dataset.recodings(names).items()}
         for names in (roles.keys, [*roles.sensitive, *roles.keep])

@@ -137,7 +137,7 @@ def _scale(problem: GroupingProblem, index: int, units: Units, k: int, hierarchy
     if problem.person:
         counted = units.people > 0
         people = count_holders(codes[units.source[counted]], units.person[counted], len(labels))
-    values = classes.lookup.to_series(index).unique().sort(nulls_last=True).alias(key)
+    values = classes.values[index].alias(key)
 
     def under(recoding: Recoding) -> list[str | None]:
         ranks, coarser = ranked_labels(table.with_rows(values.to_frame()), key, recoding)

@@ -46,8 +46,7 @@ def find_person(table: Table, unit: PrivacyUnit) -> Evidence | None:
     skipped = {*table.read_errors, *shared_columns(table.reading, table.columns), unit.household, unit.weight}
     if not (columns := [name for name in table.columns if name not in skipped or name == unit.person]):
         return None
-    # Without its notes, so that nothing is remarked on a column that the user never asked for.
-    plain = replace(table, notes={}).select(columns)
+    plain = table.without_notes().select(columns)
     sample = Sample(rows := spread_sample(plain))
     keys = find_repeating_keys(sample)
     if evidence := _split_key(keys, unit.person):

@@ -126,7 +126,8 @@ def risk_figures(frequencies: Frequencies, k: int) -> RiskFigures:
 
 def size_ranges(frequencies: Frequencies) -> tuple[SizeRange, ...]:
     """The ranges are fixed, so that two files can be set side by side."""
-    ranges = np.searchsorted(_SMALLEST_SIZES, frequencies.sizes, side="right") - 1
+    of_size = np.searchsorted(_SMALLEST_SIZES, np.arange(_SMALLEST_SIZES[-1] + 1), side="right") - 1
+    ranges = of_size.take(frequencies.sizes, mode="clip")
     classes = np.bincount(ranges, minlength=len(_SMALLEST_SIZES)).tolist()
     rows = np.bincount(ranges, frequencies.rows, len(_SMALLEST_SIZES)).astype(np.int64).tolist()
     largest = [*(size - 1 for size in _SMALLEST_SIZES[1:]), None]

@@ -18,23 +18,7 @@ _PAIRS_A_BLOCK = 10
 _FEWEST_PAIRS = 10
 _SHARED = 0.9
 """The agreement beyond chance (Cohen's kappa) at which a block has one value, give or take a change of address."""
-_SEXES = {
-    "m",
-    "f",
-    "w",
-    "h",
-    "v",
-    "male",
-    "female",
-    "man",
-    "woman",
-    "homme",
-    "femme",
-    "mann",
-    "frau",
-    "hombre",
-    "mujer",
-}
+_SEXES = {*"mfwhv", "male", "female", "man", "woman", "homme", "femme", "mann", "frau", "hombre", "mujer"}
 _MOST_BIRTH_YEARS = 120
 
 
@@ -64,7 +48,7 @@ class Sample:
         def is_sex(column: pl.Series) -> bool:
             if names.suggests(column.name, names.SEX):
                 return True
-            spelt = {str(value).strip().lower() for value in column.head(200).drop_nulls().unique()}
+            spelt = {str(value).strip().lower() for value in set(column.slice(0, 200).to_list()) - {None}}
             return len(spelt & _SEXES) >= max(2, len(spelt) - 1)
 
         return [each.name for each in self.rows if 2 <= self.distinct[each.name] <= 4 and is_sex(each)]

@@ -24,9 +24,7 @@ def fingerprint(table: Table) -> str:
     kinds = [[name.strip().casefold(), _STORED_EITHER_WAY.get(table.types[name], table.types[name])] for name in names]
     schema = table.frame.collect_schema()
     plain = [name for name in names if not (schema[name].is_nested() or schema[name] in _OPAQUE)]
-    # Renamed, so that no column counts as used.
-    frame = table.frame.select(nw.col(name).alias(f"__{index}") for index, name in enumerate(plain))
-    sums = table.reduce(table.engine.sum_of_hashes(frame)).row(0) if plain else ()
+    sums = table.without_notes().reduce(table.engine.sum_of_hashes(table.frame.select(plain))).row(0) if plain else ()
     return hashlib.sha256(json.dumps([kinds, table.row_count, *map(str, sums)]).encode()).hexdigest()
 
 
@@ -42,7 +40,8 @@ def with_row_hash(table: Table, columns: Sequence[str], key: int, name: str) -> 
     # Each text but the last follows its length, so that no two rows run together into one message.
     parts = [part for text in texts[:-1] for part in (text.str.len_chars().cast(nw.String), text)]
     message = nw.concat_str(*parts, texts[-1], separator=":").alias(name)
-    return table.with_frame(table.engine.with_short_digest(table.frame.with_columns(message), name, f"row{key:032x}"))
+    hashed = table.engine.with_short_digest(table.frame.with_columns(message), name, f"row{key:032x}")
+    return table.with_same_rows(hashed)
 
 
 def _as_text(table: Table, column: str) -> nw.Expr:

@@ -59,7 +59,7 @@ def _may_be_key(name: str, sample: Sample) -> bool:
     if (column := sample.rows[name]).dtype.is_numeric():
         is_varied = sample.distinct[name] >= _FEWEST_UNNAMED and not names.suggests(name, *_DESCRIBES)
     else:
-        is_varied = sample.distinct[name] >= _FEWEST_UNNAMED or "@" in str(column.head(100).unique().to_list())
+        is_varied = sample.distinct[name] >= _FEWEST_UNNAMED or "@" in str(column.slice(0, 100).to_list())
     return is_varied and not names.suggests(name, names.HOUSEHOLD_KEY)
 
 
@@ -93,7 +93,7 @@ def _why_it_is_a_key(codes: pl.Series, sample: Sample) -> str | None:
     if not (holds or is_code or is_text or shapes.are_running_numbers(values.sort(), len(codes))):
         return None
     blocks = sample.sharing([name])
-    if _is_coincidence(codes, blocks):
+    if _is_coincidence(codes, values, blocks):
         return None
     if holds:
         is_office = len(values) < _FEWEST_UNNAMED or names.suggests(name, names.NOT_A_PERSON)
@@ -117,11 +117,11 @@ def _are_codes(values: pl.Series) -> bool:
     return shapes.are_long_numbers(values) or shapes.steps_of_one(values.sort()) >= 0.5 * len(values)
 
 
-def _is_coincidence(codes: pl.Series, blocks: Blocks) -> bool:
+def _is_coincidence(codes: pl.Series, values: pl.Series, blocks: Blocks) -> bool:
     """A few values come twice, in rows that have nothing else in common: a slip, or a number drawn twice."""
-    counts, sample = codes.unique_counts(), blocks.sample
-    if (counts > 2).any() or len(codes) - len(counts) > max(_FEW_REPEATS * len(codes), 1):
+    if len(codes) - len(values) > max(_FEW_REPEATS * len(codes), 1) or (codes.unique_counts() > 2).any():
         return False
+    sample = blocks.sample
     detailed = [name != codes.name and sample.distinct[name] >= _FEWEST_UNNAMED for name in sample.columns]
     return not ((blocks.agreement > 0.75) & detailed).any()
 
@@ -146,6 +146,6 @@ def _why_blocks_are_people(codes: pl.Series, values: pl.Series, blocks: Blocks, 
         return "each value marks the same number of rows"
     if blocks.shares_sex and len(values) >= 100 and blocks.sizes.mean() >= 2:
         return "rows with the same value share a person's details"
-    in_runs = len(codes.rle()) <= 1.05 * len(values) and is_text
+    in_runs = is_text and 1 + (codes.slice(1) != codes.slice(0, len(codes) - 1)).sum() <= 1.05 * len(values)
     is_serial = (_are_long(values) or in_runs or name.casefold() == "id") and len(values) >= 100
     return "it numbers groups of rows" if is_serial and could_be_a_key(codes) else None

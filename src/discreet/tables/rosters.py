@@ -61,10 +61,7 @@ class LeftOut:
 
 def leading_rows(table: Table, most: int) -> pl.DataFrame:
     """The first rows of every column that can be read. That does not count as using the columns."""
-    names = {f"__{index}": name for index, name in enumerate(_readable(table))}
-    return table.reduce(table.frame.head(most).select(nw.col(old).alias(new) for new, old in names.items())).rename(
-        names
-    )
+    return table.without_notes().reduce(table.frame.select(_readable(table)).head(most))
 
 
 def _readable(table: Table) -> list[str]:

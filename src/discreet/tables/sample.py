@@ -14,7 +14,7 @@ def sample_people(table: Table, most_rows: int, *, person: str | None, seed: int
     """Every row if there are at most `most_rows`; else about that many, from people whom the engine draws."""
     if table.row_count <= most_rows:
         rows = table.collect()
-        return rows if table.engine.ordered else rows.sort(pl.struct(pl.all()).hash())
+        return rows if table.engine.ordered else _in_fixed_order(rows)
     share = most_rows / table.row_count
     if person:
         numbered = table.engine.with_row_number(_drawn(table, person, seed, share), _ROW)
@@ -22,6 +22,23 @@ def sample_people(table: Table, most_rows: int, *, person: str | None, seed: int
         numbered = _drawn(table.with_frame(table.engine.with_row_number(table.frame, _ROW)), _ROW, seed, share)
     # Pinned, or a cluster would draw it again to count it. The order is one that no partitioning changes.
     return table.reduce(table.with_frame(numbered).pinned().frame).sort(_ROW).drop(_ROW)
+
+
+def fetched_or_pinned(table: Table, most_rows: int) -> Table:
+    """Rows that are the same in every pass. Up to `most_rows` come from a cluster into this process, in a fixed order.
+
+    A cluster takes seconds over each query, however few its rows. Instants stay there, since it knows their time zone.
+    """
+    if table.engine.ordered:
+        return table
+    has_instants = any(getattr(kind, "time_zone", None) for kind in table.frame.collect_schema().values())
+    if has_instants or table.read_errors or table.row_count > most_rows:
+        return table.pinned()
+    return table.with_rows(_in_fixed_order(table.collect()))
+
+
+def _in_fixed_order(rows: pl.DataFrame) -> pl.DataFrame:
+    return rows.sort(pl.struct(pl.all()).hash())
 
 
 def held_if_small(table: Table, rows: int) -> Table:

@@ -36,7 +36,8 @@ def as_codes(column: pl.Series) -> pl.Series | None:
         narrow = column.cast(pl.Int64, strict=False)
         column = narrow if narrow.count() == column.count() else column.cast(pl.String)
     if column.dtype in (pl.String, pl.Categorical, pl.Enum):
-        return column.cast(pl.String).str.strip_chars().replace("", None)
+        trimmed = column.cast(pl.String).str.strip_chars()
+        return trimmed.replace("", None) if (trimmed == "").any() else trimmed
     if column.dtype.is_float() and (column == column.round()).all() and (column.abs() < 2**63).all():
         return column.cast(pl.Int64)
     return column if column.dtype.is_integer() else None
@@ -49,7 +50,8 @@ def share_like(values: pl.Series, pattern: str) -> float:
 
 
 def _some_of(values: pl.Series) -> list[str]:
-    return [str(value)[:_LONGEST] for value in values.gather_every(1 + len(values) // _VALUES_READ).to_list()]
+    places = np.arange(0, len(values), 1 + len(values) // _VALUES_READ, dtype=np.uint32)
+    return [str(value)[:_LONGEST] for value in values.gather(places).to_list()]
 
 
 def what_it_holds(values: pl.Series, patterns: dict[str, str]) -> str | None:

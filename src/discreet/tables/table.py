@@ -82,6 +82,17 @@ class Table:
     def with_frame(self, frame: Frame) -> Self:
         return replace(self, frame=frame)
 
+    def with_same_rows(self, frame: Frame, notes: Mapping[str, Notes] | None = None) -> Self:
+        """As `with_frame`, where only the columns differ. Counting the rows again could take a pass over the source."""
+        table = replace(self, frame=frame, notes=self.notes if notes is None else notes)
+        if "row_count" in vars(self):
+            vars(table)["row_count"] = self.row_count
+        return table
+
+    def without_notes(self) -> Self:
+        """For a look at columns that the user never asked for, on which nothing is to be remarked."""
+        return self.with_same_rows(self.frame, {})
+
     def with_rows(self, rows: pl.DataFrame | pl.LazyFrame) -> Self:
         """Rows made in this process, to be handed back as the caller's kind of table."""
         labels = {name: replace(notes, remark="", read_error=None) for name, notes in self.notes.items()}
@@ -90,11 +101,13 @@ class Table:
     def select(self, columns: Iterable[str]) -> Self:
         names = list(dict.fromkeys(columns))
         self._use(names)
-        return self.with_frame(self.frame.select(*names))
+        if names == self.columns:
+            return self
+        return self.with_same_rows(self.frame.select(*names))
 
     def renamed(self, names: Mapping[str, str]) -> Self:
         notes = {names.get(name, name): each for name, each in self.notes.items()}
-        return replace(self, frame=self.frame.rename(dict(names)), notes=notes)
+        return self.with_same_rows(self.frame.rename(dict(names)), notes)
 
     def requiring(self, names: Iterable[str | None]) -> Self:
         """The table with these columns spelt as the user spelt them, whatever their letter case in the file."""

@@ -27,7 +27,7 @@ from discreet.tables.engines.spark.failures import explained
 MOST_ROWS, MOST_CELLS = 5_000_000, 50_000_000
 """In one answer for the driver."""
 
-_CELLS_UNCOUNTED = 1_000_000
+_CELLS_UNCOUNTED = 2_000_000
 """Most answers are smaller than this, and are fetched without first being counted."""
 _POSITION_BITS = 33
 """Of `monotonically_increasing_id`, those that count within a partition."""
