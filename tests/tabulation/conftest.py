@@ -22,9 +22,12 @@ def people():
 
 @pytest.fixture
 def reader():
-    """The least and the most that a cell can be, by a programme over every combination of labels."""
+    """The least and the most that a cell can be, by a programme over every combination of labels.
 
-    def bounds(tables, cell, known=(), least=0):
+    The reader knows the `known` cells, that each of `own` is at least its value, and any hidden one at least `least`.
+    """
+
+    def bounds(tables, cell, known=(), least=0, own=()):
         tables = [each.to_dicts() for each in tables]
         labels = {}
         for name, label in (pair for rows in tables for row in rows for pair in row.items()):
@@ -38,7 +41,8 @@ def reader():
 
         shown = [row for rows in tables for row in rows if row["value"] != "*"] + list(known)
         hidden = [-line(row) for rows in tables for row in rows if row["value"] == "*"]
-        given = hidden, [-least] * len(hidden), [line(row) for row in shown], [float(row["value"]) for row in shown]
+        floors = [*hidden, *(-line(row) for row in own)], [-least] * len(hidden) + [-row["value"] for row in own]
+        given = *floors, [line(row) for row in shown], [float(row["value"]) for row in shown]
         low, high = (linprog(sign * line(cell), *given) for sign in (1, -1))
         assert low.success
         return low.fun, -high.fun if high.success else np.inf

@@ -37,7 +37,8 @@ def test_a_search_goes_as_far_as_a_linear_programme(seed):
         aim, held = np.eye(ATOMS)[[atom]] * (-1) ** atom, np.array([ATOMS - 1 - atom])
         bounds = [(0, 0) if each in held else (-amount, None) for each, amount in enumerate(amounts)]
         best = -linprog(-aim[0], A_eq=shown, b_eq=np.zeros(len(shown)), bounds=bounds).fun
-        assert search.furthest(csr_array(aim), 1e4, held).toarray()[0] @ aim[0] == pytest.approx(best, abs=1e-4)
+        limits = np.where(np.arange(ATOMS) == held, 0, [[np.inf], [np.inf]])
+        assert search.furthest(csr_array(aim), 1e4, limits).toarray()[0] @ aim[0] == pytest.approx(best, abs=1e-4)
 
 
 def test_a_cycle_keeps_every_shown_cell_and_every_bound():

@@ -5,14 +5,14 @@ import pytest
 
 import discreet
 from discreet.tabulation import measures
-from discreet.tabulation.solver.pattern import Suppression
+from discreet.tabulation.solver import pattern
 
 BY = ["region", "kind"]
 GRID = {(region, kind): 30 for region in "NSEW" for kind in "abc"}
 
 
 def tabulate(data, by=BY, **options):
-    return discreet.tabulate(data, by, person="id", **options)
+    return discreet.tabulate(data, by, person="id", **{"public_labels": by} | options)
 
 
 def random_people(seed, rows=260):
@@ -38,7 +38,7 @@ def test_a_safe_table_holds_every_true_figure(people, figures):
 
 
 def test_weights_conditions_and_missing_values(people, figures):
-    rows = people({**GRID, (None, "a"): 30}).with_columns(w=2.5, cost=pl.when(pl.col("id") % 30 > 0).then(4.0))
+    rows = people({**GRID, (None, "a"): 30}).with_columns(w=2.5, cost=pl.when(pl.col("id") % 2 > 0).then(4.0))
     found = figures(tabulate(rows, "region", count=True, mean="cost", weight="w", where="kind = a").table)
     assert (found["(missing)", "count"], found["Total", "count"], found["N", "mean of cost"]) == ("75", "375", "4")
 
@@ -195,10 +195,10 @@ def test_a_file_that_differs_from_the_audited_table_is_not_kept(people, tmp_path
 
 
 def test_the_audit_catches_a_solver_that_hides_only_the_unsafe_cells(people, monkeypatch):
-    monkeypatch.setattr(Suppression, "_eliminated", lambda self, *_: self.hidden)
+    monkeypatch.setattr(pattern, "_eliminated", lambda _, hidden, *__: hidden)
     rows = people({**GRID, ("N", "a"): 3})
     assert tabulate(rows, count=True).hidden == 4
-    monkeypatch.setattr(Suppression, "widen", lambda *_: None)
+    monkeypatch.setattr(pattern.Suppression, "widen", lambda *_: None)
     with pytest.raises(discreet.GuaranteeError):
         tabulate(rows, count=True)
 
@@ -216,6 +216,7 @@ def test_the_audit_catches_a_solver_that_hides_only_the_unsafe_cells(people, mon
         ({"count": True, "per": 3}, "ratio"),
         ({"by": "note", "count": True}, "its own use"),
         ({"by": "salary", "count": True}, "one row only"),
+        ({"count": True, "public_labels": "cost"}, "not by it"),
         ({"sum": "huge"}, "infinite"),
     ],
 )

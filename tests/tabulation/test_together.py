@@ -112,6 +112,25 @@ def test_a_run_merges_bands_rather_than_withhold_the_second_year(people, tmp_pat
     assert pl.read_csv(table).rows() == [("up to 30", 37 * 35), ("over 30", 37 * 85), ("Total", 37 * 120)]
 
 
+@pytest.mark.parametrize(
+    ("newcomers", "within", "labels"),
+    [(56, "", ["a | b", "c | d", "e | f", "g | h"]), (56, 'within = { kind = "region" }', None), (16, "", ["(any)"])],
+)
+def test_a_run_merges_labels_rather_than_withhold_the_second_year(people, tmp_path, newcomers, within, labels):
+    rows = people({("NS"[kind > "d"], kind): 30 for kind in "abcdefgh"}).rename({"id": "PolNum"})
+    asked = recipient("regulator", **REGULATOR) + within
+    asked += tables("regulator", f"by = {['region', 'kind'][not within :]}\ncount = true")
+    later = pl.concat([rows, rows.filter(pl.col("PolNum") % 30 < newcomers / 8).with_columns(pl.col("PolNum") + 900)])
+    for year, data in enumerate([rows, later]):
+        spec = write_spec(tmp_path, asked, data=data, columns=COLUMNS)
+        assert discreet.run(spec, output=tmp_path / f"{year}").exit_status == 0
+    [path] = (tmp_path / "1/regulator").glob("*/0*.csv")
+    found = pl.read_csv(path).filter(pl.col("kind") != "Total")
+    assert found["kind"].to_list() == (labels or ["a | b", "c | d", "e | f", "g | h"])
+    assert found["value"].to_list() == [len(later) // len(found)] * len(found)
+    assert "Labels of kind are merged" in (tmp_path / "1/regulator/record.html").read_text("utf-8")
+
+
 def test_a_request_keeps_its_pattern_whatever_the_solver_would_now_choose(people, release, monkeypatch):
     rows = people({**GRID, ("N", "a"): 3})
     first = release(rows, count=True)

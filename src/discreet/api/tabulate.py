@@ -28,6 +28,7 @@ from discreet.tabulation.history import TableHistory
 from discreet.tabulation.options import CellRules, TabulationOptions
 from discreet.tabulation.result import ExactTables
 from discreet.tabulation.tabulate import Tabulator, tabulation_identity
+from discreet.techniques.exact_tables import without_rare_labels
 
 _TECHNIQUE = "exact-tables"
 
@@ -45,6 +46,7 @@ def tabulate(
     within: Mapping[str, str] | None = None,
     merge_bands: Names = None,
     sensitive: Names = None,
+    public_labels: Names = None,
     k: int | None = None,
     p_percent: float | None = None,
     dominance: Sequence[float] | None = None,
@@ -72,6 +74,8 @@ def tabulate(
         within: Each `by` column that subdivides another, with that other. The table then has subtotals.
         merge_bands: Banded columns whose neighbouring bands are merged to spare unsafe cells.
         sensitive: Those of the table's columns that a reader must not learn of a whole group.
+        public_labels: `by` columns whose labels are a public classification. In any other, those that fewer than k
+            people hold are pooled.
         k: The fewest people in a cell: the policy's, unless given.
         p_percent: The p of the p% rule, and the protection interval: the policy's, unless given.
         dominance: (n, k), for the rule that the n largest contributors may hold at most k% of a cell.
@@ -98,6 +102,8 @@ def tabulate(
     guarded = as_names(sensitive)
     if unused := [name for name in guarded if name not in asked.columns]:
         raise InputError(f'"{unused[0]}" is sensitive, but the table does not use it.', "Leave it out.")
+    if unused := [name for name in as_names(public_labels) if name not in asked.by]:
+        raise InputError(f'The labels of "{unused[0]}" are public, but the table is not by it.', "Leave it out.")
     unit = PrivacyUnit(person, None, weight, one_row_per_person)
     keys, others = ([name for name in some if name not in guarded] for some in (asked.by, asked.columns))
     dataset = open_with_keys(data, unit, options, keys, guarded, others)
@@ -110,6 +116,7 @@ def tabulate(
     if path:
         check_destination(path, hierarchy_files(each.recoding for each in dataset.columns.values()))
     stated = {"input": dataset.fingerprint, "recipient": comparable_name(recipient)}
+    dataset, asked, pooled = without_rare_labels(dataset, asked, as_names(public_labels))
     key = identity(_TECHNIQUE, 1, {**stated, **tabulation_identity(dataset, asked)})
     history = TableHistory(InputHistory(step.register, dataset, population), Audience(recipient, "external"), key)
     with nullcontext() if path else step.register.read_only():
@@ -119,4 +126,4 @@ def tabulate(
         footprint = Footprint(kind="no records", request=key, tables=tables, earlier_tables=history.requests)
         tabulator.write(0, path)
         step.enter(dataset, [path], _TECHNIQUE, footprint)
-    return replace(tabulator.result, output=path)
+    return replace(tabulator.result, output=path, pooled=pooled)

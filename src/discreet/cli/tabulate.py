@@ -43,6 +43,7 @@ def configure(parser: Parser) -> None:
     add("--p-percent", type=float, metavar="P", help="no contributor may be estimated to within P%% (default: 10)")
     add("--dominance", type=numbers, metavar="N,K", help="the N largest contributors may hold at most K%% of a cell")
     add("--sensitive", **columns, help="hide a group whose people all share a value of these")
+    add("--public-labels", **columns, help="write even the rare labels of these, which are a public list")
     add("--merge-bands", **columns, help="merge neighbouring bands of these, to spare unsafe cells")
     add_generalisations(parser)
     add_entry(parser)

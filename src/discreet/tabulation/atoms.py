@@ -34,6 +34,8 @@ class TableAtoms:
     codes: Mapping[str, Integers]
     """For each column, each atom's index into its labels."""
     tests: Mapping[Condition, Flags]
+    group: Integers
+    """Equal for atoms that differ only in sensitive values."""
     count: int
 
     @classmethod
@@ -44,13 +46,21 @@ class TableAtoms:
         keys = keys or {dataset.table.columns[0]: ONE_LABEL}
         table = with_tests(dataset.table, tested)
         classes = count_classes(table, keys)
-        levels, codes = dict(zip(keys, classes.levels, strict=True)), classes.codes
+        levels, codes = dict(zip(keys, classes.levels, strict=True)), classes.codes.copy()
         refuse_size(len(codes))
         for place, name in enumerate(options.by):
+            if new := options.relabelled.get(name):
+                labels = [label and new.get(label, label) for label in levels[name]]
+                number = {label: code for code, label in enumerate(dict.fromkeys(labels))}
+                levels[name], codes[:, place] = (
+                    tuple(number),
+                    np.array([number[each] for each in labels])[codes[:, place]],
+                )
             _check_labels(name, levels[name], np.bincount(codes[: len(classes), place], classes.rows))
-        for chain in dict.fromkeys(tuple(each) for table in options.tables for each in options.hierarchies(table)):
-            if any(dataset.columns[name].is_sensitive for name in chain):
-                codes = _completed(codes, [options.by.index(name) for name in chain])
+        of_key, is_open = [*options.by, *(each.column for each in conditions)], np.ones(len(keys), np.bool_)
+        for columns in _sensitive_columns(dataset, options):
+            places = [place for place, name in enumerate(of_key) if name in columns]
+            codes, is_open[places] = _completed(codes, places), False
         of = dict(zip(keys, codes.T, strict=True))
         return cls(
             table=table,
@@ -58,6 +68,9 @@ class TableAtoms:
             labels={name: [label or MISSING for label in levels[name]] for name in options.by},
             codes={name: of[name] for name in options.by},
             tests={each: (np.array(levels[name]) == "true")[of[name]] for name, each in tested.items()},
+            group=np.arange(len(codes))
+            if is_open.all()
+            else np.unique(codes * is_open, axis=0, return_inverse=True)[1],
             count=len(codes),
         )
 
@@ -86,6 +99,14 @@ def _check_labels(name: str, labels: Sequence[str | None], rows: Integers) -> No
             Remedy("Make it coarser, as with {}.", Option("quantiles", 5, name)),
             where=name,
         )
+
+
+def _sensitive_columns(dataset: Dataset, options: TabulationOptions) -> list[tuple[str, ...]]:
+    """The dimensions that have a sensitive column, and each other such column that a table has a condition on."""
+    chains = [tuple(each) for table in options.tables for each in options.hierarchies(table)]
+    chains += [(Condition.parse(each).column,) for table in options.tables for each in table.where]
+    chains = [each for each in dict.fromkeys(chains) if any(dataset.columns[name].is_sensitive for name in each)]
+    return [each for each in chains if not any(set(each) < set(other) for other in chains)]
 
 
 def _completed(codes: Integers, places: Sequence[int]) -> Integers:

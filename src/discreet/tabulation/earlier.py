@@ -26,9 +26,13 @@ class Published(NamedTuple):
     entries: Contributions
     labels: Mapping[str, Hashes]
     """For each column, the hash of each atom's label."""
+    group: Integers
+    """Equal for atoms that differ only in sensitive values."""
     sums: csr_array
     marginal: Integers
     shown: Flags
+    may_be_empty: Flags
+    """The cells that would have been hidden even if empty."""
     targets: Targets
 
     def as_arrays(self) -> dict[str, NDArray[Any]]:
@@ -42,6 +46,7 @@ class Published(NamedTuple):
         if self.measure:  # the arrays' hash outlives an erasure, and must not confirm a guess at the erased amount
             arrays |= {"amount": entries.amount, "salt": np.frombuffer(secrets.token_bytes(16), np.uint8)}
         arrays |= {"marginal": self.marginal, "shown": self.shown, "atoms": np.array(self.sums.shape[1])}
+        arrays |= {"group": self.group.astype(np.int32), "may_be_empty": self.may_be_empty}
         arrays |= {"up": targets.up, "down": targets.down, "either": targets.either}
         for name, sums in (("cells", self.sums), ("targets", targets.sums)):
             arrays |= {f"{name}.starts": sums.indptr, f"{name}.atoms": sums.indices}
@@ -65,7 +70,8 @@ def from_arrays(arrays: Arrays) -> Published | None:
     entries = Contributions(person, arrays.get("row", person), arrays["atom"], arrays.get("amount", ones * 1.0), ones)
     targets = Targets(sums("targets"), arrays["up"], arrays["down"], arrays["either"])
     labels = dict(zip(columns, arrays["labels"], strict=True))
-    return Published(measure, basis, entries, labels, sums("cells"), arrays["marginal"], arrays["shown"], targets)
+    cells = sums("cells"), arrays["marginal"], arrays["shown"], arrays["may_be_empty"]
+    return Published(measure, basis, entries, labels, arrays["group"], *cells, targets)
 
 
 class Extract(NamedTuple):
@@ -75,6 +81,7 @@ class Extract(NamedTuple):
     basis: str
     entries: Contributions
     labels: Mapping[str, Hashes]
+    group: Integers
 
 
 def is_renamed(today: Extract, earlier: Published) -> bool:
@@ -90,7 +97,7 @@ def lined_up(today: Extract, earlier: Sequence[Published]) -> tuple[Contribution
 
     A row is the same if the person and the amount are. One whose amount changed is one that went and one that came.
     """
-    extracts = [today, *(Extract(*each[:4]) for each in earlier)]
+    extracts = [today, *(Extract(*each[:5]) for each in earlier)]
     person, amount = today.entries.person, today.entries.amount
     places = [np.arange(len(person))]
     for index, extract in enumerate(extracts[1:], 1):

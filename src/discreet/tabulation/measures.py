@@ -21,7 +21,7 @@ from discreet.tabulation.earlier import Extract, Published
 from discreet.tabulation.history import TableHistory
 from discreet.tabulation.layout import CrossTable
 from discreet.tabulation.options import Summand, TabulationOptions, summands_of
-from discreet.tabulation.problem import Layer, SuppressionProblem, state_problem
+from discreet.tabulation.problem import SHARED, Layer, SuppressionProblem, state_problem
 from discreet.tabulation.rules import Targets
 
 _ROW = "__row_hash"
@@ -52,7 +52,8 @@ class Measure:
         marginals = [layer.table.marginal * len(self.layers) + index for index, layer in enumerate(self.layers)]
         own = self.problem.own._replace(sums=cells[self.problem.unsafe])
         unions = self.problem.unions._replace(sums=self.problem.unions.sums @ cells)
-        return Published(*self.extract, cells, np.concatenate(marginals), ~hidden, Targets.distinct([own, unions]))
+        pattern = ~hidden, self.problem.reasons[SHARED]
+        return Published(*self.extract, cells, np.concatenate(marginals), *pattern, Targets.distinct([own, unions]))
 
 
 class Reduction(NamedTuple):
@@ -84,7 +85,7 @@ def reduce_rows(dataset: Dataset, options: TabulationOptions, history: TableHist
         else:
             entries = largest_contributions(atoms.table, atoms.classes, factors, person, options.rules.largest)
             labels = {}
-        today = Extract(" * ".join(factors).casefold(), lister.basis if lister else "", entries, labels)
+        today = Extract(" * ".join(factors).casefold(), lister.basis if lister else "", entries, labels, atoms.group)
         earlier = history.of_measure(today) if history else {}
         layers, places, start = [], dict[tuple[int, Summand], slice](), 0
         known: dict[tuple[tuple[str, ...], bytes], slice] = {}
@@ -103,19 +104,14 @@ def reduce_rows(dataset: Dataset, options: TabulationOptions, history: TableHist
 
 
 def _layer(dataset: Dataset, atoms: TableAtoms, request: TableRequest, table: CrossTable, part: Summand) -> Layer:
-    """To meet a condition on a sensitive column is a sensitive value, unless most rows meet it."""
-    rows, asked = atoms.classes.rows, set(map(Condition.parse, request.where))
-
-    def is_telling(condition: Condition) -> bool:
-        is_rare = 2 * rows[atoms.tests[condition][: len(rows)]].sum() <= rows.sum()
-        return condition in asked and dataset.columns[condition.column].is_sensitive and bool(is_rare)
-
+    asked = map(Condition.parse, request.where)
+    telling = {each for each in asked if dataset.columns[each.column].is_sensitive}
     sensitive = [
         place
         for place, dimension in enumerate(table.dimensions)
         if any(dataset.columns[name].is_sensitive for name in dimension.labels.columns)
     ]
-    eligible = atoms.meeting(each for each in part.where if not is_telling(each))
+    eligible = atoms.meeting(each for each in part.where if each not in telling)
     return Layer(table, atoms.meeting(part.where), eligible, sensitive, counts_rows=part.column is None)
 
 

@@ -86,6 +86,8 @@ class TabulationOptions:
     """Each column that subdivides another, with that other."""
     merge_bands: Sequence[str] = ()
     """Banded columns whose neighbouring bands are merged while that spares unsafe cells."""
+    relabelled: Mapping[str, Mapping[str, str]] = field(default_factory=dict, repr=False)
+    """For a column, each label that is not written, with the one that it shares a line under."""
 
     def __post_init__(self) -> None:
         for table in self.tables:

@@ -1,9 +1,9 @@
 """Today's cells of one measure and earlier ones, which a reader can add and subtract, and what must stay unknown."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import permutations
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 from scipy.sparse import block_diag, csr_array, eye_array, vstack
@@ -15,7 +15,16 @@ from discreet.tabulation.differences import CellSums, differences
 from discreet.tabulation.earlier import Extract, Published, lined_up
 from discreet.tabulation.layout import CrossTable
 from discreet.tabulation.options import CellRules
-from discreet.tabulation.rules import CellFacts, Contributors, Targets, is_dominated, is_few, is_uniform, owners
+from discreet.tabulation.rules import (
+    CellFacts,
+    Contributors,
+    Targets,
+    is_dominated,
+    is_few,
+    is_uniform,
+    owners,
+    row_hashes,
+)
 
 REASONS = FEW, DOMINATED, SHARED, DIFFERENCED = "few people", "dominated", "shared value", "near another table"
 
@@ -36,11 +45,6 @@ class Layer(NamedTuple):
     def has_sensitive_condition(self) -> bool:
         return bool((self.eligible != self.counted).any())
 
-    def group_sizes(self, people: Integers) -> Floats:
-        """For each cell, of how many of these `people` its count tells a sensitive value. Infinite if it tells none."""
-        groups = [people[self.table.totals_along(dimension)] for dimension in self.sensitive]
-        return np.asarray(np.min([np.where(self.has_sensitive_condition, people, np.inf), *groups], axis=0))
-
 
 @dataclass(frozen=True, repr=False, eq=False)
 class SuppressionProblem:
@@ -52,6 +56,11 @@ class SuppressionProblem:
     """A row for each of today's atoms, with 1 for each of its parts."""
     earlier: csr_array
     earlier_shown: Flags
+    groups: csr_array
+    """Sums over all sensitive values, which are the sizes of groups. None if the cells tell no sensitive count."""
+    may_be_empty: csr_array
+    """The cells, today's and earlier, that would be hidden even if they were empty."""
+    k: int
     contributors: Contributors
     can_rise: Flags
     """False for an atom that the reader knows to be empty."""
@@ -62,10 +71,25 @@ class SuppressionProblem:
     unions: Targets
     """Sums of those that share a total and are still unsafe together. Each is a sum of cells, and not of atoms."""
     targets: Targets
-    """Both of those, and differences between tables, and the unsafe cells of earlier releases."""
+    """Both of those, differences between tables, unsafe atoms, and the unsafe cells of earlier releases."""
     owner: Integers
     is_alone: Flags
     """For each target: whether its owner is the only person in it, and so knows it."""
+
+    evident_amount: float
+    """So much of any atom is plain to everybody: 1, if each is a cell of a table of counts."""
+
+    def by_reader(self) -> list[Self]:
+        """This problem; and, if that is another, the one of a reader who knows the size of every group."""
+        if not self.groups.shape[0]:
+            return [self]
+        shown = np.r_[self.earlier_shown, np.ones(self.groups.shape[0], np.bool_)]
+        return [self, replace(self, earlier=vstack([self.earlier, self.groups], format="csr"), earlier_shown=shown)]
+
+    def least(self, cells: csr_array) -> Floats:
+        """What a reader can tell that each of these holds at least, from its being hidden."""
+        ours, exempt = (row_hashes(each) @ np.array([1, 1j]) for each in (cells, self.may_be_empty))
+        return np.where(np.isin(ours, exempt), 0.0, float(self.contributors.is_count))
 
     @property
     def unsafe(self) -> Flags:
@@ -106,10 +130,9 @@ def state_problem(
     for index, (layer, cells, known) in enumerate(zip(layers, sums, facts, strict=True)):
         targets = people.targets(cells, known, rules)
         shared = _shared_values(layer, known, targets, people, rules)
-        eligible = known.people
         if layer.has_sensitive_condition:
-            eligible = people.facts(layer.table.sums(layer.eligible) @ of_today, rules.largest).people
-            shared |= (known.people > 0) & (known.people >= eligible - 1)
+            rest = layer.table.sums(layer.eligible & ~layer.counted) @ of_today
+            shared |= _telling_condition(layer, cells, rest, targets, people, rules)
         if is_sensitive:
             is_usual = 2 * entries.people[entries.amount == 0].sum() > entries.people.sum()
             shared |= is_uniform(known) & ~(is_usual & (known.size == 0))
@@ -121,17 +144,29 @@ def state_problem(
         own.append(targets.where(np.any(reasons[-1], axis=0)))
         small = np.flatnonzero(direct[0] | direct[1])
         together = layer.table.siblings(small, 0 * small) @ eye_array(layer.table.size, format="csr")[small]
-        united, is_unsafe = _as_unions(together @ cells, together @ layer.group_sizes(eligible), people, rules)
+        united, is_unsafe = _as_unions(together @ cells, people, rules)
         unions.append(united._replace(sums=together).where(is_unsafe))
 
-    cells, own_sums_of, *margins = vstack(sums, format="csr"), *zip(*own, strict=True)
-    today_targets = Targets(vstack(own_sums_of, format="csr"), *map(np.concatenate, margins))
+    cells, today_targets = vstack(sums, format="csr"), Targets.joined(own)
     parts, *margins = zip(*unions, strict=True)
     of_cells = Targets(csr_array(block_diag(parts, format="csr")), *map(np.concatenate, margins))
     kept = [each.targets._replace(sums=each.targets.sums @ p) for each, p in zip(earlier, of_earlier, strict=True)]
     targets = Targets.distinct([today_targets, of_cells._replace(sums=of_cells.sums @ cells), *found, *kept])
     targets = targets.where(np.diff(targets.sums.indptr) > 0)
     protected = people.facts(targets.sums, rules.largest)
+    owner, is_alone = owners(protected, rules), protected.people == 1
+    if len(layers) > 1 or earlier:
+        atoms, leaders = _unsafe_atoms(people, targets, rules)
+        targets = Targets.joined([targets, atoms])
+        owner, is_alone = np.r_[owner, leaders], np.pad(is_alone, (0, len(leaders)))
+    by_reason = dict(zip(REASONS, map(np.concatenate, zip(*reasons, strict=True)), strict=True))
+    extracts = zip([today.group, *(each.group for each in earlier)], [of_today, *of_earlier], strict=True)
+    groups = [
+        csr_array((np.ones(len(group)), (group, np.arange(len(group))))) @ parts
+        for group, parts in extracts
+        if layers[0].counts_rows and group.max(initial=-1) + 1 < len(group)
+    ]
+    unmarked = [cells[by_reason[SHARED]], *(s[each.may_be_empty] for s, each in zip(old, earlier, strict=True))]
     # The reader is taken to know where nobody came, but for the cells that are hidden to keep that from them.
     was_empty = (of_today @ people.people == 0) @ of_today > 0
     could_be_new = np.concatenate(near) @ cells > 0
@@ -140,26 +175,45 @@ def state_problem(
         of_today=of_today,
         earlier=vstack([cells[:0], *old], format="csr"),
         earlier_shown=np.concatenate([np.zeros(0, np.bool_), *(each.shown for each in earlier)]),
+        groups=vstack([cells[:0], *groups], format="csr"),
+        may_be_empty=vstack(unmarked, format="csr"),
+        k=rules.k,
         contributors=people,
         can_rise=(people.people > 0) | was_empty | could_be_new | (of_today.sum(axis=0) == 0),
-        reasons=dict(zip(REASONS, map(np.concatenate, zip(*reasons, strict=True)), strict=True)),
+        reasons=by_reason,
         own=today_targets,
         unions=of_cells,
         targets=targets,
-        owner=owners(protected, rules),
-        is_alone=protected.people == 1,
+        owner=owner,
+        is_alone=is_alone,
+        evident_amount=float(people.is_count and len(layers) == 1 and not earlier),
     )
 
 
-def _as_unions(sums: csr_array, groups: Floats, people: Contributors, rules: CellRules) -> tuple[Targets, Flags]:
-    """The protection that each sum of unsafe cells would need, and whether it does.
-
-    A count does only if it tells a sensitive value of `groups` that are too small together. Any other tells only that
-    the cells are small, as hiding them has.
-    """
+def _as_unions(sums: csr_array, people: Contributors, rules: CellRules) -> tuple[Targets, Flags]:
+    """The protection that each sum of unsafe cells would need, and whether it does."""
     facts = people.facts(sums, rules.largest)
-    is_unsafe = is_few(facts, rules) | is_dominated(facts, rules)
-    return people.targets(sums, facts, rules), is_unsafe & ((groups < rules.k) | (not people.is_count))
+    return people.targets(sums, facts, rules), is_few(facts, rules) | is_dominated(facts, rules)
+
+
+def _unsafe_atoms(people: Contributors, others: Targets, rules: CellRules) -> tuple[Targets, Integers]:
+    """Atoms with a small count or a dominant amount that are not among the `others`, and whose each is.
+
+    Any calculation that bounds a person's amount, over however many tables, bounds their atom. So it is enough that
+    this could be as much higher as the p% rule asks.
+    """
+    atoms = eye_array(len(people.size), format="csr")
+    facts = people.facts(atoms, rules.largest)
+    targets, is_unsafe = people.targets(atoms, facts, rules), is_few(facts, rules)
+    if not people.is_count:
+        first, second = facts.largest[:, :2].T
+        up = (1 + rules.p_percent / 100) * first + second - facts.size
+        targets, is_unsafe = targets._replace(up=up, down=0 * up), is_dominated(facts, rules) & (up > 0)
+    else:
+        targets = targets._replace(up=np.ones(len(is_unsafe)), down=np.ones(len(is_unsafe)), either=is_unsafe)
+    alone = others.sums[(np.diff(others.sums.indptr) == 1)]
+    is_unsafe[alone.indices] = False
+    return targets.where(is_unsafe), facts.leader[is_unsafe]
 
 
 def _joint_atoms(today: Extract, count: int, earlier: Sequence[Published]) -> tuple[Contributions, list[csr_array]]:
@@ -191,8 +245,6 @@ def _unsafe_differences(
     for one, other in permutations(range(len(tables)), 2):
         if min(one, other) >= len(layers) and tables[one].released.all() and tables[other].released.all():
             continue
-        if max(one, other) < len(layers) and layers[one].counts_rows and layers[one].table is layers[other].table:
-            continue  # a count, and the rows behind a mean: they differ only by those that lack a value
         tick()
         left = differences(tables[one], tables[other], people, rules.k)
         facts = people.facts(left.sums, rules.largest)
@@ -202,8 +254,7 @@ def _unsafe_differences(
             layer, changed = layers[one], tables[one].people.copy()
             np.minimum.at(changed, left.cell, facts.people)
             together = layer.table.siblings(left.cell[is_unsafe], left.marginal[is_unsafe])
-            groups = together @ layer.group_sizes(changed)[left.cell[is_unsafe]]
-            found.append(Targets.where(*_as_unions(together @ left.sums[is_unsafe], groups, people, rules)))
+            found.append(Targets.where(*_as_unions(together @ left.sums[is_unsafe], people, rules)))
             is_matched = np.isin(np.arange(len(changed)), left.cell)
             near[one][left.cell[is_unsafe & left.is_released]] = True
             # If only the cell that a newcomer came to were hidden, the pattern would show which it is.
@@ -230,6 +281,22 @@ def _telling_groups(
     yield total, is_part & (group > 0) & (group < rules.k)
     if dimension in layer.sensitive:
         yield total, is_part & np.isin(total, total[is_part & (people > 0) & (people >= group - 1)])
+
+
+def _telling_condition(
+    layer: Layer, cells: csr_array, rest: csr_array, targets: Targets, people: Contributors, rules: CellRules
+) -> Flags:
+    """The cells that would tell who meets a sensitive condition, to a reader who knows the size of their group.
+
+    `rest` is the part of each group that does not meet it. Protection intervals are set in place.
+    """
+    meet, others, group = (people.facts(each, 1).people for each in (cells, rest, cells + rest))
+    uncommon = meet if 2 * meet[-1] <= group[-1] else others
+    telling = (group > 0) & ((group < rules.k) | (uncommon >= np.maximum(group - 1, 1)))
+    leaves_few = layer.counts_rows & (others > 0) & (others < rules.k) & ~telling
+    targets.up[leaves_few] = targets.down[leaves_few] = people.least_doubt(rules)
+    targets.either[leaves_few] = people.is_count
+    return np.asarray(telling | leaves_few)
 
 
 def _shared_values(layer: Layer, facts: CellFacts, targets: Targets, people: Contributors, rules: CellRules) -> Flags:

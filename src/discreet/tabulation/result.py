@@ -63,6 +63,10 @@ class ExactTables(Result):
     """The largest contribution over the median cell, which is what differential privacy would have to hide."""
     source: Table = field(repr=False)
     output: Path | None = None
+    pooled: Sequence[str] = ()
+    """The columns that had labels of fewer than k people."""
+    joined: Sequence[str] = ()
+    """The columns whose labels were merged, since too few people had changed under each."""
 
     @property
     def table(self) -> Any:
@@ -103,6 +107,15 @@ class ExactTables(Result):
             name for name, edges in self.bands.items() if self.hidden and len(edges) > 1 and name not in self.merged
         ]
 
+    @property
+    def changes(self) -> list[str]:
+        """How the tables are coarser than was asked."""
+        return [
+            *(f"Labels of {name} that fewer than {self.rules.k} people hold are pooled." for name in self.pooled),
+            *(f"The bands of {name} now end at {listed(map(exact, self.bands[name]))}." for name in self.merged),
+            *(f"Labels of {name} are merged, since few people changed since an earlier table." for name in self.joined),
+        ]
+
     def page(self) -> Page:
         figures = [
             Figure("Cells", number(self.cells)),
@@ -118,7 +131,7 @@ class ExactTables(Result):
                 for each in self.tables
             ]
             blocks.append(Grid(("Table", "Cells", *map(str.capitalize, reasons), "Hidden besides"), rows))
-        blocks += [Text(f"The bands of {n} now end at {listed(map(exact, self.bands[n]))}.") for n in self.merged]
+        blocks += map(Text, self.changes)
         blocks += [Text(f"Protected against {listed(self.earlier)}.")] * bool(self.earlier)
         sections = [Section("Cells", blocks), Section("Audit", [Checks([self.audit]), Text(NOT_A_PROOF)])]
         hints = [Text(f"To hide fewer cells, merge bands: --merge-bands {name}") for name in self.alternative[:1]]

@@ -43,10 +43,14 @@ class Targets(NamedTuple):
         return Targets(self.sums[kept], self.up[kept], self.down[kept], self.either[kept])
 
     @classmethod
+    def joined(cls, parts: list["Targets"]) -> "Targets":
+        sums, *others = zip(*parts, strict=True)
+        return cls(vstack(sums, format="csr"), *map(np.concatenate, others))
+
+    @classmethod
     def distinct(cls, parts: list["Targets"]) -> "Targets":
         """All of them, with each that stands several times kept once."""
-        sums, *others = zip(*parts, strict=True)
-        whole = cls(vstack(sums, format="csr"), *map(np.concatenate, others))
+        whole = cls.joined(parts)
         keys = np.c_[row_hashes(whole.sums), whole.up, whole.down, whole.either]
         return whole.where(np.sort(np.unique(keys, axis=0, return_index=True)[1]))
 
@@ -71,6 +75,8 @@ class Contributors:
     value: Floats
     size: Floats
     people: Floats
+    only_here: Floats
+    """The people who are in no other atom."""
     typical: float
     """The mean absolute amount, of those that are not zero."""
     is_count: bool
@@ -98,6 +104,7 @@ class Contributors:
             value=by_atom(amount),
             size=by_atom(size),
             people=by_atom(people),
+            only_here=by_atom(people * ~is_spread),
             typical=float(size.sum() / max(people[size > 0].sum(), 1)) or 1.0,
             is_count=is_count,
         )

@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 from scipy.sparse import csr_array
 
-from discreet.model.arrays import Integers
+from discreet.model.arrays import Floats
+from discreet.tabulation.problem import SuppressionProblem
 
 
 class Shortfall(NamedTuple):
@@ -12,7 +13,14 @@ class Shortfall(NamedTuple):
 
     target: int
     change: float
-    held: Integers
-    """The atoms that this reader knows."""
+    limits: Floats
+    """How far each atom can fall, and how far it can rise, for all that this reader knows of their own part."""
     known_sum: csr_array
-    """How they rule it out: the shown cells give this sum of the target, those atoms, and others at a bound."""
+    """How they rule it out: the shown cells give this sum of the target and of atoms that are at a limit."""
+
+
+class Exposed(NamedTuple):
+    problem: SuppressionProblem
+    sums: csr_array
+    """Of fewer than k people, and known exactly."""
+    shortfalls: list[Shortfall]

@@ -17,7 +17,7 @@ from discreet.model.wording import counted, listed
 from discreet.tables.cross_table import CrossLayout, write_cross_table
 from discreet.tables.write import write_table
 from discreet.tabulation.atoms import TOTAL
-from discreet.tabulation.audit.ranges import RangeAudit
+from discreet.tabulation.audit.audit import TableAudit
 from discreet.tabulation.audit.reading import read_cells
 from discreet.tabulation.earlier import Published
 from discreet.tabulation.figures import CellValues, cell_values, table_rows
@@ -35,7 +35,7 @@ from discreet.tabulation.options import (
 )
 from discreet.tabulation.problem import REASONS
 from discreet.tabulation.result import LEGEND, ExactTable, ExactTables
-from discreet.tabulation.shortfall import Shortfall
+from discreet.tabulation.shortfall import Exposed
 from discreet.tabulation.solver.pattern import Suppression
 
 MOST_TANGLE = 20_000_000
@@ -52,6 +52,7 @@ def tabulation_identity(dataset: Dataset, options: TabulationOptions) -> dict[st
         "rules": [rules.k, float(rules.p_percent), *map(float, rules.dominance or ())],
         "within": dict(options.within),
         "merge_bands": list(options.merge_bands),
+        "relabelled": {name: dict(labels) for name, labels in options.relabelled.items()},
         "person": dataset.unit.person,
         "weight": dataset.unit.weight,
     }
@@ -78,18 +79,17 @@ class Tabulator:
         for each in self._measures.values():
             _refuse_tangle(each)
         announce("Choosing the cells to hide")
-        self._audits = {column: RangeAudit(each.problem) for column, each in self._measures.items()}
-        self._patterns = {
-            column: Suppression(
-                each.problem, each.tables, history.hidden_before(each.extract.measure, len(each.problem.size))
-            )
-            for column, each in self._measures.items()
-        }
+        self._audits, self._patterns = dict[str | None, list[TableAudit]](), dict[str | None, Suppression]()
+        for column, each in self._measures.items():
+            problems = each.problem.by_reader()
+            stored = history.hidden_before(each.extract.measure, len(each.problem.size))
+            self._audits[column] = list(map(TableAudit, problems))
+            self._patterns[column] = Suppression(problems, each.tables, stored)
         announce("Auditing the tables")
-        while exposed := self._shortfalls(rows := self._rows()):
+        while exposed := self._exposed(rows := self._rows()):
             before = sum(map(np.count_nonzero, self._hidden.values()))
-            for column, shortfalls in exposed.items():
-                self._patterns[column].widen(shortfalls)
+            for column, found in exposed.items():
+                self._patterns[column].widen(found)
             if sum(map(np.count_nonzero, self._hidden.values())) == before:
                 raise GuaranteeError("The audit can still bound an unsafe cell closely, so nothing was written.")
         self.result = self._result(rows)
@@ -101,7 +101,7 @@ class Tabulator:
         rows, request = [each.rows for each in self.result.tables], self.options.tables[index]
 
         def guard(written: pl.DataFrame) -> None:
-            if len(written) != len(rows[index]) or self._shortfalls([*rows[:index], written, *rows[index + 1 :]]):
+            if len(written) != len(rows[index]) or self._exposed([*rows[:index], written, *rows[index + 1 :]]):
                 raise GuaranteeError("The table as written does not pass the audit, so it was not kept.")
 
         if path.suffix.lower() == ".xlsx":
@@ -134,7 +134,7 @@ class Tabulator:
             rows.append(table_rows(request, table, sums))
         return rows
 
-    def _shortfalls(self, rows: Sequence[pl.DataFrame]) -> dict[str | None, list[Shortfall]]:
+    def _exposed(self, rows: Sequence[pl.DataFrame]) -> dict[str | None, Exposed]:
         """The audit is told what the rows say, and nothing of the pattern that they were made from."""
         tables = zip(rows, self.options.tables, strict=True)
         read = [
@@ -144,8 +144,10 @@ class Tabulator:
         for column, measure in self._measures.items():
             sums, shown = zip(*(cells for part, cells in read if part.column == column), strict=True)
             cells = vstack(sums, format="csr") @ measure.problem.of_today
-            found[column] = self._audits[column].shortfalls(cells, np.concatenate(shown))
-        return {column: shortfalls for column, shortfalls in found.items() if shortfalls}
+            findings = (audit.exposed(cells, np.concatenate(shown)) for audit in reversed(self._audits[column]))
+            if first := next(filter(None, findings), None):
+                found[column] = first
+        return found
 
     def _truth(self, part: Summand) -> Floats:
         return self._measures[part.column].atom_values
@@ -172,7 +174,7 @@ class Tabulator:
             rules=self.options.rules,
             people=self.dataset.people,
             audited=sum(len(problem.owner) for problem in problems.values()),
-            bounded_anyway=sum(len(audit.bounded_anyway) for audit in self._audits.values()),
+            bounded_anyway=sum(len(audits[0].ranges.bounded_anyway) for audits in self._audits.values()),
             ranges=pl.concat(self._ranges(), how="diagonal"),
             earlier=list(dict.fromkeys(name for each in self._measures.values() for name in each.earlier)),
             bands=bands,
@@ -183,7 +185,7 @@ class Tabulator:
 
     def _ranges(self) -> Iterator[pl.DataFrame]:
         for column, measure in self._measures.items():
-            unsafe, audit = measure.problem.unsafe, self._audits[column]
+            unsafe, audit = measure.problem.unsafe, self._audits[column][0].ranges
             value, place = measure.problem.cells @ measure.problem.contributors.value, np.cumsum(unsafe) - 1
             for (index, _), cells in measure.places.items():
                 own, true = place[cells][unsafe[cells]], value[cells][unsafe[cells]]

@@ -2,10 +2,11 @@
 
 import math
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
+from typing import NamedTuple
 
 from pydantic import Field
 
@@ -14,7 +15,7 @@ from discreet.history.earlier import Audience, named
 from discreet.model.checks import Check, Claim
 from discreet.model.errors import InputError
 from discreet.model.identity import Stated
-from discreet.model.recodings import in_words
+from discreet.model.recodings import Bands, Groups, in_words
 from discreet.model.wording import counted, exact, listed, percent
 from discreet.report.blocks import Fact, Grid, Section
 from discreet.spec.faults import Place
@@ -22,12 +23,13 @@ from discreet.spec.statistics import TableRequest, Words
 from discreet.tables.classes import count_classes
 from discreet.tabulation.atoms import MOST_CELLS
 from discreet.tabulation.history import TableHistory
+from discreet.tabulation.merging import with_merged_labels
 from discreet.tabulation.options import STATISTIC, VALUE, CellRules, TabulationOptions
 from discreet.tabulation.problem import DIFFERENCED
 from discreet.tabulation.result import LEGEND, NOT_A_PROOF, ExactTables
 from discreet.tabulation.tabulate import Tabulator, tabulation_identity
 from discreet.techniques.core.protocol import Settings, Technique
-from discreet.techniques.core.rare_labels import with_rare_labels_pooled
+from discreet.techniques.core.rare_labels import pooled_labels, with_rare_labels_pooled
 from discreet.techniques.core.screening import screen
 from discreet.techniques.core.treatment import Exposure, Outlook, Overview, Treatment, as_evidence
 
@@ -76,7 +78,7 @@ class ExactTabulation(Technique[ExactSettings]):
         self._asked  # noqa: B018
 
     def identity(self) -> dict[str, Stated]:
-        return {"recipient": self.request.key, **tabulation_identity(self._labelled, self._asked)}
+        return {"recipient": self.request.key, **tabulation_identity(*self._labelled[:2])}
 
     def describe(self) -> Outlook:
         result = self._tabulator(self._earlier()).result
@@ -142,27 +144,27 @@ class ExactTabulation(Technique[ExactSettings]):
     def _tabulator(self, history: TableHistory) -> Tabulator:
         """Made anew for each use, since another recipient of this run may have been given tables meanwhile.
 
-        Where earlier tables leave too little to show, bands are merged, so that each cell differs by more people.
+        Where earlier tables leave too little to show, bands and then labels are merged, so that each cell differs by
+        more people.
         """
-        dataset, asked = self._labelled, self._asked
-        tabulator = Tabulator(dataset, asked, history)
-        for name in tabulator.result.alternative if tabulator.result.earlier else ():
-            if self._enough(tabulator.result).status == "pass":
+        (dataset, asked, pooled), most = self._labelled, self.context.policy.max_hidden
+        tabulator, own = Tabulator(dataset, asked, history), asked.relabelled
+        while (result := tabulator.result).earlier and self._enough(result).status != "pass":
+            if result.alternative:
+                asked = replace(asked, merge_bands=(*asked.merge_bands, result.alternative[0]))
+            elif coarser := with_merged_labels(dataset, asked, result, most):
+                asked = coarser
+            else:
                 break
-            asked = replace(asked, merge_bands=(*asked.merge_bands, name))
-            tabulator = Tabulator(dataset, asked, history)
+            tabulator = Tabulator(tabulator.dataset, asked, history)
+        joined = [name for name, labels in asked.relabelled.items() if labels != own.get(name)]
+        tabulator.result = replace(result, pooled=pooled, joined=joined)
         return tabulator
 
     @cached_property
-    def _labelled(self) -> Dataset:
-        """An outsider is shown no label that few people hold, unless the spec lists it among the column's values."""
-        dataset, asked = self.context.dataset, self._asked
-        chains = [] if self.request.is_internal else [each for t in asked.tables for each in asked.hierarchies(t)]
-        # The longest first, so that a column is pooled after the one that it subdivides.
-        for name in dict.fromkeys(name for chain in sorted(chains, key=len, reverse=True) for name in chain):
-            public, within = dataset.columns[name].domain.values or (), asked.within.get(name)
-            dataset = with_rare_labels_pooled(dataset, name, asked.rules.k, public=public, within=within)
-        return dataset
+    def _labelled(self) -> "Labelled":
+        dataset = self.context.dataset
+        return without_rare_labels(dataset, self._asked, self._asked.by if self.request.is_internal else ())
 
     @cached_property
     def _asked(self) -> TabulationOptions:
@@ -203,14 +205,43 @@ class ExactTabulation(Technique[ExactSettings]):
             yield f"These tables were not weighed against true records that the recipient may hold: {named(records)}."
 
 
+class Labelled(NamedTuple):
+    dataset: Dataset
+    options: TabulationOptions
+    pooled: list[str]
+
+
+def without_rare_labels(dataset: Dataset, asked: TabulationOptions, public: Collection[str]) -> Labelled:
+    """Pool each label that few people hold, unless its column is `public` or lists it among its values.
+
+    The labels of bands and groups are the user's, and do not come from the data.
+    """
+    chains, k, pooled = [each for table in asked.tables for each in asked.hierarchies(table)], asked.rules.k, []
+    # The longest first, so that a column is pooled after the one that it subdivides.
+    for name in dict.fromkeys(name for chain in sorted(chains, key=len, reverse=True) for name in chain):
+        column, within = dataset.columns[name], asked.within.get(name)
+        if name in public or isinstance(column.recoding, Bands | Groups):
+            continue
+        listed_values, above = column.domain.values or (), asked.relabelled.get(within or "", {})
+        if column.recoding or above:
+            labels = pooled_labels(dataset, name, k, public=listed_values, within=within)
+            renamed = {f"(other in {old})": f"(other in {new})" for old, new in above.items()}
+            if rare := {label: renamed.get(pool, pool) for label, pool in labels.items() if label != pool}:
+                asked = replace(asked, relabelled={**asked.relabelled, name: rare})
+        else:
+            dataset = with_rare_labels_pooled(dataset, name, k, public=listed_values, within=within)
+        pooled += [name] * (name in asked.relabelled or dataset.columns[name] != column)
+    return Labelled(dataset, asked, pooled)
+
+
 def _gets(result: ExactTables) -> str:
     return f"{counted(len(result.tables), 'table')} of exact figures, and no record."
 
 
 def _kept(result: ExactTables) -> str:
-    if not result.hidden:
-        return f"All {counted(result.cells, 'figure')} are shown, and exact."
-    return f"{result.hidden:,} of {result.cells:,} figures are hidden, {result.unsafe:,} as unsafe. The rest are exact."
+    kept = f"{result.hidden:,} of {result.cells:,} figures are hidden, {result.unsafe:,} as unsafe. The rest are exact."
+    kept = kept if result.hidden else f"All {counted(result.cells, 'figure')} are shown, and exact."
+    return " ".join([kept, *result.changes])
 
 
 def _beside_noise(result: ExactTables, epsilon: float) -> Section:

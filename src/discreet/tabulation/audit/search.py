@@ -33,15 +33,15 @@ class ChangeSearch:
         self._rows, self._active = np.zeros((2, 0), np.int64)
         self._tableau, self._value = np.zeros((0, 0)), np.zeros(0)
 
-    def furthest(self, aim: csr_array, wanted: float, held: Integers) -> csr_array:
-        """A change that leaves `held` alone and raises the one row of `aim` by `wanted`, or as nearly as any can."""
+    def furthest(self, aim: csr_array, wanted: float, within: Floats) -> csr_array:
+        """A change `within` these falls and rises that raises the one row of `aim` by `wanted`, or most nearly."""
         tick()
         reach = self._by_column[(aim @ self.columns).indices[:_FIRST_COLUMNS]].indices
         if 2 * (self._place[reach] >= 0).sum() <= len(reach):  # the window is about another part of the table
             self.start_again()
         limits, slack = self._limits.copy(), _SLACK * wanted
-        limits[:, held] = 0
-        self._bring_back(limits, held, slack)
+        limits[:, : aim.shape[1]] = np.minimum(limits[:, : aim.shape[1]], within)
+        self._bring_back(limits, slack)
         while not self._climb(aim.indices, aim.data, wanted, limits, slack):
             prices = (self._unexplained(aim) @ self.columns).toarray()[0]
             can_go = limits[(prices > 0).astype(np.int64), self._own] > 0
@@ -77,15 +77,14 @@ class ChangeSearch:
             raise GuaranteeError("The audit could not work out a cell's range, so nothing was written.")
         return lacking <= slack
 
-    def _bring_back(self, limits: Floats, held: Integers, slack: float) -> None:
-        """Undo what earlier searches did to the rows that are now held. Each may come back, but not go past."""
-        held = held[self._place[held] >= 0]
-        values = self._value[self._place[held]]
-        away, signs = held[np.abs(values) > slack], np.sign(values[np.abs(values) > slack])
-        if len(away):
-            limits = limits.copy()
-            limits[(signs > 0).astype(np.int64), away] = np.inf
-            self._climb(away, -signs, 0, limits, slack)
+    def _bring_back(self, limits: Floats, slack: float) -> None:
+        """Undo what earlier searches did to rows that are now past a limit. Each may come back, but not go past 0."""
+        sides = (self._value > 0).astype(np.int64)
+        is_away = np.abs(self._value) > limits[sides, self._rows] + slack
+        if is_away.any():
+            limits, away, sides = limits.copy(), self._rows[is_away], sides[is_away]
+            limits[sides, away], limits[1 - sides, away] = np.inf, 0
+            self._climb(away, np.where(sides, -1.0, 1.0), 0, limits, slack)
 
     def _take_in(self, columns: Integers) -> None:
         entries = self._by_column[columns].tocoo()

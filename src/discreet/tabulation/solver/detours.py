@@ -73,14 +73,14 @@ def _cheapest(problem: SuppressionProblem, hidden: Flags, shortfall: Shortfall, 
 
     The linear programme has a rise and a fall for each of those, and for each distinct sum of them that matters.
     """
-    people, atoms = problem.contributors, np.setdiff1d(np.flatnonzero(allowed & problem.can_rise), shortfall.held)
+    people, atoms = problem.contributors, np.flatnonzero(allowed & problem.can_rise & (shortfall.limits[1] > 0))
     count = len(atoms)
     sums = vstack([eye_array(count), problem.cells[:, atoms], problem.earlier[:, atoms]], format="csr")
     # Of two ways through as many cells, the one that spares the totals is taken.
     costs = np.r_[np.zeros(count), ~hidden * (1 + problem.size / (problem.size.max() or 1))]
     costs = np.r_[costs, np.where(problem.earlier_shown, np.inf, 0)]
-    sizes = np.r_[problem.size, problem.earlier @ people.size]
-    falls = np.r_[people.size[atoms], (sizes - people.is_count).clip(min=0)] / abs(shortfall.change)
+    spare = np.concatenate([each @ people.size - problem.least(each) for each in (problem.cells, problem.earlier)])
+    falls = np.r_[np.minimum(people.size, shortfall.limits[0])[atoms], spare.clip(min=0)] / abs(shortfall.change)
     _, first, alike = np.unique(row_hashes(sums) @ [1, 1j], return_index=True, return_inverse=True)
     cost, fall = np.bincount(alike, costs), np.full(len(first), np.inf)
     np.minimum.at(fall, alike, falls)

@@ -11,7 +11,7 @@ from discreet.model.progress import tick
 from discreet.tabulation.layout import CrossTable, in_line
 from discreet.tabulation.problem import SuppressionProblem
 from discreet.tabulation.rules import NOBODY, distinct_rows
-from discreet.tabulation.shortfall import Shortfall
+from discreet.tabulation.shortfall import Exposed, Shortfall
 from discreet.tabulation.solver.detours import with_detours
 
 _CUTS_EACH = 2
@@ -21,44 +21,52 @@ _MOST_FOR_ORDERS = 10_000
 
 
 class Suppression:
-    def __init__(self, problem: SuppressionProblem, tables: Sequence[CrossTable], before: Flags | None) -> None:
-        """`before` is the pattern that this same request was given, if it has been met."""
-        self._problem, self._tables, self._cuts = problem, tables, Counter[int]()
-        self.hidden, self._order = problem.unsafe, np.zeros(0, np.int64)
-        if before is not None:
-            self.hidden, self._order = before | problem.unsafe, next(_orders(problem, tables))
-        elif len(problem.owner):
-            ones = _sums_of_ones(problem)
-            targets = vstack([problem.targets.sums, ones], format="csr")
-            owner, alone = (
-                np.r_[problem.owner, np.full(ones.shape[0], NOBODY)],
-                np.pad(problem.is_alone, (0, ones.shape[0])),
-            )
-            tried = ((self._eliminated(order, targets, owner, alone), order) for order in _orders(problem, tables))
+    def __init__(
+        self, problems: Sequence[SuppressionProblem], tables: Sequence[CrossTable], before: Flags | None
+    ) -> None:
+        """The `problems` differ only in their reader. `before` is the pattern that this request had, if it was met."""
+        problem = problems[0]
+        self._tables, self._cuts, orders = tables, Counter[int](), list(_orders(problem, tables))
+        self.hidden, self._order = problem.unsafe if before is None else before | problem.unsafe, orders[0]
+        if before is None and len(problem.owner):
+            tried = ((_first_pattern(problems, order), order) for order in orders)
             self.hidden, self._order = min(tried, key=lambda each: (each[0].sum(), problem.size @ each[0]))
 
-    def widen(self, shortfalls: Sequence[Shortfall]) -> None:
+    def widen(self, exposed: Exposed) -> None:
         """Hide more. A cut is the known sum that holds a target back: it becomes a target itself."""
-        before, shortfalls = self.hidden, list(_apart(shortfalls))
-        if cut := [each for each in shortfalls if self._cuts[each.target] < _CUTS_EACH]:
-            self._cuts.update({each.target for each in cut})
-            sums = vstack([each.known_sum for each in cut], format="csr")
-            self.hidden = self._eliminated(self._order, sums, np.full(len(cut), NOBODY), np.zeros(len(cut), np.bool_))
+        before, shortfalls = self.hidden, list(_apart(exposed.shortfalls))
+        cut = [each for each in shortfalls if self._cuts[each.target] < _CUTS_EACH]
+        self._cuts.update({each.target for each in cut})
+        sums = vstack([exposed.sums, *(each.known_sum for each in cut)], format="csr")
+        if count := sums.shape[0]:
+            nobody = np.full(count, NOBODY), np.zeros(count, np.bool_)
+            self.hidden = _eliminated(exposed.problem, before, self._order, sums, *nobody)
         if (self.hidden == before).all():
-            self.hidden = with_detours(self._problem, self._tables, self.hidden, shortfalls)
+            self.hidden = with_detours(exposed.problem, self._tables, before, shortfalls)
 
-    def _eliminated(self, order: Integers, targets: csr_array, owner: Integers, alone: Flags) -> Flags:
-        from discreet.tabulation.solver.elimination import hidden_by_elimination
 
-        tick()
-        problem, hidden, order = self._problem, self.hidden.copy(), order[~self.hidden[order]]
-        known = [
-            eye_array(len(problem.can_rise), format="csr")[~problem.can_rise],
-            problem.earlier[problem.earlier_shown],
-        ]
-        cells, given = vstack([*known, problem.cells[order]], format="csr"), sum(each.shape[0] for each in known)
-        hidden[order] = hidden_by_elimination(cells, given, targets, owner, alone)[given:]
-        return hidden
+def _first_pattern(problems: Sequence[SuppressionProblem], order: Integers) -> Flags:
+    """The reader who knows most comes first, since what is hidden from them serves against the others."""
+    problem = problems[0]
+    ones, hidden = _sums_of_ones(problem), problem.unsafe
+    targets, more = vstack([problem.targets.sums, ones], format="csr"), (0, ones.shape[0])
+    owner, alone = np.pad(problem.owner, more, constant_values=NOBODY), np.pad(problem.is_alone, more)
+    for each in reversed(problems):
+        hidden = _eliminated(each, hidden, order, targets, owner, alone)
+    return hidden
+
+
+def _eliminated(
+    problem: SuppressionProblem, hidden: Flags, order: Integers, targets: csr_array, owner: Integers, alone: Flags
+) -> Flags:
+    from discreet.tabulation.solver.elimination import hidden_by_elimination
+
+    tick()
+    hidden, order = hidden.copy(), order[~hidden[order]]
+    known = [eye_array(len(problem.can_rise), format="csr")[~problem.can_rise], problem.earlier[problem.earlier_shown]]
+    cells, given = vstack([*known, problem.cells[order]], format="csr"), sum(each.shape[0] for each in known)
+    hidden[order] = hidden_by_elimination(cells, given, targets, owner, alone)[given:]
+    return hidden
 
 
 def _apart(shortfalls: Sequence[Shortfall]) -> Iterator[Shortfall]:

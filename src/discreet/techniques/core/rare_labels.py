@@ -19,6 +19,20 @@ def with_rare_labels_pooled(
     column = dataset.columns[name]
     if column.recoding:
         return dataset
+    label_of = pooled_labels(dataset, name, k, public=public, within=within)
+    common = {label: label for label, pool in label_of.items() if label == pool}
+    if len(common) == len(label_of):
+        return dataset
+    recoding: Recoding = Groups(label_of) if within else Groups({POOLED: POOLED, **common}, POOLED)
+    if dataset.table.is_numeric(name) and len(common) > 1 and not within:
+        recoding = Bands(tuple(map(float, common))[:-1])
+    return replace(dataset, columns={**dataset.columns, name: replace(column, recoding=recoding)})
+
+
+def pooled_labels(
+    dataset: Dataset, name: str, k: int, *, public: Iterable[object], within: str | None
+) -> dict[str, str]:
+    """Each label of a column, with its pool if it is rare and with itself if not."""
     keys = dataset.recodings([name, *filter(None, [within])])
     classes = count_classes(dataset.table, keys, person=dataset.repeated_person)
     spared, label_of = set(map(as_text, public)), {}
@@ -27,10 +41,4 @@ def with_rare_labels_pooled(
         if label:
             pool = f"(other in {above[0]})" if any(above) else POOLED
             label_of[label] = label if people >= k or label in spared else pool
-    common = {label: label for label, pool in label_of.items() if label == pool}
-    if len(common) == len(label_of):
-        return dataset
-    recoding: Recoding = Groups(label_of) if within else Groups({POOLED: POOLED, **common}, POOLED)
-    if dataset.table.is_numeric(name) and len(common) > 1 and not within:
-        recoding = Bands(tuple(map(float, common))[:-1])
-    return replace(dataset, columns={**dataset.columns, name: replace(column, recoding=recoding)})
+    return label_of

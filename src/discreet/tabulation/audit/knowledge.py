@@ -26,36 +26,43 @@ class Witnesses(NamedTuple):
 
 
 class Knowledge:
-    """The shown cells, today's and earlier; which atoms are empty; and that a hidden count is at least 1 if not 0."""
+    """The shown cells, today's and earlier; which atoms are empty; and which hidden counts are at least 1."""
 
     def __init__(self, problem: SuppressionProblem, cells: csr_array, shown: Flags) -> None:
         people = problem.contributors
         cells, shown = vstack([cells, problem.earlier], format="csr"), np.r_[shown, problem.earlier_shown]
         hidden, self._most_fall = cells[~shown], people.size.copy()
-        fall = (hidden @ people.size - people.is_count).clip(min=0)
+        fall = (hidden @ people.size - problem.least(hidden)).clip(min=0)
         open_parts = _without(hidden, ~problem.can_rise)
         is_single = np.diff(open_parts.indptr) == 1
         np.minimum.at(self._most_fall, open_parts[is_single].indices, fall[is_single])
         binds = hidden @ self._most_fall > fall * (1 + _ROUNDING)
         self._floored, self._most_fall = hidden[binds], np.r_[self._most_fall, fall[binds]]
-        self._shown, self._can_rise = cells[shown], problem.can_rise
+        self.shown, self._can_rise = cells[shown], problem.can_rise
         atoms = eye_array(len(self._can_rise), format="csr")
-        self._fixed = csr_array(vstack([self._shown, atoms[~self._can_rise]]).T)
+        self._fixed = csr_array(vstack([self.shown, atoms[~self._can_rise]]).T)
         self._bounded = csr_array(vstack([atoms, self._floored]).T)
 
     @cached_property
     def _is_open(self) -> Flags:
         """False for an atom that is plainly fixed: it is empty, or the last unknown one in a shown cell."""
         is_open = self._can_rise
-        while (is_last := self._shown @ is_open == 1).any():
-            is_open = is_open & (is_last @ self._shown == 0)
+        while (is_last := self.shown @ is_open == 1).any():
+            is_open = is_open & (is_last @ self.shown == 0)
         return is_open
 
     @cached_property
     def search(self) -> "ChangeSearch":
         from discreet.tabulation.audit.search import ChangeSearch
 
-        return ChangeSearch(self._shown, self._is_open, self._floored, self._most_fall)
+        return ChangeSearch(self.shown, self._is_open, self._floored, self._most_fall)
+
+    def gives(self, sums: csr_array) -> Flags:
+        """Which of these can be worked out exactly by adding and subtracting."""
+        if not (sums.shape[0] and self.shown.shape[0]):
+            return np.zeros(sums.shape[0], np.bool_)
+        columns = self.search.columns
+        return np.asarray(np.abs(sums @ (columns @ np.random.default_rng(0).normal(size=columns.shape[1]))) < _ROUNDING)
 
     def cycles(
         self, aims: csr_array, wanted: Floats, held: csr_array, is_known: Flags, draws: np.random.Generator
@@ -63,16 +70,16 @@ class Knowledge:
         """A quick try at many aims, of which some get no change."""
         from discreet.tabulation.audit.cycles import short_cycles
 
-        shown, aims = (_without(each, ~self._is_open) for each in (self._shown, aims))
+        shown, aims = (_without(each, ~self._is_open) for each in (self.shown, aims))
         room = self._most_fall[: len(is_known)]
         return self.checked(short_cycles(shown, room, is_known, aims, wanted, held, draws), wanted)
 
-    def furthest(self, aim: csr_array, wanted: float, held: Integers) -> tuple[Witnesses, float]:
+    def furthest(self, aim: csr_array, wanted: float, limits: Floats) -> tuple[Witnesses, float]:
         """A change that has been checked, and how far it raises the one row of `aim`."""
         for _ in range(2):
-            witness = self.checked(self.search.furthest(aim, wanted, held), np.array([wanted]))
+            witness = self.checked(self.search.furthest(aim, wanted, limits), np.array([wanted]))
             change = witness.changes.toarray()[0]
-            if witness.times[0] >= 1 - _ROUNDING and (np.abs(change[held]) <= witness.noise).all():
+            if witness.times[0] >= 1 - _ROUNDING and ([-change, change] <= limits + witness.noise).all():
                 return witness, float(change[aim.indices] @ aim.data)
             self.search.start_again()  # rounding has built up
         raise GuaranteeError("The audit could not work out a cell's range, so nothing was written.")

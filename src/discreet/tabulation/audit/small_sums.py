@@ -1,0 +1,57 @@
+"""Search for a sum of fewer than k people that the shown cells give exactly, through any number of cells and tables.
+
+Row reduction first clears the equations of every atom that is too large to be in such a sum. What remains is reduced
+again in random orders, each of which brings other sums to light (information-set decoding: Prange, 1962).
+"""
+
+import numpy as np
+from scipy.sparse import csr_array, eye_array, vstack
+
+from discreet.model.arrays import Flags, Floats
+from discreet.model.progress import tick
+from discreet.tabulation.audit.knowledge import Knowledge, lines_of
+from discreet.tabulation.problem import SuppressionProblem
+from discreet.tabulation.rules import distinct_rows
+
+_ORDERS = 12
+_LARGE = 1e9
+"""The weight that makes an atom a pivot before any small one."""
+_ZERO = 1e-7
+
+
+def small_sums(problem: SuppressionProblem, knowledge: Knowledge) -> csr_array:
+    """A row for each. One that only sets some of today's atoms against others is of no group, and is left out."""
+    people, draws = problem.contributors.people, np.random.default_rng(0)
+    is_small = problem.can_rise & (people < problem.k)
+    found = [csr_array((0, len(people)))]
+    if not people[is_small].any():
+        return found[0]
+    known = _reduced(knowledge.shown, problem.can_rise, np.where(is_small, people + 0.5, _LARGE))
+    known = known[abs(known) @ ~is_small == 0]
+    for _ in range(_ORDERS if known.shape[0] else 0):
+        tick()
+        found.append(_of_few(problem, known))
+        known = _reduced(known, is_small, (people + 0.5) * draws.exponential(size=len(people)) ** 2)
+    sums = vstack(found, format="csr")
+    return sums[distinct_rows(abs(sums).sign())]
+
+
+def _reduced(equations: csr_array, is_open: Flags, weight: Floats) -> csr_array:
+    """Known sums that say as much as the `equations`. Each has one heavy atom that is in no other."""
+    from discreet.tabulation.audit.null_space import null_space
+
+    columns, free = null_space(equations, is_open, weight)
+    atoms, pivots = eye_array(len(is_open), format="csr"), np.setdiff1d(np.flatnonzero(is_open), free)
+    return csr_array(atoms[pivots] - columns[pivots] @ atoms[free])
+
+
+def _of_few(problem: SuppressionProblem, sums: csr_array) -> csr_array:
+    people = problem.contributors
+    # Somebody may be in several atoms, so only those who are not can be added up.
+    sums = sums[abs(sums).sign() @ people.only_here < problem.k]
+    count = people.facts(csr_array(abs(sums).sign()), 1).people
+    is_signed = np.bincount(lines_of(sums), sums.data < 0, sums.shape[0]) > 0
+    parts = problem.of_today
+    means = (sums @ parts.T).multiply(1 / parts.sum(axis=1).clip(min=1))
+    is_todays = abs(sums - means @ parts).sum(axis=1) < _ZERO
+    return sums[(count > 0) & (count < problem.k) & ~(is_signed & is_todays)]
