@@ -10,7 +10,7 @@ from discreet.evaluation.columns import AlignedColumn
 def binned(*columns):
     kinds = ["category", "number", "number"]
     return Binned.of(
-        [AlignedColumn("x", kind, c.astype(float), len(c)) for kind, c in zip(kinds, columns, strict=True)]
+        [AlignedColumn.of("x", kind, c.astype(float), len(c)) for kind, c in zip(kinds, columns, strict=True)]
     )
 
 

@@ -6,7 +6,7 @@ from discreet.evaluation.comparison import combined_keys
 
 
 def number(real, synthetic=()):
-    return AlignedColumn("x", "number", np.concatenate([real, synthetic]), len(real))
+    return AlignedColumn.of("x", "number", np.concatenate([real, synthetic]), len(real))
 
 
 def test_a_spike_takes_one_bin_and_leaves_the_others_to_the_tail():
@@ -28,5 +28,18 @@ def test_bins_keep_the_order_and_fit_in_a_byte(seed):
 
 @pytest.mark.parametrize("step", [1, 0.25, 2.0**40])
 def test_rows_that_differ_have_different_keys(step):
-    columns = np.indices([12] * 5).reshape(5, -1) * step
-    assert len(np.unique(combined_keys(columns))) == 12**5
+    columns = [number(values) for values in np.indices([12] * 5).reshape(5, -1) * step]
+    assert len(np.unique(combined_keys(columns, [column.distinct for column in columns]))) == 12**5
+
+
+@pytest.mark.parametrize("count", [2, 255, 256, 257, 70_000])
+def test_a_column_gives_back_its_values_however_it_is_taken_or_recoded(count):
+    rng = np.random.default_rng(count)
+    values = rng.permutation(np.repeat(np.append(rng.normal(size=count - 1), MISSING), 2))
+    column, rows = number(values[:count], values[count:]), rng.integers(0, 2 * count, 50)
+    assert np.array_equal(column.values(), values)
+    assert np.array_equal(column.released, np.setdiff1d(values[count:], [MISSING]))
+    assert np.array_equal(column.take(rows, 20).values(), values[rows])
+    assert np.array_equal(column.take(rows, 20).levels.values, np.setdiff1d(values[rows[:20]], [MISSING]))
+    assert np.array_equal(column.recoded(np.floor(column.distinct)).values(), np.floor(values))
+    assert np.array_equal(column.released_as(column.distinct + 1).values(), values + (np.arange(2 * count) >= count))

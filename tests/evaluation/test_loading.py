@@ -9,6 +9,7 @@ import pytest
 from discreet import InputError, evaluate_synthetic
 from discreet.evaluation import loading, released
 from discreet.evaluation.alignment import align
+from discreet.evaluation.copies.unsampled import find_exact_copies
 from discreet.tables.read import open_table
 from discreet.tables.sample import sample_people
 
@@ -96,7 +97,7 @@ def test_the_real_files_dialect_is_not_forced_on_the_synthetic_file(tables, tmp_
 )
 def test_equal_values_stay_equal_when_their_type_changes(real, changed):
     real = pl.Series("x", real)
-    train, _, made = np.split(align([real, real, pl.Series("x", changed)], slice(None)).values, 3)
+    train, _, made = np.split(align([real, real, pl.Series("x", changed)], slice(None)).values(), 3)
     assert train.tolist() == made.tolist()
 
 
@@ -127,6 +128,15 @@ def test_copies_of_people_outside_the_sample_are_found(tables, evaluate, monkeyp
     finding = evaluate(tmp_path / "synthetic.parquet").finding("Improbable matches")
     assert finding.status == status
     assert not copies or "in the whole table: 3," in finding.text
+
+
+def test_a_wide_table_is_searched_for_copies_of_everybody():
+    rng = np.random.default_rng(0)
+    train, holdout, made = (pl.DataFrame(rng.integers(0, np.arange(2, 42), (50, 40))) for _ in range(3))
+    nearly = train[5].with_columns(column_0=1 - pl.col("column_0"))
+    for planted, found in (([], []), ([nearly], []), ([nearly, train[7]], [51])):
+        rows, real = pl.concat([made, *planted]), (open_table(train), open_table(holdout))
+        assert find_exact_copies(real, [rows], rows.columns, None, np.arange(len(rows))).of_members.tolist() == found
 
 
 def test_a_release_too_large_to_attack_whole_is_refused(tables, evaluate, monkeypatch):

@@ -55,7 +55,7 @@ def test_weighted_scores_and_models_agree_with_scikit_learn():
     counts, weights = rng.poisson(np.exp(x * np.minimum(weights, 1))), weights / weights.mean()
     assert concordance(counts > 0, x, weights)[0] == pytest.approx(roc_auc_score(counts > 0, x, sample_weight=weights))
     rival = PoissonRegressor(alpha=0).fit(x[:, None], counts, sample_weight=weights)
-    fit = fit_glm(np.column_stack([np.ones(500), x]), counts, "log", np.arange(500), weights=weights)
+    fit = fit_glm(np.column_stack([np.ones(500), x]), counts, "log", weights=weights)
     assert fit.coefficients == pytest.approx([rival.intercept_, *rival.coef_], abs=2e-3)
 
 

@@ -7,6 +7,7 @@ import polars as pl
 
 from discreet.evaluation.columns import MISSING, AlignedColumn, Array, Kind
 from discreet.model.errors import InputError
+from discreet.model.numbering import number_keys
 
 _MICROSECONDS_IN_A_YEAR = 365.2425 * 86_400e6
 _TRUTH = {"true": "1", "false": "0"}
@@ -14,21 +15,31 @@ _TRUTH = {"true": "1", "false": "0"}
 
 def align(parts: Sequence[pl.Series], order: Array | slice, *, as_labels: bool = False) -> AlignedColumn:
     """`parts` are the training column, whose type decides how the others are read, the holdout's and each copy's."""
-    train, holdout, *copies = parts
-    real_rows = len(train) + len(holdout)
+    codes, distinct = zip(*map(_coded, parts), strict=True)
+    train, holdout, *copies = distinct
     kind = "category" if as_labels else _kind(train.dtype)
+    known = pl.Series(dtype=pl.String)
     if kind == "category":
         labels = pl.concat([_text(train), _as_labels_of(train, holdout)]).rechunk()
         made = pl.concat([_as_labels_of(labels, copy) for copy in copies])
         known = labels.drop_nulls().unique().sort()
         invented = made.filter(~made.is_in(known.implode())).unique().sort()
         numbers = pl.concat([labels, made]).cast(pl.Enum(pl.concat([known, invented]))).to_physical()
-        return AlignedColumn(train.name, kind, _array(numbers)[order], real_rows, tuple(known))
-    tables = ["training table", "holdout", *["synthetic table"] * len(copies)]
-    numbers = pl.concat([_numbers(part, train.dtype, table) for part, table in zip(parts, tables, strict=True)])
-    if any(part.dtype == pl.Float32 for part in parts):
-        numbers = numbers.cast(pl.Float32)
-    return AlignedColumn(train.name, kind, _array(numbers)[order], real_rows)
+    else:
+        tables = ["training table", "holdout", *["synthetic table"] * len(copies)]
+        numbers = pl.concat([_numbers(part, train.dtype, table) for part, table in zip(distinct, tables, strict=True)])
+        if any(part.dtype == pl.Float32 for part in parts):
+            numbers = numbers.cast(pl.Float32)
+    values, place = np.unique(_array(numbers), return_inverse=True)
+    places = np.split(place.astype(np.min_scalar_type(len(values))), np.cumsum([len(each) for each in distinct[:-1]]))
+    stacked = np.concatenate([own.take(each) for own, each in zip(places, codes, strict=True)])
+    return AlignedColumn.coded(train.name, kind, values, stacked[order], len(parts[0]) + len(parts[1]), tuple(known))
+
+
+def _coded(column: pl.Series) -> tuple[Array, pl.Series]:
+    """Each row's place among the distinct values, and those. Only they need converting."""
+    codes, firsts = number_keys(column.hash().to_numpy())
+    return codes, column.gather(firsts)
 
 
 def _kind(dtype: pl.DataType) -> Kind:

@@ -5,12 +5,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from discreet.evaluation.columns import EVERY_ROW, AlignedColumn, Array
+from discreet.evaluation.columns import AlignedColumn, Array
 from discreet.evaluation.link_functions import LinkFunction, mean_and_slope, score_of
+from discreet.evaluation.vectors import add_to_bin
 from discreet.model.kernels import in_threads, kernel
 
 _BINS = 120
 _LARGEST_STEP = 2.0
+_ROWS_A_PASS, _COLUMNS_A_PASS = 2_000, 16
+"""The bins of so many columns stay in the processor's first cache, and so many rows in its second."""
 _GRADIENT, _CURVATURE, _ROWS = 0, 1, 2
 # Sorting k categories by the sign of pure noise gains 2k/pi on average.
 _GAIN_BY_CHANCE = 2 / np.pi
@@ -31,117 +34,181 @@ class Binned(NamedTuple):
     is_category: Array
 
     @classmethod
-    def of(cls, columns: Sequence[AlignedColumn], rows: slice = EVERY_ROW) -> "Binned":
-        bins = in_threads(lambda column: column.bins(_BINS, rows), columns)
+    def of(cls, columns: Sequence[AlignedColumn]) -> "Binned":
+        bins = in_threads(lambda column: column.bins(_BINS), columns)
         starts = np.cumsum([0, *(int(column.max()) + 1 for column in bins)])
         return cls(np.array(bins).T.copy(), starts, np.array([column.kind == "category" for column in columns]))
 
     def take(self, *rows: Array) -> "Binned":
-        return self._replace(bins=self.bins[np.concatenate(rows)])
+        return self._replace(bins=self.bins.take(np.concatenate(rows), axis=0))
+
+
+class _Growth(NamedTuple):
+    """How one tree is grown."""
+
+    params: BoostingParams
+    dispersion: float
+    pull: float
+    """Towards a step of zero, as a curvature that every leaf is given."""
+    largest_step: float
+
+
+class _Buffers(NamedTuple):
+    histograms: Array
+    """One for each node that is waiting. A bin holds its gradient, its curvature and its rows, and a fourth float."""
+    rows: Array
+    """Each node's are together, rising."""
+    spare: Array
+
+
+_Sums = tuple[float, float, float]
+"""Gradient, curvature and rows."""
 
 
 def boosted_scores(
     binned: Binned, target: Array, link: LinkFunction, params: BoostingParams, weights: Array | None = None
 ) -> Array:
     """Learn from the first `len(target)` rows, and score the others."""
-    known = len(target)
+    known, rows = len(target), len(binned.bins)
     if weights is not None and (np.ptp(weights) == 0 or not weights.any()):
         weights = None
-    scores = np.full(len(binned.bins), score_of(link, float(np.average(target, weights=weights))))
+    scores = np.full(rows, score_of(link, float(np.average(target, weights=weights))))
+    buffers = _Buffers(_aligned_histograms(params.depth + 1, binned.starts[-1]), *np.empty((2, rows), np.uint32))
     for _ in range(params.rounds):
         mean, slope = mean_and_slope(link, scores[:known])
         residuals = target - mean
         if weights is not None:
             residuals, slope = residuals * weights, slope * weights
-        dispersion = (residuals**2).sum() / max(slope.sum(), 1e-300)
-        leaves = _grow(binned, residuals, slope, params, dispersion)
-        pull = params.smallest_leaf * slope.mean() + 1e-300
-        totals, curvatures = (np.bincount(leaves[:known], each, 2 ** (params.depth + 1)) for each in (residuals, slope))
-        steps = totals / (curvatures + pull)
-        scores += params.rate * (steps if link == "identity" else steps.clip(-_LARGEST_STEP, _LARGEST_STEP))[leaves]
+        curvature = max(slope.sum(), 1e-300)
+        growth = _Growth(
+            params,
+            dispersion=np.einsum("i,i", residuals, residuals) / curvature,
+            pull=params.smallest_leaf * curvature / known,
+            largest_step=np.inf if link == "identity" else _LARGEST_STEP,
+        )
+        _add_tree(binned, residuals, slope, growth, buffers, scores)
     return scores[known:]
 
 
-def _grow(binned: Binned, residuals: Array, slope: Array, params: BoostingParams, dispersion: float) -> Array:
-    """Each row's leaf. The root is node 1, and the children of node n are 2n and 2n + 1."""
-    nodes = np.ones(len(binned.bins), np.uint8)
-    sums = np.zeros((2**params.depth, binned.starts[-1], 3))
-    columns, goes_right = np.zeros(len(sums), np.int64), np.zeros((len(sums), 256), np.uint8)
-    is_summed = np.arange(2 * len(sums)) == 1
-    for level in range(params.depth):
-        _add_rows(binned, residuals, slope, nodes, is_summed, sums)
-        _choose_splits(binned, sums, 2**level, (params.smallest_leaf, dispersion), (columns, goes_right, is_summed))
-        _descend(binned.bins, nodes, columns, goes_right)
-    return nodes
+def _aligned_histograms(count: int, bins: int) -> Array:
+    """No bin straddles two lines of the processor's cache."""
+    buffers = np.empty((count * bins + 1) * 4)
+    return buffers[-buffers.ctypes.data % 32 // 8 :][: count * bins * 4].reshape(count, bins, 4)
 
 
 @kernel
-def _add_rows(binned: Binned, residuals: Array, slope: Array, nodes: Array, is_summed: Array, sums: Array) -> None:
-    bins, starts, _ = binned
-    for row in range(len(residuals)):
-        node, residual, curvature = nodes[row], residuals[row], slope[row]
-        if is_summed[node]:
-            for column in range(bins.shape[1]):
-                at = np.uint64(starts[column] + bins[row, column])
-                sums[node, at, _GRADIENT] += residual
-                sums[node, at, _CURVATURE] += curvature
-                sums[node, at, _ROWS] += 1
-
-
-@kernel
-def _choose_splits(
-    binned: Binned, sums: Array, width: int, rule: tuple[int, float], chosen: tuple[Array, Array, Array]
+def _add_tree(
+    binned: Binned, residuals: Array, slope: Array, growth: _Growth, buffers: _Buffers, scores: Array
 ) -> None:
-    _, starts, is_category = binned
-    columns, goes_right, is_summed = chosen
-    for node in range(width, 2 * width):
-        if not is_summed[node]:
-            # Only the smaller of two children is summed from its rows.
-            for at in range(sums.shape[1]):
-                for part in range(3):
-                    sums[node, at, part] = sums[node // 2, at, part] - sums[node ^ 1, at, part]
-        gradient = curvature = rows = 0.0
-        for at in range(starts[1]):
-            gradient += sums[node, at, _GRADIENT]
-            curvature += sums[node, at, _CURVATURE]
-            rows += sums[node, at, _ROWS]
-        best, cut, rows_left = 0.0, 256, rows
-        for column in range(len(is_category)):
-            histogram = sums[node, starts[column] : starts[column + 1]]
-            gain, after, left = _best_cut(histogram, is_category[column], (gradient, curvature, rows), rule)
-            if gain > best:
-                best, cut, rows_left, columns[node] = gain, after, left, column
-        start = starts[columns[node]]
-        for code in range(starts[columns[node] + 1] - start):
-            is_above = sums[node, start + code, _GRADIENT] * curvature > gradient * sums[node, start + code, _CURVATURE]
-            goes_right[node, code] = is_above if best > 0 and is_category[columns[node]] else code > cut
-        is_summed[2 * node + (rows_left > rows / 2)] = True
+    """Grow a tree depth first, and add each leaf's step to the scores of its rows."""
+    histograms, rows, spare = buffers
+    for row in range(len(rows)):
+        rows[row] = row
+    _fill(histograms[0], binned, residuals, slope, rows[: len(residuals)])
+    goes_right, every_bin = np.zeros(256, np.uint8), np.ones(256, np.uint8)
+    # Each node's level, and where its rows start, where those to learn from end, and where those to score end.
+    stack = [(0, 0, len(residuals), len(rows))]
+    while stack:
+        level, start, known, end = stack.pop()
+        histogram = histograms[len(stack)]
+        whole = _sum_bins(histogram, 0, binned.starts[1], every_bin)
+        column = _choose_split(binned, histogram, whole, growth, goes_right)
+        if column < 0 or level + 1 == growth.params.depth:
+            column = max(column, 0)  # with no split, no bin goes right
+            right = _sum_bins(histogram, binned.starts[column], binned.starts[column + 1], goes_right)
+            left = whole[0] - right[0], whole[1] - right[1], whole[2] - right[2]
+            steps = _step(left, growth), _step(right, growth)
+            for row in rows[start:end]:
+                scores[row] += steps[0] + (steps[1] - steps[0]) * goes_right[binned.bins[row, column]]
+            continue
+        middle, known_left = _part(rows[start:end], known - start, binned.bins[:, column], goes_right, spare)
+        larger = (level + 1, start, start + known_left, start + middle)
+        smaller = (level + 1, start + middle, middle + known - known_left, end)
+        if 2 * known_left < known - start:
+            larger, smaller = smaller, larger
+        # Only the smaller child is summed from its rows. The larger takes over this histogram, less that one.
+        _fill(histograms[len(stack) + 1], binned, residuals, slope, rows[smaller[1] : smaller[2]])
+        own, taken = histogram.reshape(-1), histograms[len(stack) + 1].reshape(-1)
+        for place in range(len(own)):
+            own[place] -= taken[place]
+        stack.append(larger)
+        stack.append(smaller)
 
 
 @kernel
-def _best_cut(
-    histogram: Array, is_category: bool, totals: tuple[float, float, float], rule: tuple[int, float]
-) -> tuple[float, int, float]:
-    """The gain, the last bin on the left and the rows there. Categories go left if they are below the average."""
-    gradient, curvature, rows = totals
-    smallest_leaf, dispersion = rule
-    best, cut, rows_left = 0.0, 0, 0.0
-    g = h = n = used = 0.0
-    for code in range(len(histogram)):
-        if histogram[code, _ROWS] > 0:
-            used += 1
-            if not is_category or histogram[code, _GRADIENT] * curvature <= gradient * histogram[code, _CURVATURE]:
-                g, h, n = g + histogram[code, _GRADIENT], h + histogram[code, _CURVATURE], n + histogram[code, _ROWS]
-        if smallest_leaf <= n <= rows - smallest_leaf and (not is_category or code == len(histogram) - 1):
+def _step(sums: _Sums, growth: _Growth) -> float:
+    return growth.params.rate * min(max(sums[0] / (sums[1] + growth.pull), -growth.largest_step), growth.largest_step)
+
+
+@kernel
+def _fill(histogram: Array, binned: Binned, residuals: Array, slope: Array, rows: Array) -> None:
+    (bins, starts, _), flat = binned, histogram.reshape(-1)
+    for place in range(len(flat)):
+        flat[place] = 0
+    for first in range(0, len(rows), _ROWS_A_PASS):
+        for left in range(0, bins.shape[1], _COLUMNS_A_PASS):
+            columns = range(np.uint64(left), np.uint64(min(left + _COLUMNS_A_PASS, bins.shape[1])))
+            for row in rows[first : first + _ROWS_A_PASS]:
+                residual, curvature = residuals[row], slope[row]
+                for column in columns:
+                    add_to_bin(histogram, starts[column] + bins[row, column], residual, curvature)
+
+
+@kernel
+def _sum_bins(histogram: Array, first: int, last: int, is_counted: Array) -> _Sums:
+    gradient = curvature = rows = 0.0
+    for at in range(first, last):
+        if is_counted[at - first]:
+            gradient += histogram[at, _GRADIENT]
+            curvature += histogram[at, _CURVATURE]
+            rows += histogram[at, _ROWS]
+    return gradient, curvature, rows
+
+
+@kernel
+def _part(rows: Array, known: int, bins: Array, goes_right: Array, spare: Array) -> tuple[int, int]:
+    """Put the rows that go left first, keeping their order. How many they are, and how many of the first `known`."""
+    left = right = known_left = np.uint64(0)
+    for place in range(len(rows)):  # with no branch, since the side cannot be foreseen
+        row = rows[place]
+        side = np.uint64(goes_right[bins[row]])
+        rows[left], spare[right] = row, row
+        left, right = left + np.uint64(1) - side, right + side
+        known_left = left if place < known else known_left
+    others = rows[left:]
+    for place in range(len(others)):
+        others[place] = spare[place]
+    return int(np.int64(left)), int(np.int64(known_left))
+
+
+@kernel
+def _choose_split(binned: Binned, histogram: Array, whole: _Sums, growth: _Growth, goes_right: Array) -> int:
+    """The column, or -1 if no split gains. Fills `goes_right`; categories go right if they are above the average."""
+    (_, starts, is_category), (gradient, curvature, rows), fewest = binned, whole, growth.params.smallest_leaf
+    best, chosen, cut = 0.0, -1, 256
+    for column in range(len(is_category) if rows >= 2 * fewest else 0):
+        bins = histogram[starts[column] : starts[column + 1]]
+        g = h = n = used = 0.0
+        if is_category[column]:
+            for code in range(len(bins)):
+                is_used = bins[code, _ROWS] > 0
+                is_left = is_used & (bins[code, _GRADIENT] * curvature <= gradient * bins[code, _CURVATURE])
+                g, h = g + is_left * bins[code, _GRADIENT], h + is_left * bins[code, _CURVATURE]
+                n, used = n + is_left * bins[code, _ROWS], used + is_used
             gain = (g * curvature - gradient * h) ** 2 / (h * (curvature - h) * curvature + 1e-300)
-            gain -= is_category * _GAIN_BY_CHANCE * (used - 2) * dispersion
-            if gain > best:
-                best, cut, rows_left = gain, code, n
-    return best, cut, rows_left
-
-
-@kernel
-def _descend(bins: Array, nodes: Array, columns: Array, goes_right: Array) -> None:
-    for row in range(len(nodes)):
-        node = nodes[row]
-        nodes[row] = 2 * node + goes_right[node, bins[row, columns[node]]]
+            gain -= _GAIN_BY_CHANCE * (used - 2) * growth.dispersion
+            if fewest <= n <= rows - fewest and gain > best:
+                best, chosen = gain, column
+            continue
+        for code in range(len(bins)):
+            g, h, n = g + bins[code, _GRADIENT], h + bins[code, _CURVATURE], n + bins[code, _ROWS]
+            above, below = (g * curvature - gradient * h) ** 2, h * (curvature - h) * curvature + 1e-300
+            if above > best * below and fewest <= n <= rows - fewest and bins[code, _ROWS] > 0:
+                best, chosen, cut = above / below, column, code
+    for code in range(len(goes_right)):
+        goes_right[code] = code > cut
+    if chosen >= 0 and is_category[chosen]:
+        for code in range(starts[chosen + 1] - starts[chosen]):
+            own = histogram[starts[chosen] + code]
+            goes_right[code] = own[_ROWS] > 0 and own[_GRADIENT] * curvature > gradient * own[_CURVATURE]
+    return chosen

@@ -1,16 +1,17 @@
 """The training, holdout and synthetic rows, stacked in that order."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import polars as pl
 
-from discreet.evaluation.columns import AlignedColumn, Array
+from discreet.evaluation.columns import EVERY_ROW, AlignedColumn, Array, Rows
 from discreet.model.holders import count_holders
 from discreet.model.kernels import Outcome, in_threads
+from discreet.model.numbering import number_keys
 
 MOST_ROWS = 100_000
 """Models are fitted to at most this many rows of each table."""
@@ -75,13 +76,15 @@ class Comparison:
         sizes = np.bincount(self.people[rows] - self.people[rows.start], self.weights_of(rows))
         return float(sizes.sum() ** 2 / (sizes**2).sum()) if sizes.any() else 1.0
 
-    def holders(self, keys: Array, rows: slice) -> Array:
-        """For each of the rows, how many people among them share its key."""
-        keys, people = keys[rows], self.people[rows]
+    def holders(self, keys: Array, rows: Rows) -> Array:
+        """For each of the rows, how many people among them share its key. `keys` are those of these rows."""
         # Levels and bins are small numbers already, and hashes are not.
-        groups = np.unique(keys, return_inverse=True)[1] if keys.dtype == np.uint64 else keys
-        owners = None if self.count_people(rows) == len(keys) else people
-        return count_holders(groups, owners, int(groups.max()) + 1)[groups]
+        groups = number_keys(keys)[0] if keys.dtype == np.uint64 else keys
+        return self.count_holders(groups, rows, int(groups.max(initial=0)) + 1).take(groups)
+
+    def count_holders(self, groups: Array, rows: Rows, count: int) -> Array:
+        """The people in each of `count` groups. `groups` are those of these real rows."""
+        return count_holders(groups, None if self.real_people == self.real.stop else self.people[rows], count)
 
     def each(self, work: Callable[[AlignedColumn], Outcome]) -> dict[str, Outcome]:
         """What `work` makes of each column, on every core."""
@@ -94,7 +97,8 @@ class Comparison:
 
     def row_keys(self, names: Iterable[str]) -> Array:
         """Equal for rows that agree on these columns."""
-        return combined_keys(self.columns[name].values for name in names)
+        columns = [self.columns[name] for name in names]
+        return combined_keys(columns, [column.distinct for column in columns])
 
     def take(self, train: Array | slice, holdout: Array | slice, synthetic: Array | slice) -> Self:
         """Another comparison, of these rows. Its synthetic rows may be any of them, real ones too."""
@@ -103,7 +107,7 @@ class Comparison:
         starts = np.concatenate([np.diff(self.people[part], prepend=-1) != 0 for part in parts])
 
         def taken(columns: dict[str, AlignedColumn]) -> dict[str, AlignedColumn]:
-            return {name: replace(c, values=c.values.take(rows), real_rows=real_rows) for name, c in columns.items()}
+            return {name: column.take(rows, real_rows) for name, column in columns.items()}
 
         return type(self)(
             taken(self.columns),
@@ -141,8 +145,12 @@ def value_keys(values: Array, place: int) -> Array:
     return keys ^ (keys >> np.uint64(32))
 
 
-def combined_keys(arrays: Iterable[Array]) -> Array:
-    return np.asarray(sum(value_keys(values, place) for place, values in enumerate(arrays)))
+def combined_keys(columns: Iterable[AlignedColumn], tables: Iterable[Array], rows: Rows = EVERY_ROW) -> Array:
+    """Equal for rows that agree on all the columns, once each column's codes are looked up in its table."""
+    keys: Any = np.uint64(0)
+    for place, (column, table) in enumerate(zip(columns, tables, strict=True)):
+        keys += column.look_up(value_keys(table, place), rows)
+    return np.asarray(keys)
 
 
 def is_among(keys: Array, others: Array) -> Array:

@@ -8,7 +8,7 @@ import numpy as np
 
 from discreet.evaluation.columns import MISSING, AlignedColumn, Array
 from discreet.evaluation.comparison import Comparison
-from discreet.model.holders import count_holders, highest_of_each
+from discreet.model.holders import highest_of_each
 from discreet.model.recodings import FEWEST_PEOPLE_TO_NAME, Bands
 from discreet.model.rounding import round_steps
 from discreet.model.wording import exact
@@ -22,7 +22,7 @@ _LARGEST_POOLED_SHARE = 0.01
 
 
 class DisplayGroups(NamedTuple):
-    of_row: Array
+    of_code: Array
     labels: tuple[str, ...]
 
 
@@ -55,24 +55,23 @@ def commonest_values(column: AlignedColumn, comparison: Comparison, most: int) -
 
 def rating_groups(column: AlignedColumn, comparison: Comparison) -> DisplayGroups:
     """A few levels, or bands between round numbers."""
-    grid = round_grid(column.values, comparison) if not is_discrete(column) else None
+    real = column.values(comparison.train)
+    grid = round_grid(real, comparison) if not is_discrete(column) else None
     if grid is None:
         return commonest_values(column, comparison, _FEW_NUMBERS)
-    real = column.values[comparison.train]
     wanted = np.quantile(real[real != MISSING], np.arange(1, _BANDS) / _BANDS)
     edges = np.unique(grid[np.abs(grid[:, None] - wanted).argmin(axis=0)])
-    of_row = np.searchsorted(edges, column.values) + (column.values == MISSING)
-    return DisplayGroups(of_row, (*Bands(tuple(edges.tolist())).labels, BLANK))
+    of_code = np.searchsorted(edges, column.distinct) + (column.distinct == MISSING)
+    return DisplayGroups(of_code, (*Bands(tuple(edges.tolist())).labels, BLANK))
 
 
-def round_grid(values: Array, comparison: Comparison) -> Array | None:
-    """Evenly spaced round numbers, with enough people beyond each end that neither gives away an extreme."""
-    low, high = -reached_by_enough(-values, comparison), reached_by_enough(values, comparison)
+def round_grid(real: Array, comparison: Comparison) -> Array | None:
+    """Evenly spaced round numbers among the training rows' values, with enough people beyond to hide each extreme."""
+    low, high = -_reached_by_enough(-real, comparison), _reached_by_enough(real, comparison)
     if not low < high:
         return None
     rough = (high - low) / _GRID_STEPS
     step = min(round_steps(rough), key=lambda each: abs(math.log(each / rough)))
-    real = values[comparison.train]
     if (real == np.rint(real)).all():
         step = max(step, 1)
     grid = np.round(
@@ -81,25 +80,24 @@ def round_grid(values: Array, comparison: Comparison) -> Array | None:
     return grid if len(grid) > 1 else None
 
 
-def reached_by_enough(values: Array, comparison: Comparison) -> float:
+def _reached_by_enough(real: Array, comparison: Comparison) -> float:
     """The highest value that enough people of the training table reach. It is one person's, so it is never shown."""
-    real = values[comparison.train]
     return float(highest_of_each(np.where(np.isfinite(real), real, -np.inf), comparison.people[comparison.train])[-1])
 
 
 def _holders_of_levels(column: AlignedColumn, comparison: Comparison) -> Array:
     train = comparison.train
-    return count_holders(column.levels.of_row[train], comparison.people[train], len(column.levels.values) + 3)
+    return comparison.count_holders(column.level(train), train, len(column.levels.values) + 3)
 
 
 def _pooled(column: AlignedColumn, comparison: Comparison) -> AlignedColumn:
     values, counts, level = column.levels
     is_kept = _holders_of_levels(column, comparison)[1:-2] >= FEWEST_PEOPLE_TO_NAME
-    made = np.bincount(level[comparison.synthetic], minlength=len(values) + 3)
-    if made[-2]:
+    is_released = column.is_level_released
+    if is_released[-2]:
         # The generator has a label of its own, and may have drawn its line higher than ours.
-        is_kept &= (made[1:-2] > 0) | (counts > _LARGEST_POOLED_SHARE * column.real_rows)
+        is_kept &= is_released[1:-2] | (counts > _LARGEST_POOLED_SHARE * column.real_rows)
     kept = int(is_kept.sum())
     code = np.concatenate([[kept], np.where(is_kept, np.cumsum(is_kept) - 1, kept), [kept, MISSING]])
     labels = (*(column.labels[int(value)] for value in values[is_kept]), RARE)
-    return replace(column, values=code[level], labels=labels)
+    return column.recoded(code[level], labels)

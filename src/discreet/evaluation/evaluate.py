@@ -1,7 +1,9 @@
 """Judge a synthetic table, from any generator, on fidelity, utility and privacy."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import replace
+from operator import call
+from typing import Any
 
 from discreet.dataset.dataset import Dataset
 from discreet.evaluation.comparison import MOST_ROWS, Comparison, first, size
@@ -21,6 +23,7 @@ from discreet.evaluation.result import Evaluation
 from discreet.evaluation.utility.measure import measure_utility
 from discreet.evaluation.verdict import checks_by_part, judge_all, left_out
 from discreet.model.checks import Status, verdict
+from discreet.model.kernels import in_threads
 from discreet.model.progress import announce
 from discreet.model.wording import counted, listed
 from discreet.tables.table import Table
@@ -46,12 +49,15 @@ def measure_and_judge(
     announce("Measuring fidelity and utility")
     sample = pool_rare_labels(_sample(comparison))
     samples = [pool_rare_labels(_sample(fold)) for fold in folds] if is_cross_fitted else [sample]
-    utility, utility_tests = measure_utility(comparison, samples, options)
-    fidelity, fidelity_tests = measure_fidelity(sample, options)
+    jobs: list[Callable[[], Any]] = [
+        lambda: measure_utility(comparison, samples, options),
+        lambda: measure_fidelity(sample, options),
+        lambda: [undo_rescaling(each) for each in (comparison, *(folds if is_cross_fitted else ()))],
+    ]
+    (utility, utility_tests), (fidelity, fidelity_tests), ((as_copied, rescaled), *undone) = in_threads(call, jobs)
     fidelity_tests = [_about(test, own or ()) for test in fidelity_tests]
-    as_copied, rescaled = undo_rescaling(comparison)
     release = AttackContext(as_copied, options)
-    contexts = [AttackContext(undo_rescaling(fold)[0], options) for fold in folds] if is_cross_fitted else [release]
+    contexts = [AttackContext(fold, options) for fold, _ in undone] or [release]
     tests = [
         *fidelity_tests,
         *utility_tests,

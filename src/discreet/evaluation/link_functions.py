@@ -3,7 +3,7 @@
 from typing import Literal
 
 import numpy as np
-from scipy.special import expit, logit
+from scipy.special import logit
 
 from discreet.evaluation.columns import Array
 
@@ -16,8 +16,11 @@ def mean_and_slope(link: LinkFunction, scores: Array) -> tuple[Array, Array]:
     """The expected value and its derivative, which is also its variance."""
     if link == "identity":
         return scores, np.ones_like(scores)
-    mean = expit(scores) if link == "logit" else np.exp(np.minimum(scores, 50))
-    return mean, mean * (1 - mean) if link == "logit" else mean
+    odds = np.exp(np.minimum(scores, 50))
+    if link == "log":
+        return odds, odds
+    rest = 1 / (1 + odds)
+    return (mean := odds * rest), mean * rest
 
 
 def score_of(link: LinkFunction, mean: float) -> float:

@@ -223,7 +223,7 @@ def _refuse_shared_people(train: pl.Series, holdout: pl.Series) -> None:
     if train.dtype == holdout.dtype:
         both = holdout.filter(holdout.is_in(train.implode())).n_unique()
     else:
-        ids = align([train, holdout, holdout], EVERY_ROW, as_labels=True).values
+        ids = align([train, holdout, holdout], EVERY_ROW, as_labels=True).values()
         both = len(np.setdiff1d(np.intersect1d(ids[: len(train)], ids[len(train) :]), [MISSING]))
     if both:
         raise InputError(
@@ -238,7 +238,7 @@ def _refuse_shared_rows(comparison: Comparison) -> None:
     keys = comparison.keys
     train, holdout = comparison.train, comparison.holdout
     across = is_among(keys[holdout], keys[train]).mean()
-    within = (comparison.holders(keys, train) > 1).mean()
+    within = (comparison.holders(keys[train], train) > 1).mean()
     share = (across + within) / 2
     noise = np.sqrt(share * (1 - share) * (1 / size(holdout) + 2 / size(train)))
     if across - within > 0.02 + 5 * noise:

@@ -3,21 +3,20 @@
 Similar rows are kept together in blocks, and a block is skipped if its bounding box is already too far from the query.
 """
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from discreet.evaluation.columns import AlignedColumn, Array
+from discreet.evaluation.columns import AlignedColumn, Array, Rows
+from discreet.evaluation.comparison import combined_keys
+from discreet.evaluation.vectors import BLOCK, measure_block
 from discreet.model.kernels import in_threads, kernel
 
 # Distances are 16-bit integers, so that the processor adds up many rows at once.
 _FURTHEST = 2**15 - 1
 _FINEST_SPAN = 4096
-_BLOCK = 256
-_COLUMNS_A_PASS = 4
-_QUERIES_A_PASS = 8
-"""A pass fits in the processor's first cache."""
 _QUERIES_A_JOB = 128
 _FEW_LEVELS = 32
 """The nearest row seldom shares a category that has more levels, so sorting by it would skip little."""
@@ -35,13 +34,14 @@ class Neighbours(NamedTuple):
 
 class BlockIndex(NamedTuple):
     blocks: Array
-    """Blocks by columns by rows. The numbers come first, and then the categories."""
+    """Blocks by columns by rows, as `measure_block` takes them."""
     lows: Array
     highs: Array
     """Columns by blocks: each block's bounding box."""
     places: Array
     """Where each row of the blocks stood among those searched."""
-    numbers: int
+    ends: tuple[int, int, int]
+    """Of each kind of column."""
     span: int
 
 
@@ -49,126 +49,133 @@ class GowerSpace:
     """Every row's position in some columns."""
 
     def __init__(self, columns: Sequence[AlignedColumn]) -> None:
+        self.columns = columns
         self.span = min(_FINEST_SPAN, (_FURTHEST - 1) // len(columns))
-        self.positions = np.empty((len(columns), len(columns[0].values)), np.int16)
-        in_threads(
-            lambda place: np.copyto(self.positions[place], columns[place].positions(self.span)), range(len(columns))
-        )
+        self.position_of_code = [column.position_of_code(self.span) for column in columns]
         self.is_category = np.array([column.kind == "category" for column in columns])
-        self.level_counts = [len(column.levels.values) for column in columns]
 
-    def nearest(self, queries: Array, among: Array, count: int = 1) -> Neighbours:
-        """`queries` and `among` are row numbers. With fewer than `count` rows to search, all are given."""
+    def positions(self, column: int, rows: Rows) -> Array:
+        return self.columns[column].look_up(self.position_of_code[column], rows)
+
+    def keys(self, rows: Rows) -> Array:
+        """Equal for rows that lie in the same place."""
+        return combined_keys(self.columns, self.position_of_code, rows)
+
+    def nearest(self, queries: Array, among: Array, count: int = 1, rivals: Array | None = None) -> Neighbours:
+        """`queries` and `among` are row numbers. With fewer than `count` rows to search, all are given.
+
+        To ask only whether any of some rows is among a query's nearest, give those as its `rivals`. The search then
+        stops as soon as it has `count` rows that are nearer than them all.
+        """
         places, order = (self._similar_together(rows, len(among)) for rows in (among, queries))
-        searched = np.pad(among[places], (0, -len(among) % _BLOCK), mode="edge").reshape(-1, _BLOCK)
-        numbers, categories = (_in_passes(np.flatnonzero(self.is_category == kind)) for kind in (False, True))
-        points = np.zeros((len(queries), len(numbers) + len(categories)), np.int16)
-        blocks = np.zeros((len(searched), points.shape[1], _BLOCK), np.int16)
-        for place, column in enumerate([*numbers, *categories]):
-            if column is not None:
-                points[:, place], blocks[:, place] = map(self.positions[column].take, (queries[order], searched))
-        box = (np.ascontiguousarray(edge(blocks, axis=2).T) for edge in (np.min, np.max))
-        index = BlockIndex(blocks, next(box), next(box), places, len(numbers), self.span)
+        searched = np.pad(among[places], (0, -len(among) % BLOCK), mode="edge").reshape(-1, BLOCK)
+        kinds = np.where(self.is_category, 2, [table[-1] < 0 for table in self.position_of_code])
+        complete, numbers, width = (1 + np.cumsum(np.bincount(kinds, minlength=3))).tolist()
+        points, blocks = np.empty((len(queries), width), np.int16), np.empty((len(searched), width, BLOCK), np.int16)
+        lows, highs = np.zeros((2, width, len(searched)), np.int16)
+        asked, columns = queries[order], np.argsort(kinds, kind="stable")
+
+        def lay_out(place: int) -> None:
+            points[:, place], positions = (self.positions(columns[place - 1], rows) for rows in (asked, searched))
+            blocks[:, place], lows[place], highs[place] = positions, positions.min(axis=1), positions.max(axis=1)
+
+        in_threads(lay_out, range(1, width))
+        for each in (points, blocks):
+            each[:, 0] = each[:, 1:complete].sum(axis=1, dtype=np.int16)
+        index = BlockIndex(blocks, lows, highs, places, (complete, numbers, width), self.span)
         best = np.full((len(queries), min(count, len(among))), _FURTHEST << 32)
+        enough = np.zeros(len(queries), np.int64)
+        if rivals is not None:
+            enough = np.min([self._steps(asked, rows).sum(axis=0) for rows in rivals[order].T], axis=0)
         parts = (slice(start, start + _QUERIES_A_JOB) for start in range(0, len(queries), _QUERIES_A_JOB))
-        in_threads(lambda part: _search(points[part], index, best[part]), parts)
+        in_threads(lambda part: _search(points[part], index, best[part], enough[part]), parts)
         distances, found = np.divmod(best[np.argsort(order)], 2**32)
-        return Neighbours(among[found], distances / (self.span * len(self.positions)))
+        return Neighbours(among[found], distances / (self.span * len(self.columns)))
 
     def differences(self, rows: Array, others: Array) -> Array:
         """What each column adds to the distance of each pair of rows."""
-        apart = np.abs(self.positions[:, rows] - self.positions[:, others])
-        return np.asarray(np.where(self.is_category[:, None], apart > 0, np.minimum(apart / self.span, 1)))
+        return self._steps(rows, others) / self.span
+
+    def _steps(self, rows: Array, others: Array) -> Array:
+        apart = np.abs([self.positions(at, rows) - self.positions(at, others) for at in range(len(self.columns))])
+        apart[self.is_category] = (apart[self.is_category] > 0) * self.span
+        return np.asarray(np.minimum(apart, self.span))
 
     def _similar_together(self, rows: Array, searched: int) -> Array:
         """An order of the rows. It only makes the search quicker."""
-        keys, values = np.zeros(len(rows), np.int64), 1
-        for digits, radix in self._digits(rows):
-            keys, values = keys * radix + digits, values * radix
+        # A column's digits, each in its place, add up to one table, which is then looked up once.
+        tables: dict[int, Any] = defaultdict(int)
+        digits, values = [], 1
+        for column, digit, radix in self._digits():
+            digits.append((column, digit, values := values * radix))
             if values > _KEYS_A_ROW * searched:
                 break
+        for column, digit, so_far in digits:
+            tables[column] += digit.astype(np.int64) * (values // so_far)
+        keys = np.zeros(len(rows), np.int64)
+        for column, table in tables.items():
+            keys += self.columns[column].look_up(table, rows)
         return np.argsort(keys)
 
-    def _digits(self, rows: Array) -> Iterator[tuple[Array, int]]:
-        """The categories, fewest levels first, and then the numbers halved in turn, as on a Z-order curve."""
-        for column in np.argsort(self.level_counts, kind="stable"):
-            if self.is_category[column] and self.level_counts[column] <= _FEW_LEVELS:
-                yield self.positions[column].take(rows), self.level_counts[column] + 3
+    def _digits(self) -> Iterator[tuple[int, Array, int]]:
+        """A column, a digit for each of its codes, and how many digits there are.
+
+        The categories come first, fewest levels first, and then the numbers halved in turn, as on a Z-order curve.
+        """
+        levels = [len(column.levels.values) for column in self.columns]
+        for column in np.argsort(levels, kind="stable").tolist():
+            if self.is_category[column] and levels[column] <= _FEW_LEVELS:
+                yield column, self.position_of_code[column], levels[column] + 3
         for halving in range(1, _HALVINGS + 1):
-            for column in np.flatnonzero(~self.is_category):
-                yield self.positions[column].take(rows) // ((self.span >> halving) + 1) % 2, 2
-
-
-def _in_passes(columns: Array) -> list[int | None]:
-    """Filled up to whole passes, with columns that stay zero."""
-    return [*columns, *[None] * (-len(columns) % _COLUMNS_A_PASS)]
+            for column in np.flatnonzero(~self.is_category).tolist():
+                yield column, self.position_of_code[column] // ((self.span >> halving) + 1) % 2, 2
 
 
 @kernel
-def _search(points: Array, index: BlockIndex, best: Array) -> None:
-    """Each of `best` holds a distance above its lowest 32 bits, and a row's place in them."""
+def _search(points: Array, index: BlockIndex, best: Array, enough: Array) -> None:
+    """Each of `best` holds a distance above its lowest 32 bits, and a row's place in them.
+
+    A query is done once all of its distances are under its `enough`.
+    """
     bounds = np.zeros((len(points), len(index.blocks)), np.int16)
     for query in range(len(points)):
         _add_distances_to_boxes(bounds[query], index, points[query])
     least = np.array([row.min() for row in bounds])
-    totals, waiting = np.empty((_QUERIES_A_PASS, _BLOCK), np.int16), np.empty(len(points), np.int64)
+    totals, waiting = np.empty((2, BLOCK), np.int16), np.empty(len(points), np.int64)
+    blocks, places, ends, span = index.blocks, index.places, index.ends, np.int16(index.span)
     # Nearer blocks come first, so that more of the others can be skipped.
     for thirds in (0, 1, 3):
         for block in range(len(index.blocks)):
             count = 0
             for query in range(len(points)):
                 bound, reach = bounds[query, block], best[query, -1] >> 32
-                if 0 <= bound <= min(reach, least[query] + (reach - least[query]) * thirds // 3):
+                if reach >= enough[query] and 0 <= bound <= min(
+                    reach, least[query] + (reach - least[query]) * thirds // 3
+                ):
                     bounds[query, block], waiting[count] = -1, query
                     count += 1
-            places = index.places[block * _BLOCK : (block + 1) * _BLOCK]
-            for first in range(0, count, _QUERIES_A_PASS):
-                some = waiting[first : min(first + _QUERIES_A_PASS, count)]
-                _measure(totals, index.blocks[block], points, some, index.numbers, np.int16(index.span))
-                for q in range(len(some)):
-                    _keep_nearest(totals[q], places, best[some[q]])
+            for turn in range(count):
+                if turn % 2 == 0:
+                    one, other = waiting[turn], waiting[min(turn + 1, count - 1)]
+                    measure_block(totals, blocks[block], points[one], points[other], ends, span)
+                _keep_nearest(totals[turn % 2], places[block * BLOCK : (block + 1) * BLOCK], best[waiting[turn]])
 
 
 @kernel
 def _add_distances_to_boxes(bounds: Array, index: BlockIndex, point: Array) -> None:
     span = np.int16(index.span)
-    for column in range(len(point)):
+    for column in range(1, len(point)):
         lows, highs, at = index.lows[column], index.highs[column], point[column]
-        factor = 1 if column < index.numbers else span
+        factor = 1 if column < index.ends[1] else span
         for block in range(len(bounds)):
             outside = np.int32(max(lows[block] - at, at - highs[block], 0))
             bounds[block] += min(np.int32(outside * factor), np.int32(span))
 
 
 @kernel
-def _apart(a: np.int16, b: np.int16, span: np.int16) -> np.int16:
-    return np.int16(min(np.int16(max(np.int16(a - b), np.int16(0 - np.int16(a - b)))), span))
-
-
-@kernel
-def _measure(totals: Array, block: Array, points: Array, some: Array, numbers: int, span: np.int16) -> None:
-    """The distance from each of `some` points to each row of a block."""
-    for q in range(len(some)):
-        for r in range(_BLOCK):
-            totals[q, r] = 0
-    for c in range(0, len(block), _COLUMNS_A_PASS):
-        for q in range(len(some)):
-            at = some[q]
-            p0, p1, p2, p3 = points[at, c], points[at, c + 1], points[at, c + 2], points[at, c + 3]
-            if c < numbers:
-                for r in range(_BLOCK):
-                    half = _apart(block[c, r], p0, span) + _apart(block[c + 1, r], p1, span)
-                    totals[q, r] += half + _apart(block[c + 2, r], p2, span) + _apart(block[c + 3, r], p3, span)
-            else:
-                for r in range(_BLOCK):
-                    half = (block[c, r] != p0) + (block[c + 1, r] != p1)
-                    totals[q, r] += span * (half + (block[c + 2, r] != p2) + (block[c + 3, r] != p3))
-
-
-@kernel
 def _keep_nearest(totals: Array, places: Array, best: Array) -> None:
     least = totals[0]
-    for row in range(_BLOCK):
+    for row in range(BLOCK):
         least = min(least, totals[row])
     for row in range(len(places) if least <= best[-1] >> 32 else 0):
         candidate, rank = np.int64(totals[row]) << 32 | places[row], len(best) - 1

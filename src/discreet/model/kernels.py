@@ -39,15 +39,18 @@ def thread_count() -> int:
     return int(numba.config.NUMBA_NUM_THREADS)
 
 
-def in_threads(work: Callable[[Job], Outcome], jobs: Iterable[Job]) -> list[Outcome]:
-    """Outcomes in the order of the jobs. Plain threads compile far sooner than numba's `parallel`."""
+def in_threads(work: Callable[[Job], Outcome], jobs: Iterable[Job], most: int | None = None) -> list[Outcome]:
+    """Outcomes in the order of the jobs. Plain threads compile far sooner than numba's `parallel`.
+
+    `most` limits how many run at once, where each takes much memory.
+    """
     context = copy_context()
 
     def cancellable(job: Job) -> Outcome:
         tick()
         return work(job)
 
-    with serial_algebra(), ThreadPoolExecutor(thread_count()) as pool:
+    with serial_algebra(), ThreadPoolExecutor(min(thread_count(), most or thread_count())) as pool:
         return list(pool.map(lambda job: context.copy().run(cancellable, job), jobs))
 
 

@@ -4,7 +4,7 @@ import narwhals.stable.v2 as nw
 import numpy as np
 import polars as pl
 
-from discreet.model.arrays import Flags
+from discreet.model.arrays import Integers
 from discreet.tables.engines.base import Frame
 from discreet.tables.table import Table
 
@@ -17,17 +17,17 @@ def comparable_columns(table: Table, rows: pl.DataFrame) -> list[str]:
     return [name for name in rows.columns if _common_type(table, name) == _common_type(other, name)]
 
 
-def is_one_persons_row(table: Table, rows: pl.DataFrame, person: str | None) -> Flags:
-    """For each of `rows`, whether exactly one person in the table has an equal row. A repeat is not marked again."""
+def count_equal_people(table: Table, rows: pl.DataFrame, person: str | None) -> Integers:
+    """For each of `rows`, how many people in the table have an equal row. A repeat among `rows` gets 0."""
     sent = table.engine.send(rows.with_row_index(_PLACE).cast({_PLACE: pl.Int64}))
     asked = table.reduce(_hashed(table, sent, rows.columns, [_PLACE])).group_by(_HASH).min()
     real = _hashed(table, table.frame, rows.columns, [person] if person else [])
     equal = table.engine.join_small(real, asked, [_HASH]).filter(~nw.col(_PLACE).is_null())
     people = nw.col(person).n_unique() if person else nw.len()
     found = table.reduce(equal.group_by(_PLACE).agg(people.alias(_PEOPLE)))
-    is_found = np.zeros(len(rows), bool)
-    is_found[found.filter(pl.col(_PEOPLE) == 1)[_PLACE].to_numpy()] = True
-    return is_found
+    counts = np.zeros(len(rows), np.int64)
+    counts[found[_PLACE].to_numpy()] = found[_PEOPLE].to_numpy()
+    return counts
 
 
 def _hashed(table: Table, frame: Frame, columns: list[str], kept: list[str]) -> Frame:

@@ -19,8 +19,8 @@ def costs(seed, rows=3000, index=1.2):
 
 
 def large_losses(real, made):
-    column = AlignedColumn("cost", "number", np.concatenate([real, made]), len(real))
-    comparison = Comparison({"cost": column}, {}, np.arange(len(column.values)), *stacked(len(real), 0, len(made)))
+    column = AlignedColumn.of("cost", "number", np.concatenate([real, made]), len(real))
+    comparison = Comparison({"cost": column}, {}, np.arange(len(column.codes)), *stacked(len(real), 0, len(made)))
     options = EvaluationOptions(cost="cost")
     utility, tests = measure_utility(comparison, [comparison], options)
     return utility.pricing, judge(tests[-1], options.limits, 20)

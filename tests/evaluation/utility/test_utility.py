@@ -4,7 +4,7 @@ import pytest
 from sklearn.linear_model import LinearRegression, LogisticRegression, PoissonRegressor
 
 from discreet.evaluation.link_functions import mean_and_slope
-from discreet.evaluation.utility.glm import fit_glm
+from discreet.evaluation.utility.glm import fit_glm, standard_errors
 from discreet.evaluation.utility.measure import measure_utility
 from discreet.evaluation.utility.task import choose_features
 
@@ -29,14 +29,16 @@ def test_the_glm_agrees_with_scikit_learn(link, rival):
     matrix, target = simulated(link, 0)
     rival.fit(matrix[:, 1:], target)
     expected = np.append(rival.intercept_, rival.coef_)
-    assert fit_glm(matrix, target, link, np.arange(2000)).coefficients == pytest.approx(expected, abs=2e-3)
+    assert fit_glm(matrix, target, link).coefficients == pytest.approx(expected, abs=2e-3)
 
 
 def test_its_errors_are_the_spread_of_its_coefficients_however_often_a_person_is_repeated():
     people = np.arange(400).repeat(3)
-    fits = [fit_glm(m[people], y[people], "log", people) for m, y in (simulated("log", s, 400) for s in range(200))]
+    tables = [(m[people], y[people]) for m, y in (simulated("log", seed, 400) for seed in range(200))]
+    fits = [fit_glm(matrix, target, "log") for matrix, target in tables]
+    errors = [standard_errors(fit, matrix, people) for fit, (matrix, _) in zip(fits, tables, strict=True)]
     spread = np.std([fit.coefficients for fit in fits], axis=0)
-    assert np.mean([fit.errors for fit in fits], axis=0) == pytest.approx(spread, rel=0.15)
+    assert np.mean(errors, axis=0) == pytest.approx(spread, rel=0.15)
 
 
 @pytest.mark.parametrize(

@@ -7,11 +7,13 @@ the value. Between unrelated rows the ratio has a mean of about 1, so a weight o
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import entr
 
-from discreet.evaluation.columns import MISSING, AlignedColumn, Array
+from discreet.evaluation.columns import MISSING, Array, Rows
 from discreet.evaluation.comparison import Comparison
-from discreet.model.holders import count_holders
-from discreet.model.kernels import kernel
+from discreet.model.kernels import kernel, step
+
+BELOW, UP_TO = 0, 1
 
 # What a copy is assumed to do with each value. These shares set the power only: the real table sets the false alarms.
 _KEPT_LABEL, _KEPT_NUMBER, _REPLACED = 0.9, 0.6, 0.1
@@ -21,18 +23,26 @@ _NUDGED = 0.3 / 8
 _DETERMINED = 0.5
 _STANDARD_ERRORS = 1.9
 """A block of columns that four people fill in must count as one, and a sign test of four pairs reaches 2."""
+_COLUMNS_A_PRODUCT = 16
+"""The ratios of so many can be multiplied without overflow."""
+_ROWS_TURNED = 16
+"""So many rows of codes stay in the processor's first cache while their columns are filled in."""
 _CELLS_PROBED = 8_000_000
 _MOST_PAIRS_PROBED = 2_000
 
 
 class MatchModel(NamedTuple):
-    """A column's codes alternate between a gap and a real value, and end with missing."""
+    """A value is coded by two counts: the real people with a lower one, and those with it or a lower one.
 
-    below: Array
-    """For each code, the share of real people with a lower one in its column."""
+    Rows of codes are arrays of rows by those two by columns.
+    """
+
+    codes: Array
+    """Of each column's distinct values, one column after another."""
     starts: Array
-    """Each column's first code."""
+    """Where each column's start."""
     missing: Array
+    """For each column, what is added to both counts of a missing value: more than any count."""
     is_category: Array
     one_person: Array
     """For each column, the share that one holder of a value makes up."""
@@ -40,123 +50,124 @@ class MatchModel(NamedTuple):
     """For each column, the chance that a new person has a given value that just one real person holds."""
     parents: Array
     """The column that all but determines each, or -1. Agreeing on both is hardly more than agreeing on the parent."""
-    children_first: Array
+    children: Array
+    """The columns that have a parent, each before its parent."""
 
 
 def fit_match_model(comparison: Comparison) -> tuple[MatchModel, Array]:
     """The model, and the real rows' codes."""
     columns, real = list(comparison.columns.values()), comparison.real
-    below, one_person, lone_value = [], [], []
-    for column in columns:
-        holders = holders_of_codes(column, comparison)
-        below.append(np.concatenate([[0], np.cumsum(holders)]) / holders.sum())
-        one_person.append(1 / holders.sum())
-        # Good and Turing's estimate, as if one more value were held twice.
-        lone_value.append(one_person[-1] * min(1, 2 * ((holders == 2).sum() + 1) / max((holders == 1).sum(), 1)))
-    ends = np.cumsum([len(each) for each in below])
-    is_category = np.array([column.kind == "category" for column in columns])
+    holders = [comparison.count_holders(column.codes[real], real, len(column.distinct)) for column in columns]
+    totals, codes = np.array([each.sum() for each in holders]), []
+    for column, held in zip(columns, holders, strict=True):
+        up_to = np.cumsum(held) + (column.distinct == MISSING) * (held.sum() + 1)
+        codes.append(np.column_stack([up_to - held, up_to]).astype(np.int32))
+    # Good and Turing's estimate, as if one more value were held twice.
+    repeats = np.array([2 * ((each == 2).sum() + 1) / max((each == 1).sum(), 1) for each in holders])
     model = MatchModel(
-        np.concatenate(below),
-        np.append(0, ends[:-1]),
-        ends - 2,
-        is_category,
-        np.array(one_person),
-        np.array(lone_value),
+        np.concatenate(codes),
+        np.cumsum([0, *map(len, codes)]),
+        totals.astype(np.int32) + 1,
+        np.array([column.kind == "category" for column in columns]),
+        1 / totals,
+        np.minimum(repeats, 1) / totals,
         np.full(len(columns), -1),
-        np.argsort([-(shares * np.log(shares + 1e-300)).sum() for shares in map(np.diff, below)], kind="stable"),
+        np.zeros(0, np.int64),
     )
-    codes = encode(model, comparison, real)
-    return model._replace(parents=_find_parents(model, codes, comparison.people[real])), codes
+    real_codes = encode(model, comparison, real)
+    least_varied = np.argsort([entr(each[each > 0] / each.sum()).sum() for each in holders], kind="stable")
+    parents = _find_parents(model, comparison, real_codes, holders, least_varied[::-1])
+    return model._replace(parents=parents, children=least_varied[parents[least_varied] >= 0]), real_codes
 
 
-def encode(model: MatchModel, comparison: Comparison, rows: Array | slice) -> Array:
-    """Rows by columns."""
-    codes = [
-        _codes(column, rows) + start for column, start in zip(comparison.columns.values(), model.starts, strict=True)
-    ]
-    return np.stack(codes, axis=1, dtype=np.int32)
+def encode(model: MatchModel, comparison: Comparison, rows: Rows) -> Array:
+    own = np.array([column.codes[rows] for column in comparison.columns.values()], np.uint32)
+    codes = np.empty((own.shape[1], 2, len(own)), np.int32)
+    _turn(model, own, codes)
+    return codes
 
 
-def holders_of_codes(column: AlignedColumn, comparison: Comparison) -> Array:
-    """The real people who hold each of the column's codes."""
-    people = None if comparison.real_people == comparison.real.stop else comparison.people[comparison.real]
-    return count_holders(_codes(column, comparison.real), people, 2 * len(column.levels.values) + 2)
+@kernel
+def _turn(model: MatchModel, by_column: Array, codes: Array) -> None:
+    table, starts = model.codes, model.starts
+    for first in range(0, len(codes), _ROWS_TURNED):
+        for column in range(len(by_column)):
+            for place in range(first, min(first + _ROWS_TURNED, len(codes))):
+                row = np.uint64(place)
+                at = np.uint64(starts[column] + by_column[column, row])
+                codes[row, BELOW, column], codes[row, UP_TO, column] = table[at, BELOW], table[at, UP_TO]
 
 
-def _codes(column: AlignedColumn, rows: Array | slice) -> Array:
-    real, values = column.levels.values, column.values[rows]
-    if not len(real):
-        return np.asarray(values == MISSING, np.int64)
-    nearest = np.clip(column.levels.of_row[rows].astype(np.int64) - 1, 0, len(real) - 1)
-    codes = 2 * nearest + 1 + np.sign(values - real[nearest]).astype(np.int64)
-    return np.asarray(np.where(values == MISSING, 2 * len(real) + 1, codes))
-
-
-def _find_parents(model: MatchModel, codes: Array, people: Array) -> Array:
+def _find_parents(
+    model: MatchModel, comparison: Comparison, codes: Array, holders: list[Array], most_varied: Array
+) -> Array:
     """A column is determined if rows that are neighbours in its parent get most of the weight that copies would."""
-    count = codes.shape[1]
+    count, people, columns = len(holders), comparison.people, list(comparison.columns.values())
     probes = int(np.clip(_CELLS_PROBED // count**2, 100, _MOST_PAIRS_PROBED))
-    shares = np.diff(model.below).clip(0)
-    most_varied = model.children_first[::-1]
     parents, strength = np.full(count, -1), np.full(count, _DETERMINED)
 
     def weight(rows: Array, others: Array) -> Array:
-        return np.asarray(np.log(column_ratios(model, codes[rows], codes[others], False)))
+        return np.asarray(np.log(column_ratios(model, rows, others, False)))
 
     for place, parent in enumerate(most_varied[:-1]):
         # A value that most people hold, such as no claim, would drown what the others show.
-        rows = np.flatnonzero(shares[codes[:, parent]] < 0.5)[: 50 * probes]
-        rows = rows[np.argsort(codes[rows, parent], kind="stable")]
+        column, held = columns[parent], holders[parent]
+        rows = np.flatnonzero(column.look_up(held < held.sum() / 2, comparison.real))[: 50 * probes]
+        rows = rows[np.argsort(column.codes[rows], kind="stable")]
         pairs = np.flatnonzero(people[rows[1:]] != people[rows[:-1]])
         if not len(pairs):
             continue
         pairs = pairs[:: 1 + len(pairs) // probes]
-        rows, neighbours = rows[pairs], rows[pairs + 1]
-        unrelated = weight(rows, (rows + len(codes) // 2) % len(codes))
-        gains = weight(rows, neighbours) - unrelated
+        strangers = (rows[pairs] + len(codes) // 2) % len(codes)
+        own, neighbours, strangers = (codes.take(each, axis=0) for each in (rows[pairs], rows[pairs + 1], strangers))
+        unrelated = weight(own, strangers)
+        gains = weight(own, neighbours) - unrelated
         is_sure = gains.sum(axis=0) > _STANDARD_ERRORS * np.sqrt((gains**2).sum(axis=0))
-        part = is_sure * gains.sum(axis=0) / np.maximum((weight(rows, rows) - unrelated).sum(axis=0), 1e-9)
+        part = is_sure * gains.sum(axis=0) / np.maximum((weight(own, own) - unrelated).sum(axis=0), 1e-9)
         children = most_varied[place + 1 :]
         children = children[part[children] > strength[children]]
         parents[children], strength[children] = parent, part[children]
     return parents
 
 
-@kernel
+@step
 def _fill_ratios(model: MatchModel, row: Array, real: Array, is_real: bool, ratios: Array) -> None:
-    below, _, missing, is_category, one_person, lone_value, parents, children_first = model
-    for column in range(len(row)):
-        low, high = min(row[column], real[column]), max(row[column], real[column])
-        if low != high and (is_category[column] or high == missing[column]):
-            ratios[column] = _REPLACED
-            continue
+    _, _, missing, is_category, one_person, lone_value, parents, children = model
+    for column in range(len(ratios)):  # with no branch, so that the processor takes several columns at once
+        below, other_below = row[BELOW, column], real[BELOW, column]
+        up_to, other_up_to = row[UP_TO, column], real[UP_TO, column]
+        is_equal = (below == other_below) & (up_to == other_up_to)
+        is_label, share, lone = is_category[column], one_person[column], lone_value[column]
+        is_far = is_label | (max(below, other_below) >= missing[column])
         # A real row is judged as a synthetic one is: by the other people.
-        between = below[high + 1] - below[low] - is_real * one_person[column]
-        if low != high:
-            ratios[column] = _REPLACED + _NUDGED / between
-        else:
-            chance = between if between > 1.5 * one_person[column] else lone_value[column]
-            ratios[column] = max(1.0, _REPLACED + (_KEPT_LABEL if is_category[column] else _KEPT_NUMBER) / chance)
-    for column in children_first:
-        if parents[column] >= 0 and ratios[column] > 1:
+        people = np.int32(max(up_to, other_up_to) - min(below, other_below) - is_real)
+        kept, nudged = _KEPT_LABEL if is_label else _KEPT_NUMBER, 0.0 if is_far else _NUDGED
+        chance = lone if is_equal & (people < 2) else max(people, 1) * share
+        ratio = _REPLACED + (kept if is_equal else nudged) / chance
+        ratios[column] = 1.0 if is_equal & (ratio < 1) else ratio
+    for column in children:
+        if ratios[column] > 1:
             ratios[column] = max(1.0, ratios[column] / max(1.0, ratios[parents[column]]))
 
 
 @kernel
 def column_ratios(model: MatchModel, rows: Array, real: Array, are_real: bool) -> Array:
     """For each pair of a row and a real row, given as codes, each column's likelihood ratio."""
-    ratios = np.empty(rows.shape)
+    ratios = np.empty((len(rows), rows.shape[2]))
     for pair in range(len(rows)):
         _fill_ratios(model, rows[pair], real[pair], are_real, ratios[pair])
     return ratios
 
 
-@kernel
+@step
 def _log_product(ratios: Array) -> float:
     total, product = 0.0, 1.0
-    for ratio in ratios:
-        product *= ratio
-        if not 1e-200 < product < 1e200:
+    for first in range(0, len(ratios), _COLUMNS_A_PRODUCT):
+        part = 1.0
+        for column in range(first, min(first + _COLUMNS_A_PRODUCT, len(ratios))):
+            part *= ratios[np.uint64(column)]
+        product *= part
+        if not 1e-90 < product < 1e90:
             total, product = total + np.log(product), 1.0
     return float(total + np.log(product))
 
@@ -165,16 +176,18 @@ def _log_product(ratios: Array) -> float:
 def keep_best_matches(
     model: MatchModel, codes: tuple[Array, Array], real_rows: int, others: Array, best: tuple[Array, Array]
 ) -> None:
-    """Weigh each row against the real row that `others` gives it, unless that is -1, and keep its best weight and row.
+    """Weigh each row against the real rows in its column of `others`, except -1, and keep its best weight and row.
 
     `codes` are those of the rows, of which the first `real_rows` are real, and those of all the real rows.
     """
     asked, real = codes
     weights, matches = best
-    ratios = np.empty(asked.shape[1])
+    ratios = np.empty(asked.shape[2])
     for row in range(len(asked)):
-        if others[row] >= 0:
-            _fill_ratios(model, asked[row], real[others[row]], row < real_rows, ratios)
-            weight = _log_product(ratios)
-            if weight > weights[row]:
-                weights[row], matches[row] = weight, others[row]
+        for turn in range(len(others)):
+            other = others[turn, row]
+            if other >= 0:
+                _fill_ratios(model, asked[row], real[other], row < real_rows, ratios)
+                weight = _log_product(ratios)
+                if weight > weights[row]:
+                    weights[row], matches[row] = weight, other

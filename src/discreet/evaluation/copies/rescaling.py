@@ -9,7 +9,7 @@ from itertools import product
 import numpy as np
 from scipy.special import gammainc
 
-from discreet.evaluation.columns import MISSING, AlignedColumn, Array
+from discreet.evaluation.columns import AlignedColumn, Array
 from discreet.evaluation.comparison import Comparison
 from discreet.evaluation.copies.grids import nearest_among, resolution, spacing
 
@@ -25,17 +25,14 @@ _BY_CHANCE = 1e-9
 
 def undo_rescaling(comparison: Comparison) -> tuple[Comparison, list[str]]:
     """Put back each real value that the release holds shifted or scaled, and name the columns where any was."""
-    undone = comparison.each(lambda column: _undone(column, comparison.synthetic))
+    undone = comparison.each(_undone)
     changed = [name for name, column in comparison.columns.items() if undone[name] is not column]
     return replace(comparison, columns=undone) if changed else comparison, changed
 
 
-def _undone(column: AlignedColumn, synthetic: slice) -> AlignedColumn:
-    real, given = column.levels.values, column.values[synthetic]
-    if column.kind == "category" or len(real) < _FEWEST_VALUES:
-        return column
-    made = np.unique(given[given != MISSING])
-    if len(made) < _FEWEST_VALUES:
+def _undone(column: AlignedColumn) -> AlignedColumn:
+    real, made, given = column.levels.values, column.released, column.distinct
+    if column.kind == "category" or min(len(real), len(made)) < _FEWEST_VALUES:
         return column
     # The highest values lie furthest apart, so that a match there is least likely to be chance.
     probes = made[-_PROBES:]
@@ -59,9 +56,7 @@ def _undone(column: AlignedColumn, synthetic: slice) -> AlignedColumn:
     slope, intercept = np.polyfit(real[nearest[best, is_hit[best]]], probes[is_hit[best]], 1)
     originals = real[nearest_among(real, (given - intercept) / slope)]
     is_copy = (np.abs(originals * slope + intercept - given) <= slack.max()) & ~np.isin(given, real)
-    return replace(
-        column, values=np.concatenate([column.values[: synthetic.start], np.where(is_copy, originals, given)])
-    )
+    return column.released_as(np.where(is_copy, originals, given))
 
 
 def _lines(real: Array, made: Array) -> tuple[Array, Array]:

@@ -146,7 +146,7 @@ def _closest_pairs(comparison: Comparison, model: MatchModel, matches: Matches, 
         if column.kind != "category":
             ratios[closest, place] += _ratio_of_common_change(column, rows[closest], originals[closest])
     weights, of_a_copy = np.log(ratios), np.log(column_ratios(model, original_codes, original_codes, False))
-    is_equal = codes == original_codes
+    is_equal = (codes == original_codes).all(axis=1)
     lacking = (of_a_copy - weights.clip(0)).clip(0) * ~is_equal
     return ClosePairs(weights.sum(axis=1), -lacking.sum(axis=1), is_equal.all(axis=1), originals)
 
@@ -156,7 +156,7 @@ def _ratio_of_common_change(column: AlignedColumn, rows: Array, originals: Array
 
     It is the share of the other pairs whose change predicts this one, over the share of people whom that would fit.
     """
-    ratios, new, old = np.zeros(len(rows)), column.values[rows], column.values[originals]
+    ratios, new, old = np.zeros(len(rows)), column.values(rows), column.values(originals)
     changed = np.flatnonzero((new != old) & (new != MISSING) & (old != MISSING))
     real, counts, _ = column.levels
     if len(changed) < 2 or len(real) < 2:

@@ -10,7 +10,7 @@ import numpy as np
 
 from discreet.evaluation.columns import Array
 from discreet.evaluation.comparison import Comparison
-from discreet.evaluation.copies.match_weights import MatchModel, encode, keep_best_matches
+from discreet.evaluation.copies.match_weights import BELOW, UP_TO, MatchModel, encode, keep_best_matches
 from discreet.model.kernels import in_threads, kernel
 
 _FEWEST_ORDERS, _MOST_ORDERS = 6, 24
@@ -48,7 +48,7 @@ class SortedRows(NamedTuple):
 
 
 def find_matches(comparison: Comparison, model: MatchModel, real_codes: Array, rng: np.random.Generator) -> Matches:
-    rows, count = len(comparison.people), real_codes.shape[1]
+    rows, count = len(comparison.people), len(comparison.columns)
     orders = int(np.clip(_CELLS_SORTED // (rows * count), _FEWEST_ORDERS, _MOST_ORDERS))
     keys = [
         SortKey(
@@ -62,11 +62,12 @@ def find_matches(comparison: Comparison, model: MatchModel, real_codes: Array, r
 
     def search(part: slice) -> None:
         codes, kept = encode(model, comparison, part), (best.weights[part], best.rows[part])
+        others: list[Array] = []
         for key, index in zip(keys, indexes, strict=True):
             neighbours = _neighbours(index, _key_values(model, key, codes), comparison.people[part])
             # Weighing takes most of the time, and in a large table the further neighbour adds little.
-            for others in neighbours[: 1 if orders == _FEWEST_ORDERS else 2]:
-                keep_best_matches(model, (codes, real_codes), len(real_codes) - part.start, others, kept)
+            others += neighbours[: 1 if orders == _FEWEST_ORDERS else 2]
+        keep_best_matches(model, (codes, real_codes), len(real_codes) - part.start, np.array(others), kept)
 
     in_threads(search, [slice(start, start + step) for start in range(0, rows, step)])
     return best
@@ -101,9 +102,12 @@ def _key_values(model: MatchModel, key: SortKey, codes: Array) -> Array:
         value, width = 0.0, 1.0
         for step in range(2 * count):
             column = key.columns[step if step < count else step - count]
-            code = codes[row, column]
-            start, share = model.below[code], model.below[code + 1] - model.below[code]
-            is_banded = key.is_banded[column] and code != model.missing[column] and share < 1 / _BANDS
+            below, missing, one_person = codes[row, BELOW, column], model.missing[column], model.one_person[column]
+            start, share = (
+                (below - missing * (below >= missing)) * one_person,
+                (codes[row, UP_TO, column] - below) * one_person,
+            )
+            is_banded = key.is_banded[column] and below < missing and share < 1 / _BANDS
             if is_banded and step < count:
                 start, share = np.floor((start + share / 2) * _BANDS + key.offset) / (_BANDS + 1), 1 / (_BANDS + 1)
             if is_banded or step < count:

@@ -5,11 +5,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from discreet.evaluation.columns import MISSING, AlignedColumn, Array
+from discreet.evaluation.columns import AlignedColumn, Array
 from discreet.evaluation.comparison import Comparison, size
 from discreet.evaluation.copies.excess import MARGIN, clearest_excess, excess
 from discreet.evaluation.copies.grids import resolution, spacing
-from discreet.evaluation.copies.match_weights import holders_of_codes
 from discreet.evaluation.judging import MeasuredGap
 from discreet.evaluation.privacy.outcomes import FEW, AttackContext
 from discreet.model.holders import FEWEST_PEOPLE_TO_NAME
@@ -66,11 +65,11 @@ def extreme_values(context: AttackContext) -> list[MeasuredGap]:
 def _numbers(comparison: Comparison) -> Iterator[tuple[AlignedColumn, Array, Array, Array]]:
     """Each column of many numbers or dates, each value's holders, whether one is a member, and the released values."""
     for column in comparison.columns.values():
-        values, _, level = column.levels
-        if column.kind != "category" and len(values) >= _FEWEST_VALUES:
-            is_members = np.bincount(level[comparison.train], minlength=len(values) + 3)[1:-2] > 0
-            made = np.unique(column.values[comparison.synthetic])
-            yield column, holders_of_codes(column, comparison)[1:-1:2], is_members, made[made != MISSING]
+        count, real = len(column.levels.values), comparison.real
+        if column.kind != "category" and count >= _FEWEST_VALUES:
+            level = column.level(real)
+            is_members = np.bincount(level[comparison.train], minlength=count + 3)[1:-2] > 0
+            yield column, comparison.count_holders(level, real, count + 3)[1:-2], is_members, column.released
 
 
 def _thins_out(inwards: Array) -> bool:

@@ -26,11 +26,14 @@ class Distribution:
 
 
 def distribution(column: AlignedColumn, comparison: Comparison) -> Distribution:
-    drawn = None if is_discrete(column) else _histogram(column, comparison)
+    held = [
+        comparison.shares(column.codes, rows, len(column.distinct)) for rows in (comparison.train, comparison.synthetic)
+    ]
+    drawn = None if is_discrete(column) else _histogram(column, comparison, held)
     if drawn:
         return drawn
-    of_row, labels = commonest_values(column, comparison, _MOST_BARS)
-    real, synthetic = _shares(of_row, len(labels), comparison)
+    of_code, labels = commonest_values(column, comparison, _MOST_BARS)
+    real, synthetic = _shares(of_code, len(labels), held)
     used = np.flatnonzero(real + synthetic)
     positions = tuple(labels[group] for group in used)
     return Distribution(
@@ -38,27 +41,28 @@ def distribution(column: AlignedColumn, comparison: Comparison) -> Distribution:
     )
 
 
-def _histogram(column: AlignedColumn, comparison: Comparison) -> Distribution | None:
-    values = column.values
+def _histogram(column: AlignedColumn, comparison: Comparison, held: list[Array]) -> Distribution | None:
+    values = column.distinct
     apart = {"missing": values == MISSING}
-    if (values[comparison.train] == 0).mean() > _SPIKE:
+    if column.look_up(values == 0, comparison.train).mean() > _SPIKE:
         apart["zero"] = values == 0
     is_apart = np.any(list(apart.values()), axis=0)
     scaled = np.where(is_apart, MISSING, np.log1p(np.maximum(values, 0)) if column.is_skewed else values)
-    grid = round_grid(scaled, comparison)
+    grid = round_grid(column.look_up(scaled, comparison.train), comparison)
     if grid is None:
         return None
     bins = np.where(is_apart, len(grid), np.searchsorted((grid[1:] + grid[:-1]) / 2, scaled))
-    real, synthetic = (tuple(shares[:-1].tolist()) for shares in _shares(bins, len(grid) + 1, comparison))
+    real, synthetic = (tuple(shares[:-1].tolist()) for shares in _shares(bins, len(grid) + 1, held))
     shares_apart = {}
-    for name, rows in apart.items():
-        if rows.any():
-            among_real, among_synthetic = _shares(rows, 2, comparison)
+    for name, codes in apart.items():
+        if codes.any():
+            among_real, among_synthetic = _shares(codes, 2, held)
             shares_apart[name] = float(among_real[1]), float(among_synthetic[1])
     if column.is_skewed:
         return Distribution(column.name, "log1p", tuple(np.expm1(grid).tolist()), real, synthetic, shares_apart)
     return Distribution(column.name, "linear", tuple(grid.tolist()), real, synthetic, shares_apart)
 
 
-def _shares(groups: Array, count: int, comparison: Comparison) -> list[Array]:
-    return [comparison.shares(groups, rows, count) for rows in (comparison.train, comparison.synthetic)]
+def _shares(group_of_code: Array, count: int, held: list[Array]) -> list[Array]:
+    """`held` has the share of the real rows that hold each code, and then of the synthetic rows."""
+    return [np.bincount(group_of_code, shares, count) for shares in held]

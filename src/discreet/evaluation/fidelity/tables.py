@@ -47,7 +47,7 @@ class Sizes(NamedTuple):
 
 
 def cross(comparison: Comparison, options: EvaluationOptions, ways: int) -> list[ContingencyTable]:
-    bins = comparison.each(lambda column: _without_gaps(column.bins(_BINS[ways])))
+    bins = comparison.each(lambda column: column.look_up(_without_gaps(column.bin_of_code(_BINS[ways]))))
     widths = {name: int(codes.max()) + 1 for name, codes in bins.items()}
     one_sample, other_sample = comparison.real_samples
     tables, crossings = (comparison.train, comparison.synthetic, other_sample), []

@@ -39,7 +39,8 @@ def history_tests(release: Comparison, folds: Sequence[Comparison], options: Eva
 def _columns(comparison: Comparison, rows: slice) -> Columns:
     columns = {}
     for name, column in comparison.columns.items():
-        values = pl.Series(np.where(column.values[rows] == MISSING, np.nan, column.values[rows]), nan_to_null=True)
+        known = np.where(column.distinct == MISSING, np.nan, column.distinct)
+        values = pl.Series(column.look_up(known, rows), nan_to_null=True)
         if column.kind == "category":
             values = values.cast(pl.Int64).cast(pl.String)
         elif column.kind == "date":

@@ -51,7 +51,7 @@ def _gaps(real: LinkedRows, synthetic: LinkedRows, options: EvaluationOptions) -
             sides = whose < real.people, whose >= real.people
             apart = "the next row" if lag == 1 else f"{lag} rows later"
             for label, column in tables[name].columns.items():
-                values = column.values
+                values = column.values()
                 figures = {"share": _same}
                 if column.kind != "category" and label != link.time:
                     figures["score"] = _correlation

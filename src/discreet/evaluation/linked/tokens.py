@@ -74,8 +74,8 @@ def _facts(table: Stacked, *, coarse: bool) -> Iterator[tuple[Integers, Integers
     """
     seen = set()
     for column in table.columns.values():
-        is_number = column.kind != "category"
-        codes = _codes(column.values, coarse=coarse and is_number)
+        is_number, values = column.kind != "category", column.values()
+        codes = _codes(values, coarse=coarse and is_number)
         if (mark := hash(codes.tobytes())) in seen:
             continue  # such as a year and its first day, which would count twice
         seen.add(mark)
@@ -84,9 +84,9 @@ def _facts(table: Stacked, *, coarse: bool) -> Iterator[tuple[Integers, Integers
         elif (width := codes.max() + 1) <= _FEW_VALUES:
             yield codes, table.position * width + np.roll(codes, 1) * is_later
         else:
-            choices = [codes[is_later], np.where(column.values == np.roll(column.values, 1), 0, codes + 1)[is_later]]
+            choices = [codes[is_later], np.where(values == np.roll(values, 1), 0, codes + 1)[is_later]]
             if is_number:
-                known = np.where(column.values == MISSING, np.nan, column.values)
+                known = np.where(values == MISSING, np.nan, values)
                 steps = np.nan_to_num((known - np.roll(known, 1))[is_later].round(9), nan=np.inf)
                 choices.append(_codes(steps, coarse=coarse))
             codes[is_later] = max(choices, key=lambda each: (np.bincount(each).astype(np.float64) ** 2).sum())

@@ -1,7 +1,8 @@
 """Each attack, with its control and its words."""
 
-from collections.abc import Callable, Iterator, Sequence
-from functools import cache, partial
+from collections.abc import Callable, Sequence
+from functools import partial
+from operator import call
 from typing import NamedTuple
 
 from discreet.evaluation.copies.rows import improbable_matches
@@ -13,7 +14,8 @@ from discreet.evaluation.privacy.outcomes import AttackContext
 from discreet.evaluation.privacy.pooling import pool_folds
 from discreet.evaluation.privacy.singling_out import singling_out
 from discreet.model.checks import Claim
-from discreet.model.progress import announce, tick
+from discreet.model.kernels import in_threads
+from discreet.model.progress import announce
 
 
 class AttackWording(NamedTuple):
@@ -164,20 +166,22 @@ EXTREMES = AttackWording(
 Attack = Callable[[AttackContext], Sequence[MeasuredGap]]
 Contexts = Sequence[AttackContext]
 
+_AT_ONCE = 2
+"""Each attack has threads of its own. A second one fills their pauses, and more would only take memory."""
+
 
 def run_attacks(
     release: AttackContext, folds: Contexts, identifiers: Sequence[MeasuredGap], exact: ExactCopies | None
-) -> Iterator[Test]:
+) -> list[Test]:
     """Attacks that set members against others are pooled over the `folds`. The rest search the `release` itself."""
     announce("Attacking the synthetic table")
     mixed = [controls.real_rows_mixed_in(fold) for fold in folds]
     donor = [controls.donor_sample(fold) for fold in folds]
     nudged = [controls.donor_sample(fold, nudged=True) for fold in folds]
     copied = [controls.training_rows(folds[0])]
-    traces = cache(rare_values.find_traces)
+    traces = {context: rare_values.find_traces(context) for context in (*folds, *donor, *nudged)}
 
     def test(name: str, words: AttackWording, attack: Attack, control: Contexts, on: Contexts = folds) -> Test:
-        tick()
         measurements = pool_folds([attack(context) for context in on])
         caught = pool_folds([attack(context) for context in control]) if measurements else None
         return _worded(name, words, measurements, caught)
@@ -185,23 +189,30 @@ def run_attacks(
     def improbable(context: AttackContext) -> list[MeasuredGap]:
         return improbable_matches(context, exact if context is release else None)
 
-    yield test("Copied rare values", COPIED, lambda s: rare_values.copied_values(s, traces(s)), donor)
-    yield test("Near copies", NEAR, lambda s: rare_values.near_copies(s, traces(s)), nudged)
-    yield test("Repeated values", REPEATED, repeated_values, copied, [release])
-    yield test("Extreme values", EXTREMES, extreme_values, copied, [release])
-    yield test("Copied counts", COUNTS, matches.exact_counts, copied, [release])
-    yield test("Closest record", CLOSEST, closeness.closest_record, mixed)
-    yield test("Membership by distance", RANKING_BY_DISTANCE, membership.by_distance, mixed)
-    yield test("Membership by rare values", RANKING_BY_VALUES, lambda s: membership.by_rare_values(s, traces(s)), donor)
-    yield test("Membership by density ratio", RANKING, membership.by_density_ratio, mixed)
-    yield _worded("Copied identifiers", IDENTIFIERS, identifiers)
-    yield test("Improbable matches", IMPROBABLE, improbable, mixed[:1], [release])
-    yield test("Exact matches", EXACT, matches.exact_matches, mixed)
-    yield test("Partial matches", PARTIAL, matches.partial_matches, mixed)
-    yield test("Singling out", SINGLING_OUT, singling_out, mixed)
-    yield test("Linkability", LINKING, linkage.linkability, mixed)
-    for name, secrets in _secrets(release).items():
-        yield test(name, GUESSING, partial(linkage.inference, secrets=secrets), mixed)
+    tests: list[Callable[[], Test]] = [
+        lambda: test("Copied rare values", COPIED, lambda s: rare_values.copied_values(s, traces[s]), donor),
+        lambda: test("Near copies", NEAR, lambda s: rare_values.near_copies(s, traces[s]), nudged),
+        lambda: test("Repeated values", REPEATED, repeated_values, copied, [release]),
+        lambda: test("Extreme values", EXTREMES, extreme_values, copied, [release]),
+        lambda: test("Copied counts", COUNTS, matches.exact_counts, copied, [release]),
+        lambda: test("Closest record", CLOSEST, closeness.closest_record, mixed),
+        lambda: test("Membership by distance", RANKING_BY_DISTANCE, membership.by_distance, mixed),
+        lambda: test(
+            "Membership by rare values", RANKING_BY_VALUES, lambda s: membership.by_rare_values(s, traces[s]), donor
+        ),
+        lambda: test("Membership by density ratio", RANKING, membership.by_density_ratio, mixed),
+        lambda: _worded("Copied identifiers", IDENTIFIERS, identifiers),
+        lambda: test("Improbable matches", IMPROBABLE, improbable, mixed[:1], [release]),
+        lambda: test("Exact matches", EXACT, matches.exact_matches, mixed),
+        lambda: test("Partial matches", PARTIAL, matches.partial_matches, mixed),
+        lambda: test("Singling out", SINGLING_OUT, singling_out, mixed),
+        lambda: test("Linkability", LINKING, linkage.linkability, mixed),
+        *(
+            partial(test, name, GUESSING, partial(linkage.inference, secrets=secrets), mixed)
+            for name, secrets in _secrets(release).items()
+        ),
+    ]
+    return in_threads(call, tests, _AT_ONCE)
 
 
 def _worded(

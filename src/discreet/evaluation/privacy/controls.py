@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from discreet.evaluation.columns import MISSING, AlignedColumn
+from discreet.evaluation.columns import AlignedColumn
 from discreet.evaluation.comparison import first, indices, size
 from discreet.evaluation.privacy.outcomes import AttackContext
 
@@ -41,8 +41,7 @@ def _samples(context: AttackContext) -> tuple[slice, slice]:
 
 
 def _nudged(column: AlignedColumn) -> AlignedColumn:
-    real, made = np.split(column.values, [column.real_rows])
-    gaps = np.diff(np.unique(real[real != MISSING]))
+    gaps = np.diff(column.levels.values)
     if column.kind == "category" or len(gaps) == 0:
         return column
-    return replace(column, values=np.concatenate([real, made + _NUDGE * np.median(gaps)]))
+    return column.released_as(column.distinct + _NUDGE * np.median(gaps))

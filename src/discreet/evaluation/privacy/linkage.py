@@ -26,7 +26,9 @@ def linkability(context: AttackContext) -> list[MeasuredGap]:
     spaces = [context.space_of(known), context.space_of(rest)]
     eligible = context.is_rare_in(spaces[0]) & context.is_rare_in(spaces[1])
     rows = context.targets(eligible, TARGETS)
-    one, other = (space.nearest(rows, indices(context.comparison.synthetic), FEW).rows for space in spaces)
+    made, (narrower, wider) = indices(context.comparison.synthetic), sorted(spaces, key=lambda s: len(s.columns))
+    one = narrower.nearest(rows, made, FEW).rows
+    other = wider.nearest(rows, made, FEW, rivals=one).rows
     linked = (one[:, :, None] == other[:, None, :]).any(axis=(1, 2))
     outcomes = Outcomes.of(context, rows, linked, subgroup=context.is_small_part(eligible))
     return outcomes.as_guesses(listed(known) if context.options.knows == known else "half of the columns", known)
@@ -74,15 +76,14 @@ def _known_about(context: AttackContext, secret: str) -> tuple[str, ...]:
 
 def _is_telling(column: AlignedColumn, real: slice) -> Array:
     """A value that most people hold, such as no claim, can be guessed without the release."""
-    level = column.levels.of_row[real]
+    level = column.level(real)
     counts = np.bincount(level)
     return np.asarray(counts[level] <= 2 / 3 * len(level))
 
 
 def _is_right(column: AlignedColumn, rows: Array, guesses: Array) -> Array:
     """A number counts as guessed if few of the attacked people's values lie between it and the guess."""
-    level = column.levels.of_row
     if column.kind == "category":
-        return np.asarray(level[rows] == level[guesses])
-    ranks = ranks_of(level[np.concatenate([rows, guesses])])
+        return np.asarray(column.level(rows) == column.level(guesses))
+    ranks = ranks_of(column.level(np.concatenate([rows, guesses])))
     return np.asarray(np.abs(ranks[: len(rows)] - ranks[len(rows) :]) <= _CLOSE_IN_RANK)

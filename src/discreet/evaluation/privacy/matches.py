@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from itertools import chain
 
 import numpy as np
 from scipy.special import chdtr, chdtri
@@ -10,9 +11,9 @@ from discreet.evaluation.columns import Array
 from discreet.evaluation.comparison import Comparison, is_among, value_keys
 from discreet.evaluation.intervals import Bounds
 from discreet.evaluation.judging import MeasuredGap
-from discreet.evaluation.privacy.outcomes import AttackContext, Outcomes
+from discreet.evaluation.privacy.outcomes import FEW, AttackContext, Outcomes
 from discreet.model.interval import Interval
-from discreet.model.kernels import in_threads
+from discreet.model.numbering import number_keys
 
 _FEWEST_COLUMNS_FOR_A_PART = 3
 _FEWEST_EXPECTED = 5
@@ -32,14 +33,23 @@ def partial_matches(context: AttackContext) -> list[MeasuredGap]:
     comparison = context.comparison
     if len(comparison.columns) < _FEWEST_COLUMNS_FOR_A_PART:
         return []
-    keys, columns = comparison.keys, list(comparison.columns.values())
-
-    def without(place: int) -> tuple[Array, Array]:
-        rest = keys - value_keys(columns[place].values, place)
-        is_rare = context.is_rare(rest)
-        return is_rare, is_rare & is_released(comparison, rest)
-
-    eligible, found = np.any(in_threads(without, range(len(columns))), axis=0)
+    real, columns = comparison.real, list(comparison.columns.values())
+    eligible, found = np.zeros((2, real.stop), bool)
+    half = len(columns) // 2
+    first_half = comparison.row_keys(list(comparison.columns)[:half])
+    # Rows that differ in one column agree on the whole of the other half, which in a wide table leaves few to look at.
+    for places, agreed in ((range(half), comparison.keys - first_half), (range(half, len(columns)), first_half)):
+        is_matched = (comparison.holders(agreed[real], real) > 1) | is_released(comparison, agreed)
+        eligible |= ~is_matched
+        own = np.flatnonzero(is_matched)
+        made = real.stop + np.flatnonzero(is_among(agreed[comparison.synthetic], agreed[own]))
+        rows = np.concatenate([own, made])
+        keys = comparison.keys[rows]
+        for place in places if len(own) else ():
+            rest = keys - columns[place].look_up(value_keys(columns[place].distinct, place), rows)
+            holders, is_made = _holders_and_released(comparison, rest, own)
+            eligible[own] |= holders <= FEW
+            found[own] |= (holders <= FEW) & is_made
     return Outcomes.among(context, eligible, found).as_copies("all columns but one", list(comparison.columns))
 
 
@@ -48,15 +58,25 @@ def is_released(comparison: Comparison, keys: Array) -> Array:
     return is_among(keys[comparison.real], keys[comparison.synthetic])
 
 
+def _holders_and_released(comparison: Comparison, keys: Array, real: Array) -> tuple[Array, Array]:
+    """The holders of each `real` row's key, and whether it is released. Synthetic rows' `keys` come after theirs."""
+    groups, firsts = number_keys(keys)
+    own, is_made = groups[: len(real)], np.zeros(len(firsts), bool)
+    is_made[groups[len(real) :]] = True
+    return comparison.holders(own, real), is_made.take(own)
+
+
 def exact_counts(context: AttackContext) -> list[MeasuredGap]:
     """Counts that follow the training table's more closely than independent draws can.
 
     This is the only trace that a copy leaves when the columns are so coarse that nobody's row is rare.
     """
     comparison = context.comparison
-    cells = {(name,): bins for name, bins in comparison.each(lambda column: column.bins(_COUNTED_BINS)).items()}
-    every_column = {tuple(comparison.columns): np.unique(comparison.keys, return_inverse=True)[1]}
-    return [gap for names, each in (cells | every_column).items() for gap in _lacking_scatter(context, names, each)]
+    gaps = list(_lacking_scatter(context, tuple(comparison.columns), number_keys(comparison.keys)[0]))
+    if len(comparison.columns) == 1:
+        return gaps
+    found = comparison.each(lambda column: list(_lacking_scatter(context, (column.name,), column.bins(_COUNTED_BINS))))
+    return [*chain(*found.values()), *gaps]
 
 
 def _lacking_scatter(context: AttackContext, names: tuple[str, ...], cells: Array) -> Iterator[MeasuredGap]:

@@ -1,7 +1,6 @@
 """Membership inference: rank real people by how likely each is to have been in the training table."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
@@ -30,7 +29,7 @@ def by_distance(context: AttackContext) -> list[MeasuredGap]:
     rows = context.targets(context.stands_out, target_count(context))
     closest, distances = context.space.nearest(rows, indices(context.comparison.synthetic))
     apart = context.space.differences(rows, closest[:, 0])
-    blamed = _most_telling(context, rows, dict(zip(context.comparison.columns, apart, strict=True)))
+    blamed = _most_telling(context, rows, zip(context.comparison.columns, apart, strict=True))
     return _rankings(context, context.stands_out, rows, -distances[:, 0], blamed)
 
 
@@ -38,11 +37,18 @@ def by_rare_values(context: AttackContext, traces: dict[str, Traces]) -> list[Me
     """A member has a rare value that is released, or nearly, where chance would seldom put one."""
     if not traces:
         return []
-    eligible = np.any([trace.is_rare for trace in traces.values()], axis=0)
-    rows = np.flatnonzero(eligible)
-    surprise = {name: np.where(t.is_rare[rows], -np.log(t.chance[rows] + 1e-300), 0) for name, t in traces.items()}
-    scores = np.max(list(surprise.values()), axis=0)
-    return _rankings(context, eligible, rows, scores, _most_telling(context, rows, surprise))
+    scores = np.full(context.comparison.real.stop, -np.inf)
+    surprises = {name: -np.log(trace.chance + 1e-300) for name, trace in traces.items()}
+    for name, trace in traces.items():
+        scores[trace.rows] = np.maximum(scores[trace.rows], surprises[name])
+    eligible = np.isfinite(scores)
+    rows, place = np.flatnonzero(eligible), np.cumsum(eligible) - 1
+
+    def evidence() -> Iterator[tuple[str, Array]]:
+        for name, trace in traces.items():
+            yield name, np.bincount(place[trace.rows], surprises[name], len(rows))
+
+    return _rankings(context, eligible, rows, scores[rows], _most_telling(context, rows, evidence()))
 
 
 def by_density_ratio(context: AttackContext) -> list[MeasuredGap]:
@@ -52,8 +58,8 @@ def by_density_ratio(context: AttackContext) -> list[MeasuredGap]:
     """
     comparison = context.comparison
     shown = first(comparison.synthetic, MOST_ROWS)
-    columns = [_pooled_as_released(column, shown) for column in comparison.columns.values()]
-    binned, made = Binned.of(columns, slice(shown.stop)), indices(shown)
+    columns = [_pooled_as_released(column, shown.stop) for column in comparison.columns.values()]
+    binned, made = Binned.of(columns), indices(shown)
     rows = context.targets(context.stands_out, MOST_ROWS)
     halves = [comparison.person_ids[rows] % 2 == side for side in (0, 1)]
     if len(comparison.columns) < 2 or not all(half.any() for half in halves):
@@ -68,28 +74,28 @@ def by_density_ratio(context: AttackContext) -> list[MeasuredGap]:
     for half, scored in zip(halves, in_threads(score, halves), strict=True):
         scores[half] = scored
     by_column = zip(comparison.columns, np.ascontiguousarray(binned.bins.T), strict=True)
-    ratios = {name: _log_ratio(bins, made, rows) for name, bins in by_column}
+    ratios = ((name, _log_ratio(bins[shown], bins.take(rows))) for name, bins in by_column)
     return _rankings(context, context.stands_out, rows, scores, _most_telling(context, rows, ratios))
 
 
-def _pooled_as_released(column: AlignedColumn, synthetic: slice) -> AlignedColumn:
-    """Where a release has a label of its own, such as (other), the real labels that it lacks are given that one.
+def _pooled_as_released(column: AlignedColumn, rows: int) -> AlignedColumn:
+    """The first rows. Where a release has a label of its own, such as (other), real labels that it lacks get that one.
 
     Otherwise the trees would tell real rows by their label alone, and learn nothing else about them.
     """
-    if column.kind != "category":
-        return column
-    level = column.levels.of_row
-    is_released = np.bincount(level[synthetic], minlength=len(column.levels.values) + 3) > 0
-    if not is_released[-2]:
+    if rows < len(column.codes):
+        column = column.take(np.arange(rows), column.real_rows)
+    is_released = column.is_level_released
+    if column.kind != "category" or not is_released[-2]:
         return column
     is_released[-2:] = False, True
-    return replace(column, values=np.where(is_released[level], column.values, len(column.labels)))
+    return column.recoded(np.where(is_released[column.levels.of_code], column.distinct, len(column.labels)))
 
 
-def _log_ratio(bins: Array, made: Array, rows: Array) -> Array:
-    synthetic, real = (np.bincount(bins[part], minlength=256) + 1 for part in (made, rows))
-    return np.asarray(np.log(synthetic / real)[bins[rows]])
+def _log_ratio(made: Array, real: Array) -> Array:
+    """For each real row's bin."""
+    above, below = (np.bincount(bins, minlength=256) + 1 for bins in (made, real))
+    return np.asarray(np.log(above / below).take(real))
 
 
 def _rankings(
@@ -103,11 +109,11 @@ def _rankings(
     return rankings
 
 
-def _most_telling(context: AttackContext, rows: Array, evidence: Mapping[str, Array]) -> list[str]:
+def _most_telling(context: AttackContext, rows: Array, evidence: Iterable[tuple[str, Array]]) -> list[str]:
     """The columns whose evidence differs most between members and others."""
-    is_member = rows < context.comparison.train.stop
-    if is_member.all() or not is_member.any():
+    members = np.searchsorted(rows, context.comparison.train.stop)
+    if members in (0, len(rows)):
         return []
-    gaps = {name: abs(e[is_member].mean() - e[~is_member].mean()) / (e.std() + 1e-9) for name, e in evidence.items()}
+    gaps = {name: abs(e[:members].mean() - e[members:].mean()) / (e.std() + 1e-9) for name, e in evidence}
     ranked = sorted(gaps, key=gaps.__getitem__, reverse=True)[:_COLUMNS_BLAMED]
     return [name for name in ranked if gaps[name] >= gaps[ranked[0]] / 3]

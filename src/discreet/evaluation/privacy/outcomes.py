@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from discreet.evaluation.columns import Array
-from discreet.evaluation.comparison import Comparison, combined_keys, size
+from discreet.evaluation.comparison import Comparison, size
 from discreet.evaluation.intervals import auc_gap, rate_gap
 from discreet.evaluation.judging import MeasuredGap, PersonOutcomes, Statistic
 from discreet.evaluation.nearest import GowerSpace
@@ -50,7 +50,7 @@ class AttackContext:
         real = self.comparison.real
         oddness = np.zeros(real.stop)
         for column in self.comparison.columns.values():
-            level = column.levels.of_row[real]
+            level = column.level(real)
             share = np.bincount(level) / real.stop
             if column.kind != "category":
                 share = np.minimum(np.cumsum(share), np.cumsum(share[::-1])[::-1])
@@ -72,10 +72,12 @@ class AttackContext:
         return GowerSpace([self.comparison.columns[name] for name in names])
 
     def is_rare(self, keys: Array) -> Array:
-        return self.comparison.holders(keys, self.comparison.real) <= FEW
+        """For each real row. Their keys come first."""
+        real = self.comparison.real
+        return self.comparison.holders(keys[real], real) <= FEW
 
     def is_rare_in(self, space: GowerSpace) -> Array:
-        return self.is_rare(combined_keys(space.positions[:, self.comparison.real]))
+        return self.is_rare(space.keys(self.comparison.real))
 
     def targets(self, eligible: Array, most: int) -> Array:
         """The eligible real rows of a sample of people: at most `most` from each table.
@@ -108,15 +110,23 @@ class Outcomes:
 
     @classmethod
     def of(cls, context: AttackContext, rows: Array, outcomes: Array, *, subgroup: bool) -> "Outcomes":
-        starts = np.flatnonzero(np.diff(context.comparison.people[rows], prepend=-1))
-        best = np.maximum.reduceat(outcomes, starts)
-        is_member = rows[starts] < context.comparison.train.stop
-        return cls(context, best[is_member], best[~is_member], subgroup, context.comparison.person_ids[rows[starts]])
+        comparison = context.comparison
+        if comparison.real_people < comparison.real.stop:
+            starts = np.flatnonzero(np.diff(comparison.people[rows], prepend=-1))
+            rows, outcomes = rows[starts], np.maximum.reduceat(outcomes, starts)
+        members = np.searchsorted(rows, comparison.train.stop)
+        return cls(context, outcomes[:members], outcomes[members:], subgroup, comparison.person_ids.take(rows))
 
     @classmethod
     def among(cls, context: AttackContext, eligible: Array, outcomes: Array) -> "Outcomes":
         """Both arrays cover every real row."""
-        return cls.of(context, np.flatnonzero(eligible), outcomes[eligible], subgroup=context.is_small_part(eligible))
+        rows = np.flatnonzero(eligible)
+        return cls.of_all(context, rows, outcomes.take(rows))
+
+    @classmethod
+    def of_all(cls, context: AttackContext, rows: Array, outcomes: Array) -> "Outcomes":
+        """`rows` are all that the attack could aim at, and no sample of them."""
+        return cls.of(context, rows, outcomes, subgroup=context.is_small_part(rows))
 
     @property
     def can_be_tested(self) -> bool:

@@ -5,10 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from discreet.evaluation.columns import MISSING, AlignedColumn, Array
-from discreet.evaluation.comparison import Comparison
 from discreet.evaluation.copies.grids import spacing
 from discreet.evaluation.judging import MeasuredGap
-from discreet.evaluation.privacy.outcomes import AttackContext, Outcomes
+from discreet.evaluation.privacy.outcomes import FEW, AttackContext, Outcomes
 from discreet.model.kernels import in_threads
 
 _NEAR = 0.125
@@ -19,9 +18,10 @@ _SINGLE_PRECISION = 2.0**-23
 
 
 class Traces(NamedTuple):
-    """What the release shows of each real row's value in one column."""
+    """What the release shows of the rare values in one column."""
 
-    is_rare: Array
+    rows: Array
+    """The real rows that hold one."""
     distance: Array
     """To the nearest synthetic value, in units of the usual spacing there."""
     chance: Array
@@ -33,11 +33,12 @@ def find_traces(context: AttackContext) -> dict[str, Traces]:
     comparison = context.comparison
 
     def traces_in(column: AlignedColumn) -> Traces | None:
-        level = column.levels.of_row[comparison.real]
-        is_rare = context.is_rare(level) & (column.values[comparison.real] != MISSING)
-        if not is_rare.any():
+        level = column.level(comparison.real)
+        is_rare = comparison.count_holders(level, comparison.real, len(column.levels.values) + 3) <= FEW
+        is_rare[-1] = False  # missing is no value
+        if not len(rows := np.flatnonzero(is_rare.take(level))):
             return None
-        return Traces(is_rare, *(each.take(level - 1, mode="clip") for each in _closeness(column, comparison)))
+        return Traces(rows, *(each.take(level[rows] - 1, mode="clip") for each in _closeness(column)))
 
     columns = comparison.columns | comparison.identifiers
     found = zip(columns, in_threads(traces_in, columns.values()), strict=True)
@@ -48,7 +49,7 @@ def copied_values(context: AttackContext, traces: dict[str, Traces]) -> list[Mea
     return [
         measurement
         for name, trace in traces.items()
-        for measurement in Outcomes.among(context, trace.is_rare, trace.distance == 0).as_copies(name, [name])
+        for measurement in Outcomes.of_all(context, trace.rows, trace.distance == 0).as_copies(name, [name])
     ]
 
 
@@ -57,25 +58,24 @@ def near_copies(context: AttackContext, traces: dict[str, Traces]) -> list[Measu
     measurements = []
     for name, column in context.comparison.columns.items():
         if name in traces and column.kind != "category":
-            is_rare, distance, _ = traces[name]
-            outcomes = Outcomes.among(context, is_rare & (distance > 0), distance < _NEAR)
+            rows, distance, _ = traces[name]
+            outcomes = Outcomes.of_all(context, rows[distance > 0], distance[distance > 0] < _NEAR)
             measurements += outcomes.as_copies(name, [name])
     return measurements
 
 
-def _closeness(column: AlignedColumn, comparison: Comparison) -> tuple[Array, Array]:
+def _closeness(column: AlignedColumn) -> tuple[Array, Array]:
     """The distance and the chance of each distinct real value."""
     values, counts, _ = column.levels
-    made = column.values[comparison.synthetic]
-    made = made[made != MISSING]
-    padded = np.concatenate([[-np.inf], np.unique(made), [np.inf]])
+    made = column.made_counts[column.distinct != MISSING].sum()
+    padded = np.concatenate([[-np.inf], column.released, [np.inf]])
     after = np.searchsorted(padded, values)
     apart = np.minimum(padded[after] - values, values - padded[after - 1])
     if column.kind == "number":
         apart[apart <= _SINGLE_PRECISION * np.abs(values)] = 0
     if column.kind == "category" or len(values) < 2:
         return np.where(apart == 0, 0, np.inf), np.where(apart == 0, _CATEGORY_CHANCE, 1)
-    usual = spacing(column) * counts.sum() / max(len(made), 1)
+    usual = spacing(column) * counts.sum() / max(made, 1)
     # On a grid, such as whole numbers, an exact match is no more telling than half a step.
     step = np.diff(values).min()
     return apart / usual, -np.expm1(-2 * np.maximum(apart, step / 2) / usual)

@@ -13,6 +13,7 @@ from discreet.evaluation.link_functions import mean_and_slope
 from discreet.evaluation.utility.glm import DesignMatrix, fit_glm
 from discreet.evaluation.utility.pricing import Ratio
 from discreet.model.interval import Interval
+from discreet.model.kernels import in_threads
 from discreet.model.recodings import FEWEST_PEOPLE_TO_NAME
 
 
@@ -44,18 +45,20 @@ def rating_factors(
     amounts, exposure = amounts * weights, exposure * weights
     if not all(amounts[rows].sum() > 0 for rows in (train, made, test)):
         return ()
-    matrix, people = DesignMatrix.of(columns, comparison).matrix, comparison.people
-    flat, fitted = [], []
-    for rows in (train, made):
-        fit = fit_glm(matrix[rows], np.maximum(amounts[rows], 0), "log", people[rows], np.log(exposure[rows]))
-        flat.append((rows, exposure[rows] * amounts[rows].sum() / exposure[rows].sum()))
-        fitted.append((test, exposure[test] * mean_and_slope("log", matrix[test] @ fit.coefficients)[0]))
+    design, people = DesignMatrix.of(columns, comparison), comparison.people
+    tested = design.take(test)
 
+    def expected_of_holdout(rows: Array) -> tuple[Array, Array]:
+        fit = fit_glm(design.take(rows), np.maximum(amounts[rows], 0), "log", np.log(exposure[rows]))
+        return test, exposure[test] * mean_and_slope("log", tested @ fit.coefficients)[0]
+
+    flat = [(rows, exposure[rows] * amounts[rows].sum() / exposure[rows].sum()) for rows in (train, made)]
+    fitted = in_threads(expected_of_holdout, (train, made))
     factors = []
     for column in columns:
-        of_row, labels = rating_groups(column, comparison)
+        of_code, labels = rating_groups(column, comparison)
         ratios = [
-            _by_group(of_row[rows], len(labels), amounts[rows], expected, people[rows])
+            _by_group(column.look_up(of_code, rows), len(labels), amounts[rows], expected, people[rows])
             for rows, expected in (*flat, *fitted)
         ]
         levels = tuple(FactorLevel(*level) for level in zip(labels, *ratios, strict=True) if level[1] is not None)

@@ -28,7 +28,7 @@ class ClaimsExperience(NamedTuple):
             column = comparison.columns[name]
             if column.kind != "number":
                 raise InputError(f'"{name}" must hold numbers to serve as exposure, claims or cost.', where=name)
-            return np.where(column.values == MISSING, 0, column.values)
+            return column.look_up(np.where(column.distinct == MISSING, 0, column.distinct))
 
         exposure = amounts(options.exposure) if options.exposure else np.ones(len(comparison.people))
         return cls(exposure, *(amounts(name) if name else None for name in (options.claims, options.cost)))

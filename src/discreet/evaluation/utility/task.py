@@ -41,8 +41,8 @@ class FeatureChoice(NamedTuple):
 
 def task_for(column: AlignedColumn) -> PredictionTask:
     """Where most people have nothing, as with claims, models are scored on who has any."""
-    values, counts, level = column.levels
-    is_missing = column.values == MISSING
+    (values, counts, _), level, of_row = column.levels, column.level(), column.values()
+    is_missing = of_row == MISSING
     if len(values) < 2:
         raise InputError(
             f'The target "{column.name}" never varies.',
@@ -50,15 +50,15 @@ def task_for(column: AlignedColumn) -> PredictionTask:
             where=column.name,
         )
     if column.kind == "category" or len(values) == 2:
-        has_it = level != counts.argmax() + 1 if column.kind == "category" else column.values > values.mean()
+        has_it = level != counts.argmax() + 1 if column.kind == "category" else of_row > values.mean()
         return PredictionTask(column.name, "binary", "logit", np.where(is_missing, MISSING, has_it), has_it)
     is_count = values[0] >= 0 and values[-1] <= _LARGEST_COUNT and bool((values == np.rint(values)).all())
     is_mostly_zero = values[0] == 0 and counts[0] > counts.sum() / 2
-    grades = column.values > 0 if is_mostly_zero else column.bins(_GRADES)
+    grades = of_row > 0 if is_mostly_zero else column.bins(_GRADES)
     kind: TargetKind = "count" if is_count else "continuous"
     if is_count or is_mostly_zero or column.is_skewed:
-        return PredictionTask(column.name, kind, "log", np.maximum(column.values, 0), grades)
-    return PredictionTask(column.name, kind, "identity", column.values, grades)
+        return PredictionTask(column.name, kind, "log", np.maximum(of_row, 0), grades)
+    return PredictionTask(column.name, kind, "identity", of_row, grades)
 
 
 def choose_features(comparison: Comparison, options: EvaluationOptions, target: AlignedColumn) -> FeatureChoice:
@@ -87,13 +87,15 @@ def _gives_away(column: AlignedColumn, target: AlignedColumn, train: slice) -> b
 
 def _follows_an_event(column: AlignedColumn, target: AlignedColumn, train: slice) -> bool:
     """As a claim's cost, or the cause of a termination: it has something to say only where something happened."""
-    values, level = column.values[train], column.levels.of_row[train]
-    is_filled = (values != MISSING) & ((values != 0) | (column.kind == "category"))
-    outcome = target.levels.of_row[train]
+    is_filled = column.look_up(
+        (column.distinct != MISSING) & ((column.distinct != 0) | (column.kind == "category")), train
+    )
     if column.kind == "category" and is_filled.all():
+        level = column.level(train)
         is_filled = level != np.bincount(level).argmax()
     if is_filled.all() or not is_filled.any():
         return False
+    outcome = target.level(train)
     is_stated = outcome == outcome[is_filled][0]
     if (
         is_stated[is_filled].all()
@@ -110,7 +112,8 @@ def _follows_an_event(column: AlignedColumn, target: AlignedColumn, train: slice
 
 def _crossed(down: Array, across: Array) -> Array:
     """The rows in each pair of bins that are used."""
-    counts = np.bincount(down.astype(np.int64) * 256 + across, minlength=256**2).reshape(256, 256)
+    height, width = int(down.max()) + 1, int(across.max()) + 1
+    counts = np.bincount(down.astype(np.uint16) * width + across, minlength=height * width).reshape(height, width)
     return np.asarray(counts[counts.any(axis=1)][:, counts.any(axis=0)], float)
 
 

@@ -13,7 +13,7 @@ from discreet.evaluation.concordance import concordance
 from discreet.evaluation.intervals import error_by_person, error_of, normal_bounds, usual_interval
 from discreet.evaluation.judging import MeasuredGap
 from discreet.evaluation.options import EvaluationOptions
-from discreet.evaluation.utility.glm import DesignMatrix, GlmFit, fit_glm
+from discreet.evaluation.utility.glm import DesignMatrix, fit_glm, standard_errors
 from discreet.evaluation.utility.task import PredictionTask, TargetKind
 from discreet.model.interval import Interval
 from discreet.model.kernels import in_threads
@@ -66,20 +66,21 @@ def predict(comparison: Comparison, task: PredictionTask, features: Sequence[Ali
         return None
     training_sets, people = (train[:count], made[:count]), comparison.people
     design, binned = DesignMatrix.of(features, comparison), Binned.of(features)
-    fits = [
-        fit_glm(design.matrix[rows], task.values[rows], task.link, people[rows], weights=weights_of(rows))
-        for rows in training_sets
-    ]
-    scores = {
-        "a GLM": [design.matrix[test] @ fit.coefficients for fit in fits],
-        "boosted trees": in_threads(
-            lambda rows: boosted_scores(
-                binned.take(rows, test), task.values[rows], task.link, _BOOSTING, weights_of(rows)
-            ),
-            training_sets,
-        ),
-    }
-    coefficients = _coefficients(design.terms, *fits)
+    tested = design.take(test)
+
+    def learn(rows: Array) -> tuple[list[Interval], Array, Array]:
+        """The GLM's coefficients, and each model's scores of the holdout."""
+        matrix, target, weights = design.take(rows), task.values[rows], weights_of(rows)
+        fit = fit_glm(matrix, target, task.link, weights=weights)
+        terms = list(map(usual_interval, fit.coefficients[1:], standard_errors(fit, matrix, people[rows])[1:]))
+        trees = boosted_scores(binned.take(rows, test), target, task.link, _BOOSTING, weights)
+        return terms, tested @ fit.coefficients, trees
+
+    terms, *pairs = zip(*in_threads(learn, training_sets), strict=True)
+    scores = dict(zip(("a GLM", "boosted trees"), pairs, strict=True))
+    coefficients = tuple(
+        Coefficient(term, a, b, _overlap(a, b)) for term, a, b in zip(design.terms, *terms, strict=True)
+    )
     overlaps = [c.overlap for c in coefficients if c.overlap is not None]
     return Prediction(
         task.name,
@@ -129,11 +130,6 @@ def _compare(name: str, grades: Array, scores: Sequence[Array], people: Array, w
         usual_interval(made, error_by_person(made_influence, people)),
         usual_interval(real - made, error_by_person(real_influence - made_influence, people)),
     )
-
-
-def _coefficients(terms: Sequence[str], real: GlmFit, made: GlmFit) -> tuple[Coefficient, ...]:
-    intervals = (map(usual_interval, fit.coefficients[1:], fit.errors[1:]) for fit in (real, made))
-    return tuple(Coefficient(term, a, b, _overlap(a, b)) for term, a, b in zip(terms, *intervals, strict=True))
 
 
 def _overlap(a: Interval, b: Interval) -> float | None:
