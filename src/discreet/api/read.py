@@ -19,4 +19,4 @@ def read(path: PathLike, **reading: Unpack[ReadOptions]) -> pl.DataFrame:
             strftime format for each column), `missing` (more codes for missing) and `as_text` (columns to keep as
             spelt).
     """
-    return open_table(path, **reading).collect()
+    return open_table(path, whole=True, **reading).collect()

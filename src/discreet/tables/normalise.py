@@ -26,7 +26,8 @@ _CLOCK_FIELD = "%[-_0]?[HIklTRrXcs+]"
 
 def normalise(table: Table, options: ReadOptions) -> Table:
     _check_names(table)
-    table = _with_plain_types(table)
+    if not table.untyped:
+        table = _with_plain_types(table)
     if codes := missing_codes(options):
         table = _without_codes(table, codes)
     if names := _present(table, text_columns(options), "as_text"):

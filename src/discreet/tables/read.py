@@ -15,7 +15,7 @@ from discreet.model.errors import DiscreetError, InputError, did_you_mean
 from discreet.model.files import user_path
 from discreet.model.progress import announce
 from discreet.tables.cells.strays import coerce_numeric
-from discreet.tables.formats import format_of
+from discreet.tables.formats import TEXT, format_of
 from discreet.tables.normalise import normalise
 from discreet.tables.notes import Loaded
 from discreet.tables.options import ReadOptions, alike, check_options
@@ -26,11 +26,17 @@ Data = Any
 
 
 def open_table(
-    data: Data, columns: Iterable[str | None] = (), *, numeric: Iterable[str] = (), **reading: Unpack[ReadOptions]
+    data: Data,
+    columns: Iterable[str | None] = (),
+    *,
+    numeric: Iterable[str] = (),
+    whole: bool = False,
+    **reading: Unpack[ReadOptions],
 ) -> Table:
     """A table that has rows and the named columns, and in which NaN is missing.
 
     In a column named in `numeric`, a stray cell among numbers is missing, and does not make the column text.
+    `whole` says that every row and column will be collected, for which a CSV is read faster.
     """
     check_options(reading)
     if isinstance(data, Table):
@@ -38,7 +44,7 @@ def open_table(
     if is_address(data):
         table = _query(data)
     else:
-        table = _load(user_path(data), reading) if isinstance(data, str | os.PathLike) else _adopt(data)
+        table = _load(user_path(data), reading, whole) if isinstance(data, str | os.PathLike) else _adopt(data)
     table = _with_numbers(normalise(replace(table, reading=reading), reading), numeric).requiring(columns)
     if not table.columns or table.row_count == 0:
         raise InputError(f"{table.name} has no rows.")
@@ -52,12 +58,13 @@ def _with_numbers(table: Table, names: Iterable[str]) -> Table:
     return table
 
 
-def _load(path: Path, options: ReadOptions) -> Table:
+def _load(path: Path, options: ReadOptions, whole: bool) -> Table:
     try:
         _check_file(path)
         kind = format_of(path)
         announce(f"Reading {path.name}")
-        loaded = kind.load().read(path, options)
+        read = kind.load().read
+        loaded = read(path, options, whole=whole) if kind == TEXT else read(path, options)
         loaded.rows.collect_schema()
         return _table(loaded, "polars", path)
     except DiscreetError:

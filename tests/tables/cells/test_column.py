@@ -171,8 +171,8 @@ def test_the_quick_way_with_numbers_agrees_with_the_careful_one(saved, monkeypat
     ]
     spelt = [columns[0], [str(value).replace(".", ",") for value in columns[1]], columns[2]]
     quick = [read(saved(column))["Value"] for column in spelt]
-    assert all(numbers.plain_kind(pl.Series(each).cast(pl.String)) for each in spelt)
-    monkeypatch.setattr(numbers, "plain_kind", lambda cells: None)
+    assert all(numbers.find_plain(pl.Series(each).cast(pl.String), False, []) for each in spelt)
+    monkeypatch.setattr(numbers, "_kinds_of", lambda spelling: [])
     for column, cells, values in zip(columns, spelt, quick, strict=True):
         assert read(saved(cells))["Value"].to_list() == values.to_list() == column.tolist()
 

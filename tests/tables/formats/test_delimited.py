@@ -156,3 +156,7 @@ def test_a_quote_within_a_name_hides_no_delimiter(saved):
 def test_a_name_that_is_a_pattern_is_refused_as_such(saved, name):
     with pytest.raises(InputError, match="takes for a pattern"):
         read(saved(CLEAN.replace("Age", name)))
+
+
+def test_in_a_file_of_one_column_a_blank_line_is_a_missing_value(saved):
+    assert read(saved('Zone\nA\n\n""\nB\n'), as_text="Zone")["Zone"].to_list() == ["A", None, None, "B"]

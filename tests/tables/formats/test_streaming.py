@@ -7,9 +7,9 @@ import polars as pl
 import pytest
 
 from discreet import InputError, read
-from discreet.tables.cells import numbers, store, survey
+from discreet.tables.cells import dates, numbers, parts, store, survey
 from discreet.tables.formats import delimited
-from discreet.tables.formats.text import pieces
+from discreet.tables.formats.text import outline, parsing, pieces
 from discreet.tables.notes import joined
 from discreet.tables.read import open_table
 from discreet.tables.row_by_row import read_row_by_row
@@ -87,20 +87,26 @@ def few_values(monkeypatch):
 
 
 @contextmanager
-def streaming(piece_bytes=400, held_bytes=1500, compressed_bytes=0, compiled=True):
+def streaming(piece_bytes=400, held_bytes=1500, compressed_bytes=0, packed=True):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(pieces, "PIECE_BYTES", piece_bytes)
         patch.setattr(store, "HELD_BYTES", held_bytes)
         patch.setattr(store, "COMPRESSED_BYTES", compressed_bytes)
+        patch.setattr(outline, "_WINDOW", 50)
+        patch.setattr(parts, "DISTINCT_RUN", 3)
+        patch.setattr(survey, "DISTINCT_RUN", 3)
         patch.setattr(survey, "ALL_SPELLINGS", 12)
-        patch.setattr(delimited, "COMPILED_BYTES", 0 if compiled else 10**9)
+        patch.setattr(delimited, "SMALL_BYTES", 0 if packed else 10**9)
         yield
 
 
 @contextmanager
 def carefully():
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(numbers, "plain_kind", lambda spellings: None)
+        for module, shortcut in [(numbers, "find_plain"), (numbers, "few_plain"), (dates, "are_iso_days")]:
+            patch.setattr(module, shortcut, lambda *_: None)
+        patch.setattr(survey, "are_words", lambda *_: False)
+        patch.setattr(parsing, "outline_of", lambda *_: None)
         yield
 
 
@@ -110,9 +116,7 @@ def test_a_streamed_file_reads_as_it_does_whole_and_with_no_shortcut(tmp_path, s
     (path := tmp_path / "rows.csv").write_bytes(contents)
     with carefully():
         expected = outcome(path, options)
-    with streaming(
-        held_bytes=[0, 1500, 10**9][seed % 3], compressed_bytes=[10**9, 12_000][seed % 2], compiled=seed % 4
-    ):
+    with streaming(held_bytes=[0, 1500, 10**9][seed % 3], compressed_bytes=[10**9, 12_000][seed % 2], packed=seed % 4):
         assert outcome(path, options) == expected
 
 

@@ -1,6 +1,6 @@
 """One column's type, decided on all its cells. The work is done once for each distinct spelling."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import NamedTuple
@@ -17,6 +17,13 @@ from discreet.tables.options import DateOrder, DecimalMark
 _OUR_LABELS = "^(up to|over|from) -?[0-9]"
 _LETTERED_CODE = "^[A-Za-z][A-Za-z-]*[0-9][A-Za-z0-9-]*$"
 _TRUTHS = ("true", "false")
+# Latin letters with their accents on, which tidying leaves as they are.
+_WORDS = "[A-Za-zÀ-ɏ](?:[ -~À-ɏ]*[!-~À-ɏ])?"
+_SPECIAL = "(?i:{})|(?:{}).*".format(
+    "|".join(sorted(word for word in (*words.MISSING_AMONG_VALUES, *_TRUTHS) if word[0].isalpha())),
+    f"{dates.LOOKS_LIKE_A_DATE}|{numbers.LOOKS_LIKE_A_NUMBER}",
+)
+_DIGITS = "-?[0-9][0-9.,:-]*"
 
 Reader = Callable[[pl.Series], pl.Series]
 """Gives the value of each spelling."""
@@ -44,8 +51,12 @@ class TextColumn:
     """For a message: the first row that holds one of some spellings, counted from 1, and how many rows do."""
     is_literal: words.IsLiteral
     missing: list[str]
+    is_words: bool = False
+    """Whether `are_words` holds for all its cells, even those that `spellings` leaves out."""
 
     def typed(self, mark: DecimalMark | None, order: DateOrder | None) -> TypedColumn:
+        if self.is_words:
+            return TypedColumn(as_words, Notes(remark=self._lookalikes(self.spellings)))
         present = self._present
         if present.is_empty():
             return self._as_text()
@@ -53,9 +64,12 @@ class TextColumn:
             return TypedColumn(self._reader(_truths(present), _truths))
         if ":" in present[0] and (times := dates.parse_times(present)) is not None:
             return TypedColumn(self._reader(times, dates.parse_times), traits=lambda each: [each.is_not_null()])
-        if (kind := numbers.plain_kind(present)) and (plain := numbers.as_plain(present, kind)) is not None:
+        if found := numbers.few_plain(present):
+            kind, plain = found
             read = self._reader(plain, partial(_numbers, "", "." if kind == "whole" else kind))
             return TypedColumn(read, traits=partial(numbers.traits, unit=""), mark=None if kind == "whole" else kind)
+        if dates.are_iso_days(present) and not order and not (days := _days("dmy", present)).has_nulls():
+            return TypedColumn(self._reader(days, partial(_days, "dmy")), traits=dates.traits)
         if self._mostly(dates.LOOKS_LIKE_A_DATE) and (typed := self._as_dates(order)):
             return typed._replace(traits=dates.traits)
         if self._mostly(numbers.LOOKS_LIKE_A_NUMBER) and (typed := self._as_numbers(mark)):
@@ -86,7 +100,8 @@ class TextColumn:
     @cached_property
     def _present(self) -> pl.Series:
         """The spellings that must all be numbers, or all dates, for the column to be so."""
-        return self._tidy.filter(self._is_value)
+        is_bare = not self.missing and words.all_match(self.spellings, _DIGITS)
+        return self.spellings if is_bare else self._tidy.filter(self._is_value)
 
     def _spread(self, values: pl.Series) -> pl.Series:
         """From a value for each of `_present` to one for each spelling."""
@@ -159,7 +174,7 @@ class TextColumn:
                 return self._as_text(error=error)
         last = dates.latest_short_year()
         remark = f'"{name}" has years of two digits, which are read as {last - 99} to {last}.'
-        read = self._reader(values, lambda spellings: dates.readings(spellings)[used])
+        read = self._reader(values, partial(_days, used))
         return TypedColumn(read, Notes(remark=remark if dates.have_short_years(self._present) else ""))
 
     def _partly_parsed(self, values: pl.Series, kind: str) -> TypedColumn | None:
@@ -185,14 +200,32 @@ class TextColumn:
             text = text.set(text.is_in(missing), None)
             found = f'In "{name}", {listed(sorted(set(missing)))} is read as missing.'
             remarks.append(Remedy("{} If that is a category, give {}.", found, Option("as_text", [name])))
-        if len(text) <= numbers.FEW_VALUES and words.have_lookalikes(text):
-            remarks.append(f'"{name}" has values that differ only in letter case or punctuation. They stay apart.')
+        remarks.append(self._lookalikes(text))
 
         def read(spellings: pl.Series) -> pl.Series:
             return text if spellings.equals(self.spellings) else replace(self, spellings=spellings, missing=codes)._tidy
 
         codes = [*self.missing, *missing]
         return TypedColumn(read, Notes(remark=joined(*remarks), read_error=error))
+
+    def _lookalikes(self, text: pl.Series) -> str:
+        found = len(text) <= numbers.FEW_VALUES and words.have_lookalikes(text)
+        return f'"{self.name}" has values that differ only in letter case or punctuation. They stay apart.' * found
+
+
+def are_words(spellings: pl.Series, missing: Sequence[str]) -> bool:
+    """Whether each is text just as it stands: tidy, and like no number, date, truth or code for missing."""
+    if not words.all_match(spellings, _WORDS) or words.any_match(spellings, _SPECIAL):
+        return False
+    return not (missing and spellings.is_in(missing).any())
+
+
+def as_words(spellings: pl.Series) -> pl.Series:
+    return spellings
+
+
+def _days(order: DateOrder, spellings: pl.Series) -> pl.Series:
+    return dates.readings(spellings)[order]
 
 
 def _truths(spellings: pl.Series) -> pl.Series:

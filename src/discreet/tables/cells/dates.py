@@ -6,12 +6,14 @@ from itertools import combinations
 
 import polars as pl
 
+from discreet.tables.cells.words import all_match
 from discreet.tables.options import DateOrder
 
 _CLOCK = r"[0-9]{1,2}:[0-9]{2}(?::[0-9]{2}(?:\.[0-9]+)?)?(?: ?[AaPp][Mm])?"
 _PARTS = rf"^(?<day>.*?)(?:(?:[T :]|, )(?<clock>{_CLOCK}) ?(?<zone>Z|UTC|[+-][0-9]{{2}}(?::?[0-9]{{2}})?)?)?$"
 _ZONED = rf"{_CLOCK} ?(Z|UTC|[+-][0-9:]+)$"
 _ISO_MOMENT = r"^[0-9]{4}-[0-9]{2}-[0-9]{2}[T ][0-9]{2}:[0-9]{2}:[0-9]{2}(\.[0-9]+)?$"
+_ISO_DAY = "[0-9]{4}-[0-9]{2}-[0-9]{2}"
 _CLOCK_FORMATS = ("%H:%M:%S%.f", "%H:%M", "%I:%M:%S%p", "%I:%M%p")
 LOOKS_LIKE_A_DATE = (
     r"^[0-9]{1,4}[-/.][0-9]{1,2}[-/.][0-9]"
@@ -34,6 +36,10 @@ def parse_times(spellings: pl.Series) -> pl.Series | None:
     return None if times.has_nulls() else times
 
 
+def are_iso_days(spellings: pl.Series) -> bool:
+    return all_match(spellings, _ISO_DAY)
+
+
 def have_short_years(spellings: pl.Series) -> bool:
     return spellings.str.contains(_SHORT_YEAR).any()
 
@@ -44,6 +50,8 @@ def latest_short_year() -> int:
 
 def readings(spellings: pl.Series) -> dict[DateOrder, pl.Series]:
     """The dates in each order, null where a spelling is none. Moments with an offset become UTC."""
+    if are_iso_days(spellings):
+        return dict.fromkeys(_NUMERIC, spellings.str.to_date("%Y-%m-%d", strict=False))
     if spellings.str.contains(_ISO_MOMENT).all():
         moments = spellings.str.replace("T", " ", literal=True).str.to_datetime("%Y-%m-%d %H:%M:%S%.f", strict=False)
         return dict.fromkeys(_NUMERIC, moments if (moments.dt.time() != time()).any() else moments.dt.date())

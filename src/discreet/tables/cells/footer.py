@@ -11,7 +11,6 @@ from discreet.model.progress import notify
 from discreet.model.wording import counted
 from discreet.tables.cells import numbers, words
 from discreet.tables.cells.layout import is_filled
-from discreet.tables.cells.parts import Spelt
 from discreet.tables.cells.store import CellStore
 
 _MOST_FOOTNOTES = 10
@@ -75,21 +74,21 @@ class _UpperRows:
         row = self.cells.last.row(self.count - self.cells.rows - 1 - back)
         return {column: row[column] for column in self.columns if is_filled(row[column])}
 
-    def _blocks(self, columns: Collection[int]) -> Iterator[dict[int, Spelt]]:
+    def _blocks(self, columns: Collection[int]) -> Iterator[dict[int, pl.Series]]:
         left = self.count
         for rows, parts in zip(self.cells.sizes, self.cells.spelt(columns), strict=True):
-            yield {column: part._replace(codes=part.codes.head(left)) for column, part in parts.items()}
+            yield {column: part.text().head(left) for column, part in parts.items()}
             left = max(left - rows, 0)
 
     def _recurs(self, column: int, cell: str) -> bool:
         if (self._last(column) == cell).sum() > 1:
             return True
-        return sum(int((parts[column].text() == cell).sum()) for parts in self._blocks([column])) > 1
+        return sum(int((parts[column] == cell).sum()) for parts in self._blocks([column])) > 1
 
     def _gapless(self, columns: Collection[int]) -> set[int]:
         gapless = {column for column in columns if not self._last(column).has_nulls()}
         for parts in self._blocks(list(gapless)):
-            gapless -= {column for column, part in parts.items() if part.codes.has_nulls()}
+            gapless -= {column for column, part in parts.items() if part.has_nulls()}
             if not gapless:
                 break
         return gapless
@@ -97,9 +96,7 @@ class _UpperRows:
     def _adds_up_to(self, column: int, total: str) -> bool:
         goal = _amounts(pl.Series([total]))
         sums = pl.concat(
-            _amounts(parts[column].spellings)
-            .select(pl.all().gather(parts[column].codes))
-            .select(pl.all().sum(), (pl.all() != 0).sum().name.suffix(" terms"))
+            _amounts(parts[column]).select(pl.all().sum(), (pl.all() != 0).sum().name.suffix(" terms"))
             for parts in self._blocks([column])
         ).sum()
         return any(

@@ -6,24 +6,27 @@ from itertools import accumulate
 
 import polars as pl
 
-from discreet.tables.cells.column import Reader
-from discreet.tables.cells.parts import Part, Spelt, narrowed, places_in
+from discreet.tables.cells import numbers
+from discreet.tables.cells.column import Reader, as_words
+from discreet.tables.cells.parts import Part, Spelt, places_in
 from discreet.tables.cells.store import CellStore
 from discreet.tables.engines.streams import streamed
 
 _SPELLINGS_AT_ONCE = 250_000
-_SMALL_CELLS = 5_000_000
 
 
 def lazy_rows(cells: CellStore, columns: Mapping[str, int], readers: Mapping[int, Reader]) -> pl.LazyFrame:
     """`columns` gives each name its position. Those with no reader are plain numbers."""
     kinds = {position: None if position in readers else cells.plain[position] for position in columns.values()}
+    if not cells.is_packed:
+        whole = (_whole(cells.held[n], readers.get(n)).alias(name) for name, n in columns.items())
+        return pl.DataFrame(list(whole)).lazy()
 
     def compact_column(name: str) -> tuple[pl.Series, pl.Expr]:
         """With what gives it its full size."""
         if kind := kinds[position := columns[name]]:
-            numbers = [part for part in cells.held[position] if isinstance(part, pl.Series)]
-            return _joined(numbers).alias(name), pl.col(name).cast(_plain_type(kind))
+            plain = [part for part in cells.held[position] if isinstance(part, pl.Series)]
+            return _joined(plain).alias(name), pl.col(name).cast(numbers.type_of(kind))
         values, codes = _coded([parts[position] for parts in cells.spelt([position])], readers[position])
         return codes.alias(name), pl.col(name).map_batches(values.gather, values.dtype, is_elementwise=True)
 
@@ -31,7 +34,7 @@ def lazy_rows(cells: CellStore, columns: Mapping[str, int], readers: Mapping[int
         if name in held:
             return compact[name].dtype
         kind = kinds[columns[name]]
-        return _plain_type(kind) if kind else readers[columns[name]](pl.Series(dtype=pl.String)).dtype
+        return numbers.type_of(kind) if kind else readers[columns[name]](pl.Series(dtype=pl.String)).dtype
 
     held = dict.fromkeys(name for name, position in columns.items() if position in cells.held)
     with ThreadPoolExecutor(pl.thread_pool_size()) as pool:
@@ -54,19 +57,22 @@ def lazy_rows(cells: CellStore, columns: Mapping[str, int], readers: Mapping[int
 
     if len(held) < len(columns):
         return streamed(chunks, schema).with_columns(widened).select(list(columns))
-    rows = compact.lazy().with_columns(widened)
-    return rows.collect().lazy() if cells.rows * len(columns) <= _SMALL_CELLS else rows
+    return compact.lazy().with_columns(widened)
 
 
-def _plain_type(kind: str) -> pl.DataType:
-    return pl.Int64() if kind == "whole" else pl.Float64()
+def _whole(parts: Sequence[Part], read: Reader | None) -> pl.Series:
+    texts = [part for part in parts if isinstance(part, Spelt)]
+    if len(texts) > 1 and read and read is not as_words:
+        values, codes = _coded(texts, read)
+        return values.gather(codes)
+    return _values(parts[0], read) if len(parts) == 1 else pl.concat((_values(p, read) for p in parts), rechunk=False)
 
 
 def _values(part: Part, read: Reader | None) -> pl.Series:
     if isinstance(part, pl.Series):
         return part
     assert read is not None
-    return read(part.spellings).gather(part.codes)
+    return part.spread(read(part.spellings))
 
 
 def _joined(parts: Sequence[pl.Series]) -> pl.Series:
@@ -78,15 +84,15 @@ def _joined(parts: Sequence[pl.Series]) -> pl.Series:
 def _coded(parts: Sequence[Spelt], read: Reader) -> tuple[pl.Series, pl.Series]:
     """The column's values, and each row's index among them."""
     if len(parts) == 1:
-        return read(parts[0].spellings), parts[0].codes
+        return read(parts[0].spellings), parts[0].codes()
     spellings = pl.concat(part.spellings for part in parts)
-    if 2 * len(spellings) < sum(len(part.codes) for part in parts):
+    if 2 * len(spellings) < sum(len(part.cells) for part in parts):
         distinct = spellings.unique(maintain_order=True)
-        places = narrowed(places_in(distinct, spellings))
+        places = places_in(distinct, spellings)
     else:
         distinct, places = spellings, pl.int_range(len(spellings), dtype=pl.Int32, eager=True)
     starts = range(0, max(len(distinct), 1), _SPELLINGS_AT_ONCE)
     values = pl.concat((read(distinct.slice(start, _SPELLINGS_AT_ONCE)) for start in starts), rechunk=True)
     ends = list(accumulate(len(part.spellings) for part in parts))
-    codes = (places[end - len(own) : end].gather(codes) for end, (own, codes) in zip(ends, parts, strict=True))
+    codes = (part.spread(places[end - len(part.spellings) : end]) for end, part in zip(ends, parts, strict=True))
     return values, pl.concat(codes, rechunk=False)

@@ -1,7 +1,6 @@
 """The cells below a header become a table."""
 
-from collections.abc import Callable, Collection, Iterable, Mapping
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import accumulate
@@ -10,11 +9,10 @@ import polars as pl
 
 from discreet.model.errors import InputError
 from discreet.tables.cells import layout, numbers, words
-from discreet.tables.cells.column import Reader, TextColumn, TypedColumn
+from discreet.tables.cells.column import Reader, TextColumn, TypedColumn, as_words
 from discreet.tables.cells.fields import undefused
 from discreet.tables.cells.footer import count_footer_rows
 from discreet.tables.cells.frame import lazy_rows
-from discreet.tables.cells.header import Row
 from discreet.tables.cells.parts import BlockReader
 from discreet.tables.cells.store import CellStore
 from discreet.tables.cells.survey import locate, survey
@@ -25,7 +23,7 @@ from discreet.tables.options import DecimalMark, ReadOptions, alike, missing_cod
 @dataclass(frozen=True, repr=False)
 class CellGrid:
     source: str
-    header: Row
+    header: Sequence[str | None]
     header_row: int
     """Counted from 1."""
     blocks: Callable[[], Iterable[BlockReader]]
@@ -37,6 +35,8 @@ class CellGrid:
     """The positions of columns that the file declares to be text."""
     stored_numbers: Collection[int] = ()
     """The positions of columns that the file holds as numbers, spelt here with a point."""
+    is_packed: bool = False
+    """See `CellStore`."""
 
 
 def load_grid(grid: CellGrid, options: ReadOptions) -> Loaded:
@@ -44,7 +44,7 @@ def load_grid(grid: CellGrid, options: ReadOptions) -> Loaded:
     names = layout.column_names(header, grid.source)
     asked = [*text_columns(options), *(options.get("date_format") or {})]
     spelt = {*grid.text, *(names.index(found) for name in asked for found in alike(name, names))}
-    cells = CellStore(grid.blocks, len(names), spelt, missing_codes(options))
+    cells = CellStore(grid.blocks, len(names), spelt, missing_codes(options), grid.is_packed)
     unnamed = {position for position, given in enumerate(header) if not layout.is_filled(given)}
     blank = _blank(cells, unnamed)
     columns = {name: position for position, name in enumerate(names) if position not in blank}
@@ -52,7 +52,7 @@ def load_grid(grid: CellGrid, options: ReadOptions) -> Loaded:
         starts, rows = accumulate([0, *cells.sizes]), cells.rows - footer
         sizes = [min(size, rows - start) for start, size in zip(starts, cells.sizes, strict=False) if start < rows]
         del cells
-        cells = CellStore(grid.blocks, len(names), spelt, missing_codes(options), sizes)
+        cells = CellStore(grid.blocks, len(names), spelt, missing_codes(options), grid.is_packed, sizes)
     if not (cells.rows and columns):
         raise InputError(f"{grid.source} has no rows.")
     if not (options.get("header_row") or options.get("no_header")):
@@ -93,8 +93,7 @@ def _type_all(
         if position not in cells.plain
     }
     columns = survey(cells, unread, first_reading)
-    with ThreadPoolExecutor(pl.thread_pool_size()) as pool:
-        typed = dict(zip(columns, pool.map(first_reading, columns.values()), strict=True))
+    typed = {position: first_reading(column) for position, column in columns.items()}
     # A file has one decimal mark, so a column that proves it decides the others, unless anything speaks against it.
     proved = {**cells.plain, **{position: each.mark for position, each in typed.items()}}
     found = {mark for position, mark in proved.items() if position not in grid.stored_numbers}
@@ -126,7 +125,8 @@ class _UntypedCells:
             values = read(spellings)
             return undefused(values) if self.grid.delimiter and values.dtype == pl.String else values
 
-        return lazy_rows(self.cells, columns, {position: partial(restored, read) for position, read in readers.items()})
+        restoring = {n: read if read is as_words else partial(restored, read) for n, read in readers.items()}
+        return lazy_rows(self.cells, columns, restoring)
 
     def as_spelt(self, columns: Collection[str], numbers: Collection[str], mark: str) -> pl.LazyFrame:
         wanted = {found for name in columns for found in alike(name, self.columns)} or list(self.columns)[:1]

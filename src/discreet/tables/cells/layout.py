@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import dropwhile, takewhile
 from statistics import median_high
 
@@ -33,9 +33,10 @@ def first_data_row(header: int, options: ReadOptions) -> int:
     return header if options.get("no_header") else header + 1
 
 
-def find_header(rows: Sequence[Row], options: ReadOptions, source: str) -> int:
+def find_header(leading: Iterable[Iterable[str]], options: ReadOptions, source: str) -> int:
     """The index of the row of names; with `no_header`, of the first row of data."""
-    filled = {index: count for index, row in enumerate(rows) if (count := sum(map(is_filled, row)))}
+    rows = [list(map(str.strip, row)) for row in leading]
+    filled = {index: count for index, row in enumerate(rows) if (count := len(row) - row.count(""))}
     if not filled:
         raise InputError(f"{source} is empty.")
     if options.get("no_header"):
@@ -79,11 +80,11 @@ def _likely_header(rows: Sequence[Row], filled: dict[int, int]) -> int:
 
 
 def _is_title(row: Row, filled: int, usual: int) -> bool:
-    names_all_but_an_index = filled == usual - 1 and len(row) >= usual and not is_filled(row[0])
+    names_all_but_an_index = filled == usual - 1 and len(row) >= usual and not row[0]
     return filled < usual and (2 * filled <= usual or filled == 2) and not names_all_but_an_index
 
 
-def column_names(header: Row, source: str) -> list[str]:
+def column_names(header: Sequence[str | None], source: str) -> list[str]:
     tidy = (re.sub(r"\r\n|\s", " ", unicodedata.normalize("NFC", name or "")).strip() for name in header)
     names = [name or f"column {position}" for position, name in enumerate(tidy, 1)]
     check_distinct(names, source)
@@ -107,12 +108,12 @@ def check_distinct(names: Sequence[str], source: str) -> None:
 
 
 def without_empty_rows(cells: pl.DataFrame) -> pl.DataFrame:
-    empty = pl.repeat(True, len(cells), eager=True)
+    empty = None
     for column in cells:
-        empty &= column.str.contains(r"^\s+$").fill_null(True)
-        if not empty.any():
+        blank = column.str.contains(r"^\s+$").fill_null(True) if column.dtype == pl.String else column.is_null()
+        if not (empty := blank if empty is None else empty & blank).any():
             return cells
-    return cells.filter(~empty)
+    return cells if empty is None else cells.filter(~empty)
 
 
 def check_first_row(cells: pl.DataFrame, source: str) -> None:

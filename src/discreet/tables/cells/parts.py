@@ -1,26 +1,42 @@
-"""One column's cells in one block of rows, held compactly: as plain numbers, or as codes for their spellings."""
+"""One column's cells in one block of rows, as plain numbers, or as text with its spellings."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Container, Mapping
 from typing import NamedTuple, Self
 
 import polars as pl
 
 from discreet.tables.cells.numbers import Plain, as_plain
 
+DISTINCT_RUN = 512
+"""Where so many first cells all differ, as names and keys do, repeats are not looked for."""
+
 
 class Spelt(NamedTuple):
     spellings: pl.Series
-    """Distinct, in order of first appearance."""
-    codes: pl.Series
-    """Each cell's index among them, or null if it is empty."""
+    """In order of first appearance. They are distinct, unless the cells seemed to be so already."""
+    cells: pl.Series
+    """The text or, once packed, each cell's index among the spellings. An empty cell is null."""
 
     @classmethod
     def of(cls, text: pl.Series) -> Self:
-        spellings = text.unique(maintain_order=True).drop_nulls()
-        return cls(spellings, narrowed(places_in(spellings, text)))
+        if len(text) > DISTINCT_RUN == text.head(DISTINCT_RUN).n_unique() and not text.has_nulls():
+            return cls(text, text)
+        spellings = text.unique(maintain_order=True)
+        return cls(spellings.drop_nulls() if spellings.has_nulls() else spellings, text)
+
+    def codes(self) -> pl.Series:
+        if self.cells.dtype != pl.String:
+            return self.cells
+        if len(self.cells) == len(self.spellings) and not self.cells.has_nulls():
+            return pl.int_range(len(self.cells), dtype=pl.UInt32, eager=True)
+        return places_in(self.spellings, self.cells)
 
     def text(self) -> pl.Series:
-        return self.spellings.gather(self.codes)
+        return self.cells if self.cells.dtype == pl.String else self.spellings.gather(self.cells)
+
+    def spread(self, values: pl.Series) -> pl.Series:
+        """From a value for each spelling to one for each cell."""
+        return self.text() if values is self.spellings else values.gather(self.codes())
 
 
 Part = pl.Series | Spelt
@@ -33,34 +49,36 @@ class Block(NamedTuple):
     parts: dict[int, Part]
 
 
-BlockReader = Callable[[Wanted, slice], Block]
-"""Reads some columns and rows of one block. A column that is not as it was thought comes as text."""
+class ParsedBlock(NamedTuple):
+    frame: pl.DataFrame
+    """Its columns are named by position. They are text, unless they were read as the plain numbers that were wanted."""
+    cleared: Container[int] = ()
+    """The columns in which no cell starts with a plus or a needless zero."""
 
 
-def block_of(cells: pl.DataFrame, wanted: Wanted, taken: slice) -> Block:
-    """From cells that are all text."""
-
-    def part(text: pl.Series, plain: Plain | None) -> Part:
-        numbers = as_plain(text, plain) if plain else None
-        return Spelt.of(text) if numbers is None else narrowed(numbers)
-
-    cells = cells[taken]
-    return Block(len(cells), {column: part(cells.to_series(column), plain) for column, plain in wanted.items()})
+BlockReader = Callable[[Wanted], ParsedBlock]
+"""Reads one block, with at least the wanted columns."""
 
 
-def as_part(spelt: Spelt, plain: Plain | None) -> Part:
-    numbers = as_plain(spelt.spellings, plain) if plain else None
-    return spelt if numbers is None else narrowed(numbers).gather(spelt.codes)
+def part_of(cells: ParsedBlock, column: int, plain: Plain | None) -> Part:
+    """A column that is not as it was thought comes as text."""
+    values = cells.frame[str(column)]
+    if values.dtype != pl.String:
+        return values
+    numbers = as_plain(values, plain, column in cells.cleared) if plain else None
+    return Spelt.of(values) if numbers is None else numbers
+
+
+def packed(part: Part) -> Part:
+    """Integers in the fewest bytes that hold them, and text as indices."""
+    if isinstance(part, Spelt):
+        # A copy of the spellings lets go of the block's other text.
+        return Spelt(part.spellings if part.spellings is part.cells else part.spellings + "", part.codes())
+    return part.shrink_dtype() if part.dtype.is_integer() else part
 
 
 def places_in(distinct: pl.Series, text: pl.Series) -> pl.Series:
-    places = pl.int_range(len(distinct), dtype=pl.Int32, eager=True)
-    return text.replace_strict(distinct, places, default=None, return_dtype=pl.Int32)
-
-
-def narrowed(values: pl.Series) -> pl.Series:
-    """Integers in the fewest bytes that hold them."""
-    return values.shrink_dtype() if values.dtype.is_integer() else values
+    return text.cast(pl.Enum(distinct)).to_physical()
 
 
 def compressed(part: Part) -> list[bytes]:
@@ -76,5 +94,5 @@ def expanded(pieces: list[bytes]) -> Part:
 def size_of(part: Part) -> int:
     """In bytes, with 16 for each pointer to text, which polars leaves out of its estimate."""
     if isinstance(part, Spelt):
-        return int(part.spellings.estimated_size() + 16 * len(part.spellings) + part.codes.estimated_size())
+        return int(part.spellings.estimated_size() + 16 * len(part.spellings) + part.cells.estimated_size())
     return int(part.estimated_size())

@@ -1,16 +1,28 @@
-"""The cells below a header, in bounded memory. Columns are held as they are, or compressed, or else read again."""
+"""The cells below a header, in bounded memory. Columns are packed, or compressed, or else read again."""
 
 from collections import Counter, deque
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from itertools import repeat
+from functools import partial
 
 import polars as pl
 
 from discreet.model.progress import tick
 from discreet.tables.cells import numbers
 from discreet.tables.cells.layout import LEADING_ROWS
-from discreet.tables.cells.parts import Block, BlockReader, Part, Spelt, Wanted, as_part, compressed, expanded, size_of
+from discreet.tables.cells.parts import (
+    Block,
+    BlockReader,
+    ParsedBlock,
+    Part,
+    Spelt,
+    Wanted,
+    compressed,
+    expanded,
+    packed,
+    part_of,
+    size_of,
+)
 
 HELD_BYTES = COMPRESSED_BYTES = 400_000_000
 
@@ -25,6 +37,7 @@ class CellStore:
         width: The number of columns.
         as_text: The columns that may not be held as numbers.
         missing: Declared codes for missing, which are no evidence of a column's kind.
+        is_packed: Whether to bound the memory. If not, every column is held as it was read.
         sizes: How many rows to take from each block, if not all.
     """
 
@@ -34,9 +47,10 @@ class CellStore:
         width: int,
         as_text: Collection[int],
         missing: Sequence[str],
+        is_packed: bool,
         sizes: Sequence[int] | None = None,
     ) -> None:
-        self._source, self._limits = source, sizes
+        self._source, self._limits, self.is_packed = source, sizes, is_packed
         self.sizes: list[int] = []
         self.plain: dict[int, numbers.Plain] = {}
         """The columns in which every cell is a plain number, NA or empty, with their kinds."""
@@ -46,37 +60,52 @@ class CellStore:
         self._bytes, self._total = Counter[int](), 0
         self._compressed: dict[int, list[list[bytes]]] = {}
         self._compressed_bytes = Counter[int]()
-        self.first = self.last = pl.DataFrame(schema={str(column): pl.String for column in range(width)})
+        self.first = self.last = pl.DataFrame()
         """About a hundred rows from each end, as text."""
-        self._read_all(as_text, missing)
+        self._read_all(width, as_text, missing)
 
     @property
     def rows(self) -> int:
         return sum(self.sizes)
 
-    def _read_all(self, as_text: Collection[int], missing: Sequence[str]) -> None:
-        everything: Wanted = dict.fromkeys(range(self.first.width))
-        jobs = self._jobs()
-        for reader, taken in jobs:
-            block = reader(everything, taken)
-            self.first = pl.concat([self.first, _text(block, 0)]).head(_END_ROWS)
-            self.last = pl.concat([self.last, _text(block, -_END_ROWS)]).tail(_END_ROWS)
-            if not self.sizes:
-                kinds = {n: _guess(part, missing) for n, part in block.parts.items() if n not in as_text}
-                self.plain = {column: kind for column, kind in kinds.items() if kind}
-            guessed = {n: as_part(_spelt(part), self.plain.get(n)) for n, part in block.parts.items()}
-            self._add(Block(block.rows, guessed))
+    def _read_all(self, width: int, as_text: Collection[int], missing: Sequence[str]) -> None:
+        everything: Wanted = dict.fromkeys(range(width))
+        readers = self._readers()
+        for reader in readers:
+            cells = reader(everything)
+            self.first = _stacked([self.first, cells.frame.head(_END_ROWS)]).head(_END_ROWS)
+            self.last = _stacked([self.last, cells.frame.tail(_END_ROWS)]).tail(_END_ROWS)
+            self._add(self._block(cells, self._kinds()) if self.sizes else self._first_block(cells, as_text, missing))
             if len(self.first) == _END_ROWS:
                 break
         ending = deque[tuple[BlockReader, int]]()
-        for reader, block in _ahead(jobs, lambda: {**dict.fromkeys([*self.held, *self._compressed]), **self.plain}):
+        for reader, block in self._ahead(readers, self._kinds):
             self._add(block)
             ending += [(reader, block.rows)] if block.rows else []
             while sum(rows for _, rows in list(ending)[1:]) >= _END_ROWS:
                 ending.popleft()
-        ends = (_text(reader(everything, slice(max(rows - _END_ROWS, 0), rows)), 0) for reader, rows in ending)
-        self.last = pl.concat([self.last, *ends]).tail(_END_ROWS)
+        ends = (reader(everything).frame.tail(_END_ROWS) for reader, _ in ending)
+        self.last = _stacked([self.last, *ends]).tail(_END_ROWS)
         self.hold_as_text([column for column, parts in self.held.items() if len(parts) < len(self.sizes)])
+
+    def _kinds(self) -> Wanted:
+        return {**dict.fromkeys([*self.held, *self._compressed]), **self.plain}
+
+    def _first_block(self, cells: ParsedBlock, as_text: Collection[int], missing: Sequence[str]) -> Block:
+        """It shows which columns to read as plain numbers."""
+        parts: dict[int, Part] = {}
+        for column, text in enumerate(cells.frame):
+            if column not in as_text and (found := numbers.find_plain(text, column in cells.cleared, missing)):
+                self.plain[column], parts[column] = found
+            else:
+                parts[column] = Spelt.of(text)
+        return self._packed(Block(len(cells.frame), parts))
+
+    def _block(self, cells: ParsedBlock, wanted: Wanted) -> Block:
+        return self._packed(Block(len(cells.frame), {n: part_of(cells, n, kind) for n, kind in wanted.items()}))
+
+    def _packed(self, block: Block) -> Block:
+        return Block(block.rows, {n: packed(part) for n, part in block.parts.items()}) if self.is_packed else block
 
     def _add(self, block: Block) -> None:
         for column, part in block.parts.items():
@@ -95,7 +124,7 @@ class CellStore:
             self._compress(column, part)
             return
         self.held[column].append(part)
-        self._bytes[column] += (size := size_of(part))
+        self._bytes[column] += (size := size_of(part) if self.is_packed else 0)
         self._total += size
         if self._total > HELD_BYTES:
             while self._bytes.total() > HELD_BYTES:
@@ -136,7 +165,7 @@ class CellStore:
             kept = {column: self._compressed[column] for column in wanted}
             sizes = enumerate(self.sizes)
             return (Block(rows, {n: expanded(parts[index]) for n, parts in kept.items()}) for index, rows in sizes)
-        return (block for _, block in _ahead(self._jobs(), lambda: wanted))
+        return (block for _, block in self._ahead(self._readers(), lambda: wanted))
 
     def spelt(self, columns: Collection[int]) -> Iterator[dict[int, Spelt]]:
         """These columns as text, block by block."""
@@ -146,40 +175,40 @@ class CellStore:
         for index, block in enumerate(blocks):
             yield {column: _spelt(held[column][index] if column in held else block.parts[column]) for column in columns}
 
-    def _jobs(self) -> Iterator[tuple[BlockReader, slice]]:
-        return zip(self._source(), map(slice, repeat(None) if self._limits is None else self._limits), strict=False)
+    def _readers(self) -> Iterator[BlockReader]:
+        if self._limits is None:
+            return iter(self._source())
+        return (partial(_head, reader, rows) for reader, rows in zip(self._source(), self._limits, strict=False))
+
+    def _ahead(
+        self, readers: Iterable[BlockReader], wanted: Callable[[], Wanted]
+    ) -> Iterator[tuple[BlockReader, Block]]:
+        """Blocks in order, read on every core but never far ahead."""
+        threads, pending = pl.thread_pool_size(), deque[tuple[BlockReader, Future[Block]]]()
+        pool = ThreadPoolExecutor(threads)
+        try:
+            for reader in readers:
+                tick()
+                job = pool.submit(lambda read, kinds: self._block(read(kinds), kinds), reader, wanted())
+                pending.append((reader, job))
+                if len(pending) > threads:
+                    reader, done = pending.popleft()
+                    yield reader, done.result()
+            yield from ((reader, done.result()) for reader, done in pending)
+        finally:
+            # A query that stops early leaves this to the garbage collector, which may run on one of these very threads.
+            pool.shutdown(wait=False, cancel_futures=True)
 
 
-def _ahead(
-    jobs: Iterable[tuple[BlockReader, slice]], wanted: Callable[[], Wanted]
-) -> Iterator[tuple[BlockReader, Block]]:
-    """Blocks in order, read on every core but never far ahead."""
-    threads, pending = pl.thread_pool_size(), deque[tuple[BlockReader, Future[Block]]]()
-    pool = ThreadPoolExecutor(threads)
-    try:
-        for reader, taken in jobs:
-            tick()
-            pending.append((reader, pool.submit(reader, wanted(), taken)))
-            if len(pending) > threads:
-                reader, done = pending.popleft()
-                yield reader, done.result()
-        yield from ((reader, done.result()) for reader, done in pending)
-    finally:
-        # A query that stops early leaves this to the garbage collector, which may run on one of these very threads.
-        pool.shutdown(wait=False, cancel_futures=True)
+def _head(reader: BlockReader, rows: int, wanted: Wanted) -> ParsedBlock:
+    frame, cleared = reader(wanted)
+    return ParsedBlock(frame.head(rows), cleared)
+
+
+def _stacked(frames: Sequence[pl.DataFrame]) -> pl.DataFrame:
+    return pl.concat([each for each in frames if each.width] or frames)
 
 
 def _spelt(part: Part) -> Spelt:
     assert isinstance(part, Spelt)
     return part
-
-
-def _guess(part: Part, missing: Sequence[str]) -> numbers.Plain | None:
-    spellings = _spelt(part).spellings
-    return numbers.plain_kind(spellings.filter(~spellings.is_in([numbers.PLAIN_MISSING, *missing])))
-
-
-def _text(block: Block, offset: int) -> pl.DataFrame:
-    parts = {str(column): _spelt(part) for column, part in block.parts.items()}
-    ends = {name: codes[offset:].head(_END_ROWS) for name, (_, codes) in parts.items()}
-    return pl.DataFrame({name: parts[name].spellings.gather(codes) for name, codes in ends.items()})

@@ -1,5 +1,7 @@
 """Text cells: the spellings of missing and stray spaces."""
 
+import re
+import unicodedata
 from collections.abc import Callable
 
 import polars as pl
@@ -21,18 +23,38 @@ IsLiteral = Callable[[str], bool]
 
 FORMULA_STARTS = ("=", "+", "-", "@")
 
+_QUICKER_IN_PYTHON = 1000
+"""So many spellings are matched in the time that polars takes to start."""
+
+
+def all_match(cells: pl.Series, pattern: str) -> bool:
+    """Whether the pattern, which Python and polars must read alike, matches the whole of each cell that is not null."""
+    if len(cells) > _QUICKER_IN_PYTHON:
+        return cells.str.contains(f"^(?:{pattern})$").all()
+    matches = re.compile(pattern).fullmatch
+    return all(cell is None or matches(cell) for cell in cells.to_list())
+
+
+def any_match(cells: pl.Series, pattern: str) -> bool:
+    """See `all_match`."""
+    if len(cells) > _QUICKER_IN_PYTHON:
+        return cells.str.contains(f"^(?:{pattern})$").any()
+    matches = re.compile(pattern).fullmatch
+    return any(cell is not None and matches(cell) for cell in cells.to_list())
+
 
 def tidied(cells: pl.Series) -> pl.Series:
     """Spellings that look the same become the same."""
-    if not cells.str.contains("^ | $|[^ -~]").any():
+    if all_match(cells, "(?:[!-~](?:[ -~]*[!-~])?)?"):
         return cells
     cells = cells.str.normalize("NFC").str.replace_many(["\u00a0", "\u202f", "\0", "\ufeff"], [" ", " ", "", ""])
     return cells.str.strip_chars()
 
 
 def have_lookalikes(spellings: pl.Series) -> bool:
-    folded = spellings.str.normalize("NFKC").str.to_lowercase().str.replace_all("’", "'").str.strip_suffix(".")
-    return folded.n_unique() < spellings.n_unique()
+    distinct = set(spellings.to_list()) - {None}
+    folded = {unicodedata.normalize("NFKC", each).lower().replace("’", "'").removesuffix(".") for each in distinct}
+    return len(folded) < len(distinct)
 
 
 def missing_among_values(spellings: pl.Series, is_literal: IsLiteral) -> list[str]:

@@ -22,9 +22,9 @@ class Format(NamedTuple):
 
 
 PARQUET = Format("Parquet", "parquet")
-_TEXT = Format("CSV", "delimited")
+TEXT = Format("CSV", "delimited")
 _BY_ENDING = {
-    **dict.fromkeys([".csv", ".tsv", ".tab", ".txt", ".psv", ".dat", ".gz"], _TEXT),
+    **dict.fromkeys([".csv", ".tsv", ".tab", ".txt", ".psv", ".dat", ".gz"], TEXT),
     **dict.fromkeys([".parquet", ".pq"], PARQUET),
     **dict.fromkeys([".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"], Format("Excel", "excel")),
     **dict.fromkeys([".sas7bdat", ".xpt"], Format("SAS", "stats", "stats")),

@@ -8,35 +8,29 @@ import polars as pl
 
 from discreet.tables.cells.fields import as_fields, csv_header, from_fields, undefused
 from discreet.tables.cells.grid import CellGrid, load_grid
-from discreet.tables.cells.parts import Block, BlockReader, Wanted, block_of
+from discreet.tables.cells.parts import BlockReader
 from discreet.tables.formats.text.decoding import TextFile
 from discreet.tables.formats.text.dialect import find_dialect
-from discreet.tables.formats.text.parsing import parse
-from discreet.tables.formats.text.pieces import Piece, pieces
+from discreet.tables.formats.text.parsing import PieceParser
+from discreet.tables.formats.text.pieces import pieces
 from discreet.tables.notes import Loaded, Notes
 from discreet.tables.options import ReadOptions
 
-COMPILED_BYTES = 12_000_000
-"""From this size on, the compiled parser saves more time than numba takes to load."""
+SMALL_BYTES = 24_000_000
+"""Up to this size, a file's columns take too little memory to be worth packing."""
 
 
-def read(path: Path, options: ReadOptions) -> Loaded:
+def read(path: Path, options: ReadOptions, *, whole: bool = False) -> Loaded:
+    """`whole` says that the caller will collect every column, so that packing them would save no memory."""
     file = TextFile(path, options.get("encoding"))
     dialect, has_quotes = find_dialect(file, options), False
-
-    def read_block(piece: Piece, wanted: Wanted, taken: slice) -> Block:
-        if file.size >= COMPILED_BYTES:
-            from discreet.tables.formats.text.compiled import parse_compiled
-
-            if block := parse_compiled(piece.text, dialect, wanted, taken):
-                return block
-        return block_of(parse(piece, dialect, file.name), wanted, taken)
+    parser = PieceParser(dialect, file.name)
 
     def blocks() -> Iterator[BlockReader]:
         nonlocal has_quotes
         for piece in pieces(file, dialect):
             has_quotes = has_quotes or b'"' in piece.text
-            yield partial(read_block, piece)
+            yield partial(parser.parse, piece)
 
     @cache
     def is_literal(word: str) -> bool:
@@ -50,6 +44,7 @@ def read(path: Path, options: ReadOptions) -> Loaded:
         blocks=blocks,
         is_literal=is_literal,
         delimiter=dialect.delimiter,
+        is_packed=not whole and (file.is_compressed or file.size > SMALL_BYTES),
     )
     return load_grid(grid, options)
 

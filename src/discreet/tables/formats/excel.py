@@ -5,7 +5,6 @@ import math
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from datetime import date, datetime
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +16,7 @@ from discreet.model.progress import notify
 from discreet.model.wording import listed
 from discreet.tables.cells import layout, words
 from discreet.tables.cells.grid import CellGrid, load_grid
-from discreet.tables.cells.parts import block_of
+from discreet.tables.cells.parts import ParsedBlock
 from discreet.tables.formats.sheet_checks import check_sheet, too_large
 from discreet.tables.notes import Loaded, Notes
 from discreet.tables.options import ReadOptions, alike
@@ -40,7 +39,7 @@ def read(path: Path, options: ReadOptions) -> Loaded:
     book = _open(path)
     sheet = _choose_sheet(book, options.get("sheet"), path)
     cells = sheet.to_polars()
-    header = layout.find_header(cells.head(layout.rows_to_search(options)).rows(), options, path.name)
+    header = layout.find_header(cells.head(layout.rows_to_search(options)).fill_null("").rows(), options, path.name)
     first = layout.first_data_row(header, options)
     names, cells = cells.row(header), cells.slice(first)
     stored = book.load_sheet(sheet.name, header_row=None, skip_rows=first, schema_sample_rows=None).to_polars()
@@ -48,12 +47,12 @@ def read(path: Path, options: ReadOptions) -> Loaded:
     cells = cells.with_columns(_with_every_digit(cells.to_series(index), stored.to_series(index)) for index in numeric)
     ours = any(defined.name == _TYPED for defined in book.defined_names())
     cells = layout.without_empty_rows(cells if ours else cells.select(pl.all().replace("", None)))
-    read_block = partial(block_of, cells.select(pl.all().replace("", None)))
+    block = ParsedBlock(cells.select(pl.nth(n).replace("", None).alias(str(n)) for n in range(cells.width)))
     grid = CellGrid(
         source=path.name,
         header=names,
         header_row=header + 1,
-        blocks=lambda: [read_block],
+        blocks=lambda: [lambda wanted: block],
         is_literal=lambda word: ours,
         text=[index for index, column in enumerate(stored) if ours and column.dtype == pl.String],
         stored_numbers=numeric,

@@ -24,6 +24,7 @@ _UTF8_START = re.compile(rb"[\xc2-\xf4][\x80-\xbf]")
 class TextFile:
     def __init__(self, path: Path, encoding: str | None) -> None:
         self.path, self.name = path.absolute(), path.name
+        self.is_compressed = path.suffix.lower() == ".gz"
         self._given = self._encoding = encoding
         self._state = self._size_and_time()
         self._first_not_utf8 = 0
@@ -94,7 +95,7 @@ class TextFile:
             return 1 + sum(count_lines(file.read(min(LONGEST_ROW, offset - start))) for start in starts)
 
     def _open(self) -> BufferedIOBase:
-        return gzip.open(self.path) if self.path.suffix.lower() == ".gz" else self.path.open("rb")
+        return gzip.open(self.path) if self.is_compressed else self.path.open("rb")
 
     def _size_and_time(self) -> tuple[int, int]:
         found = self.path.stat()

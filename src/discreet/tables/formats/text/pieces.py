@@ -9,9 +9,10 @@ from discreet.tables.formats.text.decoding import LONGEST_ROW, TextFile, count_l
 from discreet.tables.formats.text.dialect import Dialect
 
 PIECE_BYTES = 1 << 22
-"""The first piece is a quarter of this, since the others wait for what it shows."""
+"""A file of up to twice this is one piece. In others the first is small, since the rest wait for what it shows."""
 
 _LOOK_BACK = 1 << 12
+_LINE_ENDS = (b"\n", b"\r\n")
 
 
 class Piece(NamedTuple):
@@ -23,7 +24,7 @@ class Piece(NamedTuple):
 def pieces(file: TextFile, dialect: Dialect) -> Iterator[Piece]:
     text, unseen, line = b"", dialect.bytes_above, dialect.lines_above + 1
     spaced, unspaced = (f'{dialect.delimiter}{gap}"'.encode() for gap in (" ", ""))
-    for chunk in file.chunks(PIECE_BYTES // 4, PIECE_BYTES):
+    for chunk in file.chunks(2 * PIECE_BYTES if file.size <= 2 * PIECE_BYTES else PIECE_BYTES // 4, PIECE_BYTES):
         chunk, unseen = chunk[unseen:], max(unseen - len(chunk), 0)
         # A piece is cut only once more has come, so that a small file is one piece.
         if chunk and (end := _end_of_rows(text, dialect)):
@@ -33,17 +34,30 @@ def pieces(file: TextFile, dialect: Dialect) -> Iterator[Piece]:
             _check_closed(text, line, dialect, file.name)
             raise InputError(f"{file.name} has a row of over {LONGEST_ROW >> 20} MB, on or after line {line:,}.")
         text = (text + chunk).replace(spaced, unspaced) if dialect.is_spaced else text + chunk
-    if text := text.rstrip(b"\r\n"):
-        _check_closed(text, line, dialect, file.name)
-        yield Piece(text + b"\n", line)
+    if (end := _end_of_text(text)) and text[end:] not in _LINE_ENDS:
+        text = text[:end] + b"\n"
+    if not end:
+        return
+    _check_closed(text, line, dialect, file.name)
+    # The last rows are read twice, in the search for totals, so a long file ends in a short piece.
+    if line > dialect.lines_above + 1 and (end := _end_of_rows(text[: -PIECE_BYTES // 64], dialect)):
+        yield Piece(whole := text[:end], line)
+        text, line = text[end:], line + count_lines(whole)
+    yield Piece(text, line)
+
+
+def _end_of_text(text: bytes) -> int:
+    """Before any line ends. `rstrip` would copy it all."""
+    end = len(text)
+    while end and text[end - 1] in b"\r\n":
+        end -= 1
+    return end
 
 
 def _end_of_rows(text: bytes, dialect: Dialect) -> int:
     """Where a row ends, near the end of `text`. Blank lines count only above a row, so they stay with the next."""
-    end: int | None = len(text)
-    while end and text[end - 1] in b"\r\n":
-        end -= 1
-    if end and text[end:] in (b"\n", b"\r\n"):
+    end: int | None = _end_of_text(text)
+    if end and text[end:] in _LINE_ENDS:
         end = len(text)
     start = 0
     while end is not None:
