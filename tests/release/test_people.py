@@ -92,6 +92,22 @@ def test_an_erased_person_is_left_out_under_any_name_and_not_stored(run, tmp_pat
     assert (len(discreet.find_person("motor", PERSON).releases), unpassed(tmp_path / "second/pricing")) == (1, [])
 
 
+@pytest.mark.parametrize(
+    ("before", "key", "after"),
+    [("policy", 6, "client"), ("client", "c3", "policy"), ("client+car", ["c3", 0], "client")],
+)
+def test_an_erased_person_stays_out_when_another_column_becomes_the_person(before, key, after):
+    rows = pl.DataFrame({"policy": range(40), "client": [f"c{n // 2}" for n in range(40)], "car": [0, 1] * 20})
+
+    def count(person):
+        options = {"person": person, "max_rows": 2, "population": "motor", "budget": 10**4, "shared": "client"}
+        return round(discreet.private_statistics(rows, count=True, epsilon=1000, **options).table["estimate"].item())
+
+    assert count(before) == 40
+    erase(key)
+    assert count(after) == 38
+
+
 def test_subtracting_the_file_after_an_erasure_shows_a_crowd(run):
     asked = recipient("university", columns=["Gender", "Age", "Numtppd"])
     first = run("first", asked) / "university"

@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from discreet.dataset.dataset import Dataset
+from discreet.dataset.unit import grouped_by
 from discreet.history.earlier import Entered, entered_releases
 from discreet.history.people import InputHistory
 from discreet.history.rosters import kept_roster, rosters_holding
@@ -13,9 +14,13 @@ from discreet.model.errors import InputError, Option, Remedy
 from discreet.model.names import comparable_name
 from discreet.model.wording import counted
 from discreet.register.register import Register
+from discreet.tables.options import alike
+from discreet.tables.people import with_grouping
 from discreet.tables.rosters import LeftOut
+from discreet.tables.table import Table
 
 Presence = Literal["in its rows", "in its input", "not known"]
+_EARLIER_KEY = "__earlier_key"
 
 
 class Appearances(NamedTuple):
@@ -28,15 +33,15 @@ def without_erased(register: Register, dataset: Dataset, population: str) -> tup
     """The dataset less the erased people of its population, and a note of that; the same dataset if it holds none."""
     history = InputHistory(register, dataset, population)
     with register.read_only():
-        if not (erased := _erased_of(history)):
+        if not (erased := _erased(register, names := _names_of(history))):
             return dataset, ""
-        key = history.key
+        left_out, known_by = LeftOut(history.key, erased), _person_columns(register, names)
     if not (person := dataset.unit.person):
         raise InputError(
             "The register lists people of this population who must be left out, and no column says who is who.",
             Remedy("Name the column by which they were listed, with {}.", Option("person", "COLUMN")),
         )
-    left = dataset.without(LeftOut(key, erased))
+    left = dataset.without(_under_any_key(left_out, dataset.table, person, known_by))
     if not (found := dataset.people - left.people):
         return dataset, f'Nobody whom the register lists for erasure or objection is in "{person}".'
     if not left.people:
@@ -70,18 +75,33 @@ def releases_holding(register: Register, population: str, hashes: Collection[int
                 footprint.contents is None or footprint.contents.people in holding
             )
             found.append((each, "in its rows" if is_shown else "in its input"))
-    columns = (each.footprint.person for each in entered if each.id in named)
-    return Appearances(found, tuple(dict.fromkeys(filter(None, columns))))
+    return Appearances(found, _person_columns(register, {name}))
 
 
-def _erased_of(history: InputHistory) -> list[int]:
-    """Another name for the same people, or none, does not bring them back."""
+def _person_columns(register: Register, names: Collection[str]) -> tuple[str, ...]:
+    """Those by which the releases of these populations know their people."""
+    ours = (each for each in entered_releases(register) if comparable_name(each.release.entry.population) in names)
+    return tuple(dict.fromkeys(filter(None, (each.footprint.person for each in ours))))
+
+
+def _under_any_key(left_out: LeftOut, table: Table, person: str, known_by: Collection[str]) -> LeftOut:
+    """Somebody who was erased by their policy's number stays out when the client's number becomes the person."""
+    hashes = set(left_out.hashes)
+    for key in known_by:
+        parts = [alike(part, table.columns)[:1] for part in grouped_by(key, table.columns) or [key]]
+        if all(parts) and (columns := [name for (name,) in parts]) != [person]:
+            hashes.update(left_out.holders(with_grouping(table, _EARLIER_KEY, columns), _EARLIER_KEY, person))
+    return LeftOut(left_out.key, sorted(hashes))
+
+
+def _names_of(history: InputHistory) -> set[str]:
+    """Another name for the same people, or none, does not bring back those who were erased."""
     register, names = history.register, {comparable_name(history.population)}
     if others := {comparable_name(each.population) for each in register.people.erasures()} - names:
         for each in entered_releases(register):
             if (name := comparable_name(each.release.entry.population)) in others and history.holds_these_people(each):
                 names.add(name)
-    return _erased(register, names)
+    return names
 
 
 def _erased(register: Register, names: Collection[str]) -> list[int]:

@@ -51,12 +51,22 @@ class LeftOut:
     """Unsigned."""
 
     def of(self, table: Table, person: str) -> Table:
-        """The rows of everybody else. They are told by their keys, found once, since hashing in every pass is slow."""
+        """The rows of everybody else."""
+        marked = self._marked(table, person)
+        return table.with_frame(marked.frame.filter(nw.col(_HASH).is_null()).drop(_HASH))
+
+    def holders(self, table: Table, column: str, person: str) -> list[int]:
+        """The hash of each `person` who has a row in which `column` holds one of these keys."""
+        marked = self._marked(table.select([column, person]), column)
+        found = person_hashes(marked.with_frame(marked.frame.filter(~nw.col(_HASH).is_null())), person, self.key)
+        return list(found.astype(np.uint64).tolist())
+
+    def _marked(self, table: Table, person: str) -> Table:
+        """`_HASH` is filled in their rows. Their keys are found once, since hashing in every pass is slow."""
         people = table.with_frame(table.frame.select(nw.col(person).alias(_ROW)).unique())
         signed = np.array(self.hashes, np.uint64).astype(np.int64).tolist()
         gone = table.reduce(with_row_hash(people, [_ROW], self.key, _HASH).frame.filter(nw.col(_HASH).is_in(signed)))
-        marked = table.engine.join_small(table.frame, gone.rename({_ROW: person}), [person])
-        return table.with_frame(marked.filter(nw.col(_HASH).is_null()).drop(_HASH))
+        return table.with_frame(table.engine.join_small(table.frame, gone.rename({_ROW: person}), [person]))
 
 
 def leading_rows(table: Table, most: int) -> pl.DataFrame:
