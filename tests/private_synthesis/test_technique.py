@@ -54,6 +54,8 @@ def test_only_the_noise_decides_whether_it_is_released(tmp_path, monkeypatch, ro
         ("Privacy budget", "pass"),
         ("Usable columns", verdict),
     ]
+    controls = record_in(released.folder)["controls"]
+    assert [controls[stage][0]["basis"] for stage in ("Collection", "Sharing")] == ["missing", "declared"]
 
 
 def test_it_is_offered_once_where_tested_synthesis_is_inconclusive():

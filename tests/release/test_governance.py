@@ -130,3 +130,29 @@ def test_escape_codes_stay_text_in_a_note_and_a_tilde_is_the_home_folder(tmp_pat
     monkeypatch.setenv("HOME", str(tmp_path))
     discreet.run(write_spec(tmp_path, recipient("pricing", purpose="Study\x1b[35m")), output="~/out")
     assert r"Study\x1b[35m" in (tmp_path / "out/pricing/package/README.txt").read_text("utf-8")
+
+
+def test_renumbered_households_are_not_called_pseudonyms(tmp_path):
+    homes = portfolio(600).with_columns(Home=pl.int_range(pl.len()) // 2)
+    asked = recipient("university", columns=["Home", "Gender"], cannot_know=["Home"], reason="Our own number")
+    spec = write_spec(tmp_path, asked, recipient("pricing"), data=homes, source="household = 'Home'")
+    records = discreet.run(spec, output=tmp_path / "out").records
+    assert "Home" in next((tmp_path / "out/university").glob("*/data.csv")).read_text()
+    assert [each.safeguards.pseudonymised for each in records.values()] == [False, True]
+
+
+def test_a_protection_that_failed_its_check_is_not_recorded_as_done(tmp_path):
+    spec = write_spec(tmp_path, recipient("university", columns=["Gender", "Age"], k=2), data=portfolio(100))
+    discreet.run(spec, output=tmp_path / "out")
+    assert "Group size" in unpassed(tmp_path / "out/university")
+    assert control(tmp_path / "out/university", "Analytics", "Protection before access") == "missing"
+
+
+def test_the_public_is_not_told_to_keep_a_file_to_itself_or_to_delete_it(tmp_path):
+    public = recipient("everybody", "vendor", relationship="public", knows=None)
+    discreet.run(write_spec(tmp_path, public, recipient("pricing"), data=portfolio(600)), output=tmp_path / "out")
+    notes = [next((tmp_path / "out" / name).glob("*/README.txt")).read_text() for name in ("everybody", "pricing")]
+    assert [("nobody else." in note, "every copy" in note.lower(), "identify" in note) for note in notes] == [
+        (False, False, True),
+        (True, True, True),
+    ]

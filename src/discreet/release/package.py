@@ -15,9 +15,19 @@ from discreet.model.wording import printable
 from discreet.spec.release import Recipient
 from discreet.tables.write import write_table
 from discreet.techniques.core.request import Request
-from discreet.techniques.core.treatment import COMMON_TERMS, Treatment
+from discreet.techniques.core.treatment import Treatment
 
 _SHORTEST_PASSPHRASE = 12
+_AGREED_TERMS = (
+    "The data is used for the stated purpose alone, and is passed to nobody else.",
+    "Nobody tries to identify a person in it, or to learn whether a person is in it.",
+    "A loss of the data, or an accidental identification, is reported to the sender at once.",
+    "Every copy is deleted by the expiry date, and the deletion is confirmed in writing.",
+)
+_PUBLIC_TERMS = (
+    "Nobody tries to identify a person in the data, or to learn whether a person is in it.",
+    "An accidental identification is reported to the publisher at once.",
+)
 
 
 def complete_package(request: Request, treatment: Treatment, folder: Path) -> None:
@@ -27,6 +37,10 @@ def complete_package(request: Request, treatment: Treatment, folder: Path) -> No
             _encrypt(folder / name, request.recipient)
     write_table(_dictionary(request, treatment), folder / "dictionary.csv")
     write_text(folder / "README.txt", _note(request, treatment))
+
+
+def terms(recipient: Recipient, treatment: Treatment) -> tuple[str, ...]:
+    return (*(_PUBLIC_TERMS if recipient.relationship == "public" else _AGREED_TERMS), *treatment.terms)
 
 
 def encryption(recipient: Recipient) -> Literal["public key", "passphrase"] | None:
@@ -85,10 +99,9 @@ def _dictionary(request: Request, treatment: Treatment) -> pl.DataFrame:
 
 
 def _note(request: Request, treatment: Treatment) -> str:
-    about = [
-        f"Purpose: {request.recipient.purpose or 'as agreed with the sender'}",
-        f"Delete every copy by {request.expires}.",
-    ]
+    about = [f"Purpose: {request.recipient.purpose or 'as agreed with the sender'}"]
+    if request.recipient.relationship != "public":
+        about.append(f"Delete every copy by {request.expires}.")
     if request.context.spec.data.simulated:
         about.append("This was made from simulated data, and describes nobody.")
     files = ["dictionary.csv describes each column."]
@@ -99,7 +112,7 @@ def _note(request: Request, treatment: Treatment) -> str:
         f"Data for {printable(request.name)}": about,
         "Files": files,
         "Method and limits": treatment.note,
-        "Terms": [*COMMON_TERMS, *treatment.terms],
+        "Terms": terms(request.recipient, treatment),
     }
     texts = {title: _bulleted(lines) for title, lines in parts.items()}
     if linked := request.context.dataset.linked:

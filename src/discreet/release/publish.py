@@ -17,7 +17,7 @@ from discreet.register.budget import shown
 from discreet.register.releases import Entry
 from discreet.release.attempts import with_attempts
 from discreet.release.baseline import exposure_before
-from discreet.release.package import complete_package, encryption
+from discreet.release.package import complete_package, encryption, terms
 from discreet.release.plan import Choice
 from discreet.release.record import folder as files
 from discreet.release.record.content import ColumnUse, Hashes, Record, Safeguards, Subject
@@ -27,7 +27,7 @@ from discreet.spec.release import Declarations
 from discreet.techniques import usual_technique
 from discreet.techniques.core.context import ReleaseContext
 from discreet.techniques.core.request import Request
-from discreet.techniques.core.treatment import COMMON_TERMS, Treatment, as_evidence
+from discreet.techniques.core.treatment import Treatment, as_evidence
 
 
 def publish(choice: Choice, treatment: Treatment, draft: Path, folder: Path) -> Record:
@@ -105,12 +105,12 @@ def _record(choice: Choice, treatment: Treatment, entry: Entry, draft: Path, fol
         after=treatment.after,
         residual_risk=tuple(treatment.residual_risk),
         safeguards=Safeguards(
-            columns_listed=recipient.columns is not None or not choice.technique.record_level,
-            pseudonymised=any(name in treatment.used for name in request.with_role("identifier")),
+            columns_listed=bool(recipient.columns or request.settings.get("tables")) or not outputs,
+            pseudonymised=treatment.pseudonymised,
             encryption=encryption(recipient) if outputs else None,
             **share_contents(draft.parent, group_of(folder.parent))._asdict(),
         ),
-        terms=(*COMMON_TERMS, *treatment.terms),
+        terms=terms(recipient, treatment),
         budget=_budget(request),
         other_releases=(),
         thresholds=tuple(each for each in settings(context.policy) if _bears_on(each, choice)),

@@ -75,6 +75,7 @@ class Governance(Technique[Settings]):
             after=_exposure(request),
             checks=[_trust(request), *screen(self.context.dataset, request.attributes)],
             used={name: "A keyed pseudonym." if name in identifiers else "Unchanged." for name in columns},
+            pseudonymised=bool(identifiers),
             method=[
                 Fact("Columns", f"{len(columns)} of {len(table.columns)}", "done by the tool"),
                 Fact(

@@ -62,7 +62,7 @@ def _identifiers(record: Record) -> Fact:
         return _done(label, "Replaced by keyed pseudonyms for this recipient alone. The key stays in the register.")
     if screening:
         return Fact(label, "None was found among the columns that are released as they are.", "measured")
-    return _done(label, "No column with the role of identifier is in the package.")
+    return _done(label, "No value of a column with the role of identifier is in the package.")
 
 
 def _storage(record: Record) -> list[Fact]:
@@ -90,14 +90,15 @@ def _storage(record: Record) -> list[Fact]:
 def _protection(record: Record) -> Fact:
     label = "Protection before access"
     if (technique := catalogue().get(record.technique)) and technique.protection:
-        return _done(label, technique.protection)
+        unproven = f"{technique.title} was applied, but did not pass every check."
+        return _done_if(not (record.unpassed and record.hashes.outputs), label, technique.protection, unproven)
     why_not = record.recommendation.overruled_because or "they are internal, and declared what they need"
     return Fact(label, f"Neither k-anonymity nor differential privacy: {why_not}.", "declared")
 
 
 def _sharing(record: Record) -> list[Fact]:
     label = "Aggregates where they suffice"
-    if (technique := catalogue().get(record.technique)) and not technique.record_level:
+    if (technique := catalogue().get(record.technique)) and not technique.gives_rows():
         aggregates = _done(label, "No record leaves.")
     elif record.needs == "aggregates":
         aggregates = Fact(label, "Aggregates would suffice, but records are released.", "missing")

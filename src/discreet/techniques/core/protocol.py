@@ -65,6 +65,11 @@ class Technique(ABC, Generic[SettingsType]):
     def __init__(self, request: Request) -> None:
         self.request, self.context = request, request.context
 
+    @classmethod
+    def gives_rows(cls) -> bool:
+        """True or synthetic ones, under a budget or not."""
+        return cls.record_level or not cls.true_records
+
     @cached_property
     def options(self) -> SettingsType:
         given = {key: value for key, value in self.request.settings.items() if key in self.Options.model_fields}

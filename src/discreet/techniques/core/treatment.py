@@ -12,13 +12,6 @@ from discreet.spec.base import Frozen
 BUDGET = "Privacy budget"
 """The name of the check that a refusal by the budget fails."""
 
-COMMON_TERMS = (
-    "The data is used for the stated purpose alone, and is passed to nobody else.",
-    "Nobody tries to identify a person in it, or to learn whether a person is in it.",
-    "A loss of the data, or an accidental identification, is reported to the sender at once.",
-    "Every copy is deleted by the expiry date, and the deletion is confirmed in writing.",
-)
-
 
 class Exposure(Frozen):
     """Risk in words, under the three heads that regulators use."""
@@ -66,6 +59,8 @@ class Treatment:
     used: Mapping[str, str] = field(default_factory=dict)
     """What was done to each column that reaches the recipient. These words go in the package: no true figure."""
     left_out: Mapping[str, str] = field(default_factory=dict)
+    pseudonymised: bool = False
+    """Identifiers travel as keyed pseudonyms. Fresh keys and renumbered households are none."""
     method: Sequence[Fact] = ()
     residual_risk: Sequence[str] = ()
     terms: Sequence[str] = ()
