@@ -1,3 +1,4 @@
+import os
 import re
 import sqlite3
 import tomllib
@@ -218,3 +219,18 @@ def test_bad_input_gets_one_message_and_no_output(command, tmp_path, fault):
         removed.unlink()
     outcome = command("run", spec, "-o", tmp_path / "out")
     assert (outcome.status, outcome.out, outcome.err.count("\n"), (tmp_path / "out").exists()) == (2, "", 1, False)
+
+
+def test_the_record_copies_the_spec_that_was_applied_though_it_is_edited_meanwhile(tmp_path):
+    spec = write_spec(tmp_path, recipient("pricing"), data=portfolio(100))
+    spec.write_bytes(applied := b"\xef\xbb\xbf" + spec.read_text().replace("\n", "\r\n").encode())
+    with discreet.listening(lambda _: spec.write_bytes(applied + b'columns = ["Age"]')):
+        discreet.run(spec, output=tmp_path / "out")
+    assert (tmp_path / "out/pricing/spec.toml").read_bytes() == applied != spec.read_bytes()
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs the right to make a link")
+def test_a_policy_that_cannot_be_reached_is_not_replaced_by_the_built_in_one(tmp_path):
+    (tmp_path / "policy.toml").symlink_to(tmp_path / "unmounted/policy.toml")
+    with pytest.raises(discreet.InputError, match=r"Cannot read .*policy\.toml"):
+        discreet.run(write_spec(tmp_path, recipient("pricing"), data=portfolio(100)), preview=True)

@@ -1,5 +1,6 @@
 """From a spec's path to what its requests share: the data as it describes it, the policy and the register."""
 
+import os
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
@@ -18,9 +19,9 @@ from discreet.model.progress import announce
 from discreet.model.wording import counted, listed
 from discreet.register.register import Register
 from discreet.release.linked import linked_faults, with_labels
-from discreet.spec.faults import Fault, Place, read_toml, refuse, validate
-from discreet.spec.linked import open_linked, read_entries
-from discreet.spec.policy import Policy, load_policy, policy_text
+from discreet.spec.faults import Fault, Place, parse_toml, refuse, toml_text, validate
+from discreet.spec.linked import entries_in, open_linked
+from discreet.spec.policy import Policy, policy_text, read_policy
 from discreet.spec.references import reference_faults
 from discreet.spec.release import Column, Recipient, Source, Spec
 from discreet.tables.read import Data, open_table
@@ -51,7 +52,9 @@ def open_context(
     A `unit` that says whose rows they are stands in for the spec's `person` or `one_row_per_person`.
     With `data_alone`, the spec's columns and recipients are passed over, so that they need not be finished.
     """
-    given, folder = read_toml(spec_path), spec_path.parent
+    # Read once, so that the record's copy is what was applied, even if the file is edited while the data is read.
+    spec_text, folder = toml_text(spec_path), spec_path.parent
+    given = parse_toml(spec_text, spec_path)
     given |= {"columns": {}, "recipients": {}} if data_alone else {}
     if declared := unit if unit and (unit.person or unit.one_row_per_person) else None:
         given = _with_unit(given, declared)
@@ -95,13 +98,14 @@ def open_context(
         dataset = replace(dataset, columns=_dataset(spec, dataset.table, folder).columns)
     if unmentioned := [name for name in dataset.table.columns if name not in dataset.columns]:
         notes.append(f"Withheld, because the spec gives them no role: {listed(unmentioned)}.")
-    policy_path = Path(policy) if policy else _policy_path(spec, folder)
+    policy_path = user_path(policy) if policy else _policy_path(spec, folder)
+    thresholds, thresholds_text = read_policy(policy_path) if policy_path else (Policy(), policy_text(Policy()))
     return ReleaseContext(
         spec=spec,
         spec_path=spec_path,
-        spec_text=spec_path.read_bytes().decode(),
-        policy=load_policy(policy_path),
-        policy_text=policy_path.read_bytes().decode() if policy_path else policy_text(Policy()),
+        spec_text=spec_text,
+        policy=thresholds,
+        policy_text=thresholds_text,
         dataset=dataset,
         notes=tuple(notes),
         register=register,
@@ -156,7 +160,7 @@ def _open_linked(spec_path: Path, given: Mapping[str, Any], data: Data, claims: 
             "A claims table was given, but the spec lists its tables under [tables]. Change its path there."
         )
     announce("Reading the data")
-    return open_linked(*read_entries(spec_path), data)
+    return open_linked(*entries_in(given, spec_path), data)
 
 
 def _open_data(source: Source, folder: Path, data: Data | None, claims: Data | None) -> tuple[Table, list[str]]:
@@ -181,4 +185,5 @@ def _open_data(source: Source, folder: Path, data: Data | None, claims: Data | N
 def _policy_path(spec: Spec, folder: Path) -> Path | None:
     if spec.policy:
         return folder / user_path(spec.policy)
-    return folder / "policy.toml" if (folder / "policy.toml").exists() else None
+    # A link to a share that is not mounted must not pass for no policy.
+    return folder / "policy.toml" if os.path.lexists(folder / "policy.toml") else None

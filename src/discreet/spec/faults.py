@@ -32,12 +32,22 @@ class SpecError(InputError):
 
 
 def read_toml(path: Path) -> dict[str, Any]:
+    return parse_toml(toml_text(path), path)
+
+
+def toml_text(path: Path) -> str:
+    """With its own line ends and byte order mark, so that a copy has the same bytes."""
     try:
-        return tomllib.loads(path.read_text("utf-8-sig"))
+        return path.read_bytes().decode()
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from None
     except UnicodeDecodeError:
         raise InputError(f"{path} is not UTF-8 text. Save it again with that encoding.") from None
+
+
+def parse_toml(text: str, path: Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads(text.removeprefix("\ufeff"))
     except tomllib.TOMLDecodeError as error:
         backslash = "\\" in str(error) or "hex" in str(error)
         hint = " Put a Windows path in single quotes, as in 'C:\\data\\policies.csv'." if backslash else ""

@@ -5,6 +5,7 @@ from typing import Any, Literal, Self
 
 from pydantic import Field, model_validator
 
+from discreet.model.files import user_path
 from discreet.model.wording import listed
 from discreet.spec.base import Frozen
 
@@ -42,7 +43,7 @@ class Generalisation(Frozen):
         """By the keywords of the Python functions, such as `{"band": [25, 35]}`. `folder` holds the spec."""
         given = {_KEYWORD_OF[name]: getattr(self, name) for name in self._given()}
         if self.hierarchy is not None:
-            given["hierarchy"] = (folder / self.hierarchy, 1 if self.level is None else self.level)
+            given["hierarchy"] = (folder / user_path(self.hierarchy), 1 if self.level is None else self.level)
         return given
 
     def _given(self) -> list[str]:

@@ -68,9 +68,12 @@ class LinkedFile(Frozen):
 def read_entries(description: PathLike | Mapping[str, Mapping[str, Any]]) -> tuple[dict[str, TableEntry], Path]:
     """The tables of a TOML file, or of a dictionary like its `[tables]`, and the folder that their paths start from."""
     if isinstance(description, Mapping):
-        path, given = Path("The description"), {"tables": dict(description)}
-    else:
-        given = read_toml(path := user_path(description))
+        return entries_in({"tables": dict(description)}, Path("The description"))
+    return entries_in(read_toml(path := user_path(description)), path)
+
+
+def entries_in(given: Mapping[str, Any], path: Path) -> tuple[dict[str, TableEntry], Path]:
+    """The same, of the file at `path` once it has been read."""
     found, faults = validate(LinkedFile, given)
     if found is None:
         refuse(path, faults)

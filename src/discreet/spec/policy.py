@@ -6,10 +6,10 @@ from typing import Literal, NamedTuple
 
 from pydantic import Field
 
-from discreet.model.files import PathLike
+from discreet.model.files import PathLike, user_path
 from discreet.model.wording import exact
 from discreet.spec.base import Frozen, setting
-from discreet.spec.faults import read_toml, refuse, validate
+from discreet.spec.faults import parse_toml, refuse, toml_text, validate
 from discreet.spec.limits import EvaluationLimits
 from discreet.spec.signers import SigningRules
 
@@ -37,7 +37,9 @@ class Policy(Frozen):
     dominance_k: float = setting(85, "They dominate it if they hold more than this percentage.", gt=0, lt=100)
     max_hidden: float = setting(0.5, "The share of an exact table's figures that may be hidden.", ge=0, le=1)
     epsilon: float = setting(1.0, "A new population's total budget, and the most that one release may spend.", gt=0)
-    delta: float = setting(1e-5, "The same for delta, which is spent only where a release asks for it.", ge=0, lt=1)
+    delta: float = setting(
+        1e-5, "The same for delta, which private synthesis and a search for groups need.", ge=0, lt=1
+    )
     max_unusable: float = setting(0.5, "The share of a statistic's noised figures that may be unusable.", ge=0, le=1)
     holdout: float = setting(0.2, "The share of people set aside to test synthetic data.", gt=0, le=0.5)
     holdout_people: int = setting(2500, "If fewer would be set aside, each person is held out in turn instead.", ge=1)
@@ -57,12 +59,15 @@ class Setting(NamedTuple):
 
 def load_policy(path: PathLike | None = None) -> Policy:
     """The organisation's policy, or the built-in one."""
-    if path is None:
-        return Policy()
-    policy, faults = validate(Policy, read_toml(Path(path)))
+    return Policy() if path is None else read_policy(user_path(path))[0]
+
+
+def read_policy(path: Path) -> tuple[Policy, str]:
+    """With the text that it was read from."""
+    policy, faults = validate(Policy, parse_toml(text := toml_text(path), path))
     if policy is None:
-        refuse(Path(path), faults)
-    return policy
+        refuse(path, faults)
+    return policy, text
 
 
 def settings(policy: Policy) -> Iterator[Setting]:
