@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 import pytest
 from linked_tables import book, places
-from specs import fix_seeds, recipient, unpassed
+from specs import fix_seeds, recipient, record_in, unpassed
 
 import discreet
 from discreet.dataset.opening import open_dataset
@@ -100,3 +100,4 @@ def test_run_releases_a_panel_as_histories(tmp_path, monkeypatch):
     assert unpassed(released.folder) == []
     assert "Whole histories" in {check.name for check in released.checks}
     assert pl.read_csv(released.folder / "package/data.csv")["policy"].is_duplicated().any()
+    assert not record_in(released.folder)["safeguards"]["pseudonymised"]

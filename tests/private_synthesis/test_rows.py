@@ -179,3 +179,25 @@ def test_a_wide_spread_that_barely_shows_is_not_taken_for_a_narrow_one(synthesis
         assert amounts.quantile(0.9) > 4 * amounts.quantile(0.1)
     else:
         assert any("Left out" in each and "Paid" in each for each in result.summary.cautions())
+
+
+def test_the_holder_is_told_where_the_data_does_not_fit_its_declarations(synthesise, caplog):
+    rows = pl.DataFrame({"sex": ["F", "M", "M", None] * 50, "age": range(200), "doors": [2, 3, 4, 4] * 50})
+    rows = rows.with_columns(fits=pl.col("age") % 3 - 1, cost=pl.Series([10] * 199 + [2010]))
+    columns = {
+        "sex": {"values": ["f", "M"]},
+        "age": {"bounds": [0, 149]},
+        "doors": {"values": [2, 4]},
+        "fits": {"bounds": [0, 1], "special": [-1]},
+        "cost": {"bounds": [0, 10]},
+    }
+    expected = [
+        "25% of the values of age lie beyond its declared bounds, and count as the nearer.",
+        "The declared limit of cost cuts 50% off its total.",
+        "25% of the values of doors are not among those declared, and count as the next one below.",
+        "33% of the values of sex are not among those declared, and count as missing.",
+    ]
+    assert synthesise(rows, columns=columns, cost="cost", preview=True).warnings[:4] == expected
+    made = synthesise(rows, columns=columns, cost="cost")
+    assert [each for each in caplog.messages if "declared" in each] == expected
+    assert not any(each in made.to_json() for each in expected)

@@ -27,6 +27,7 @@ def test_staff_get_only_the_columns_they_need_under_pseudonyms(tmp_path):
     assert sent["Age"].to_list() != portfolio()["Age"].to_list()
     assert sent["PolNum"].str.contains(r"^P[0-9a-f]{20}$").all()
     assert sent["PolNum"].n_unique() == len(sent)
+    assert result.records["pricing"].safeguards.pseudonymised
 
 
 def test_pseudonyms_differ_for_each_recipient_and_last_for_each(tmp_path):
@@ -130,15 +131,6 @@ def test_escape_codes_stay_text_in_a_note_and_a_tilde_is_the_home_folder(tmp_pat
     monkeypatch.setenv("HOME", str(tmp_path))
     discreet.run(write_spec(tmp_path, recipient("pricing", purpose="Study\x1b[35m")), output="~/out")
     assert r"Study\x1b[35m" in (tmp_path / "out/pricing/package/README.txt").read_text("utf-8")
-
-
-def test_renumbered_households_are_not_called_pseudonyms(tmp_path):
-    homes = portfolio(600).with_columns(Home=pl.int_range(pl.len()) // 2)
-    asked = recipient("university", columns=["Home", "Gender"], cannot_know=["Home"], reason="Our own number")
-    spec = write_spec(tmp_path, asked, recipient("pricing"), data=homes, source="household = 'Home'")
-    records = discreet.run(spec, output=tmp_path / "out").records
-    assert "Home" in next((tmp_path / "out/university").glob("*/data.csv")).read_text()
-    assert [each.safeguards.pseudonymised for each in records.values()] == [False, True]
 
 
 def test_a_protection_that_failed_its_check_is_not_recorded_as_done(tmp_path):

@@ -21,7 +21,10 @@ def number(value: float | None, digits: int = 3) -> str:
 
 
 def percent(fraction: float | None, digits: int = 3) -> str:
-    shown = number(None if fraction is None else round(100 * fraction, 12), digits)
+    """With as many more digits as it takes for nearly all not to read as all."""
+    hundredths = None if fraction is None else round(100 * fraction, 12)
+    while (shown := number(hundredths, digits)).startswith("100") and hundredths and hundredths < 100:
+        digits += 1
     return shown if shown == UNDEFINED else f"{shown}%"
 
 

@@ -11,9 +11,10 @@ from discreet.dp.noise import rho_within
 from discreet.dp.plan import PrivacyCost
 from discreet.model.kernels import serial_algebra
 from discreet.model.progress import announce
+from discreet.model.recodings import POOLED
 from discreet.model.tallies import ContributionBound
 from discreet.private_synthesis.arrays import Codes
-from discreet.private_synthesis.columns.bins import OTHER, Bins, listed_numbers, ranged_bins
+from discreet.private_synthesis.columns.bins import Bins, listed_numbers, ranged_bins
 from discreet.private_synthesis.columns.cells import Cells, cells_of
 from discreet.private_synthesis.columns.domains import DomainFinder, find_caps
 from discreet.private_synthesis.columns.repeats import find_repeats
@@ -139,7 +140,9 @@ class SynthesisMechanism:
             if domain is None or name == self.outcomes.claims:
                 continue
             if domain.labels:
-                found[name] = Bins(name, "text", domain.labels, has_other=name in undeclared and OTHER in domain.labels)
+                found[name] = Bins(
+                    name, "text", domain.labels, has_other=name in undeclared and POOLED in domain.labels
+                )
             elif domain.numbers:
                 found[name] = listed_numbers(name, domain.numbers, is_date=domain.is_date)
             else:

@@ -76,10 +76,12 @@ class PrivateSynthesisPreview(Result):
     stored: bool
     """The measurements were made before, so this is exact and they cost nothing."""
     summary: ModelSummary
+    misfits: Sequence[str]
+    """Where the data does not fit what was declared."""
 
     @property
     def warnings(self) -> list[str]:
-        return [*self.summary.cautions(), *([BETTER] if self.summary.unusable else [])]
+        return [*self.misfits, *self.summary.cautions(), *([BETTER] if self.summary.unusable else [])]
 
     def page(self) -> Page:
         headline = [

@@ -6,8 +6,8 @@ from typing import Self
 
 import numpy as np
 
+from discreet.model.recodings import POOLED
 from discreet.model.wording import counted, exact, listed, percent
-from discreet.private_synthesis.columns.bins import OTHER
 from discreet.private_synthesis.model import PrivateModel
 from discreet.report.blocks import Block, Bullets, Grid, Text
 
@@ -17,6 +17,7 @@ MOST_TOTAL_ERROR, MOST_RELATIVITY_ERROR = 0.1, 0.15
 """Standard errors beyond which claims or costs are no basis for a price."""
 _MANY_CLAMPED = 0.01
 
+_OUTSIDE = "A value beyond a column's bounds counts as the nearest, and one outside its declared labels as missing."
 BETTER = "Fewer columns, declared values and bounds, more rows or more epsilon would do better."
 STANDARD_ERRORS = (
     "Standard errors, intervals and tests computed from these rows are too small and too sure: they leave out the "
@@ -119,7 +120,7 @@ class ModelSummary:
         if self.unclaimed:
             said.append(f"About {self.unclaimed:,} real rows, noised, have a cost and no claim. That cost is left out.")
         if self.pooled:
-            said.append(f"Labels too rare to show through the noise may appear as {OTHER} in {listed(self.pooled)}.")
+            said.append(f"Labels too rare to show through the noise may appear as {POOLED} in {listed(self.pooled)}.")
         return said
 
     def method(self) -> str:
@@ -138,7 +139,7 @@ class ModelSummary:
             said += (
                 f" Each row counts for its {weight}, up to {exact(self.max_weight or 0)}, so these rows need no weight."
             )
-        return f"{said} A value beyond a column's bounds counts as the nearest bound."
+        return f"{said} {_OUTSIDE}"
 
     def measured(self) -> list[str]:
         """Which associations the rows hold."""

@@ -17,12 +17,13 @@ from discreet.model.conditions import Condition, DeclaredRule
 from discreet.model.errors import InputError, Option, Remedy
 from discreet.model.files import numbered_copies
 from discreet.model.identity import Stated
-from discreet.model.progress import announce
+from discreet.model.progress import announce, notify
 from discreet.model.seeds import choose_seed
 from discreet.model.tallies import ContributionBound
 from discreet.model.wording import counted, listed
 from discreet.private_synthesis.curator import Curator
 from discreet.private_synthesis.learning import SynthesisMechanism
+from discreet.private_synthesis.misfits import find_misfits
 from discreet.private_synthesis.model import PrivateModel
 from discreet.private_synthesis.options import MOST_CELLS, PrivateSynthesisOptions, PublicDomain
 from discreet.private_synthesis.result import PrivateSynthesis, PrivateSynthesisPreview
@@ -137,6 +138,8 @@ def synthesise_privately(dataset: Dataset, options: PrivateSynthesisOptions, reg
     question = SynthesisQuestion.of(dataset, options, register)
     mechanism = question.mechanism
     table = None if question.stored else _read(dataset, mechanism)
+    for misfit in find_misfits(table, mechanism) if table else ():
+        notify(misfit)
 
     def measure(receipt: Receipt) -> str:
         assert table
@@ -180,20 +183,25 @@ def synthesise_privately(dataset: Dataset, options: PrivateSynthesisOptions, reg
 
 def preview_synthesis(question: SynthesisQuestion) -> PrivateSynthesisPreview:
     """A stored model is its own forecast."""
-    mechanism = question.mechanism
-    summary = ModelSummary.of(
-        question.stored or rehearsed_model(question.dataset, mechanism, 0), list(mechanism.domains)
-    )
+    mechanism, table = question.mechanism, _read(question.dataset, question.mechanism)
     return PrivateSynthesisPreview(
-        float(mechanism.cost.epsilon), float(mechanism.cost.delta), bool(question.stored), summary
+        epsilon=float(mechanism.cost.epsilon),
+        delta=float(mechanism.cost.delta),
+        stored=bool(question.stored),
+        summary=ModelSummary.of(question.stored or _rehearse(table, mechanism, 0), list(mechanism.domains)),
+        misfits=find_misfits(table, mechanism),
     )
 
 
 def rehearsed_model(dataset: Dataset, mechanism: SynthesisMechanism, seed: int) -> PrivateModel:
     """With simulated noise, so it protects nobody and must never be released. It costs nothing."""
+    return _rehearse(_read(dataset, mechanism), mechanism, seed)
+
+
+def _rehearse(table: Table, mechanism: SynthesisMechanism, seed: int) -> PrivateModel:
     random = np.random.default_rng(seed)
     curator = Curator(mechanism.rho, simulated_noise(random), simulated_selection(random))
-    return mechanism.learn(_read(dataset, mechanism), curator, seed)
+    return mechanism.learn(table, curator, seed)
 
 
 def _read(dataset: Dataset, mechanism: SynthesisMechanism) -> Table:

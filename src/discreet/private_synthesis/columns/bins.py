@@ -12,7 +12,6 @@ from discreet.private_synthesis.arrays import StoredFloats
 from discreet.private_synthesis.options import PublicDomain
 from discreet.private_synthesis.real_rows import RealRows
 
-OTHER = "(other)"
 ANY_PRECISION = 1e-8
 """The step of numbers that are multiples of nothing round."""
 

@@ -11,9 +11,10 @@ import numpy as np
 from discreet.dp.ranges import OCTAVES, NoisyHistogram, cap_edges, find_cap, fit_tails
 from discreet.model.arrays import Floats, Integers
 from discreet.model.conditions import as_number
+from discreet.model.recodings import POOLED
 from discreet.model.tallies import ContributionBound
 from discreet.model.wording import exact
-from discreet.private_synthesis.columns.bins import ANY_PRECISION, OTHER
+from discreet.private_synthesis.columns.bins import ANY_PRECISION
 from discreet.private_synthesis.curator import CLEAR, Curator, ExactQuery, Noisy
 from discreet.private_synthesis.options import MOST_ROWS_A_PERSON, MOST_VALUES, PublicDomain
 from discreet.private_synthesis.real_rows import RealRows
@@ -87,10 +88,10 @@ class DomainFinder:
             is_number, is_date = self._kind(name, 0.1 * share)
             share *= 0.9
         if not (is_date or is_number):
-            labels = [label for label in self._labels(name, share) if label != OTHER][:MOST_VALUES]
+            labels = [label for label in self._labels(name, share) if label != POOLED][:MOST_VALUES]
             if labels and set(labels) <= set(_TRUTHS.labels):
                 return _TRUTHS
-            return PublicDomain(labels=(*sorted(labels), OTHER)) if labels else None
+            return PublicDomain(labels=(*sorted(labels), POOLED)) if labels else None
         return self._numbers(name, domain._replace(is_date=is_date), share)
 
     def _numbers(self, name: str, domain: PublicDomain, share: float) -> PublicDomain | None:

@@ -60,7 +60,7 @@ class Treatment:
     """What was done to each column that reaches the recipient. These words go in the package: no true figure."""
     left_out: Mapping[str, str] = field(default_factory=dict)
     pseudonymised: bool = False
-    """Identifiers travel as keyed pseudonyms. Fresh keys and renumbered households are none."""
+    """Identifiers travel as keyed pseudonyms. The fresh keys of synthetic people are none."""
     method: Sequence[Fact] = ()
     residual_risk: Sequence[str] = ()
     terms: Sequence[str] = ()
