@@ -34,6 +34,19 @@ def test_keys_are_fresh_and_link_every_row():
         assert not set(tables[name][key]) & set(book()[name][key])
 
 
+def test_a_write_that_is_stopped_leaves_no_new_table_beside_the_old_ones(tmp_path):
+    def stop(progress):
+        if progress.text == "Writing policies.csv":
+            raise discreet.Cancelled
+
+    (folder := tmp_path / "out").mkdir()
+    (folder / "clients.csv").write_text("older")
+    two = {name: BOOK[name] for name in ("clients", "policies")}
+    with pytest.raises(discreet.Cancelled), discreet.listening(stop):
+        discreet.synthesise_linked(two, {name: book()[name] for name in two}, rows=9, output=folder, format="csv")
+    assert {path.name: path.read_text() for path in folder.iterdir()} == {"clients.csv": "older"}
+
+
 def test_ages_rise_claims_lie_within_their_cover_and_totals_agree():
     tables = made()
     years = tables["years"].join(tables["policies"], on="policy").join(tables["clients"], on="client")

@@ -74,7 +74,7 @@ def synthesise_with_epsilon(
     )
     if not preview:
         result = synthesise_privately(dataset, options, register)
-        step.enter_figures(dataset, output, "private-synthetic")
+        step.enter_figures(dataset, next(iter(result.outputs), None), "private-synthetic")
         return result
     with register.read_only():
         return preview_synthesis(SynthesisQuestion.of(dataset, options, register))

@@ -11,23 +11,11 @@ examples:
       --mean Age --bounds Age=18,100 --where "Age > 65" --preview --size 500 --accuracy 1
 """
 
-import argparse
 from typing import Any
 
 from discreet.cli.parsing import Parser, by_column, names, numbers
 from discreet.cli.reading import add_reading
 from discreet.report.result import Result
-
-
-class _By(argparse.Action):
-    """`--by C=v1,v2`, or `--by C` for a column that is banded or whose groups are to be found."""
-
-    def __call__(self, parser: Any, namespace: Any, values: Any, option_string: str | None = None) -> None:
-        column, equals, listed = (part.strip() for part in values.partition("="))
-        gathered = vars(namespace).setdefault(self.dest, {})
-        if column in gathered:
-            parser.error(f'--by is given twice for "{column}"')
-        gathered[column] = names(listed) if equals else None
 
 
 def _bounds(text: str) -> tuple[float, float]:
@@ -73,7 +61,12 @@ def configure(parser: Parser) -> None:
 
     add = parser.add_argument_group("bounds, groups and rows").add_argument
     add("--bounds", action=by_column(_bounds), metavar="C=LO,HI", help="values beyond these count as the nearest")
-    add("--by", action=_By, metavar="C=v1,v2", help="group by these values; repeat to cross; a bare C finds them")
+    add(
+        "--by",
+        action=by_column(names, bare=True),
+        metavar="C=v1,v2",
+        help="group by these; repeat to cross; a bare C finds them",
+    )
     add("--band", action=by_column(numbers), metavar="C=25,35", help="group by bands, closed on the right")
     add("--where", action="append", metavar="COND", help='keep rows such as "Age > 65" or "Type in A,B"; repeatable')
 

@@ -58,23 +58,23 @@ def numbers(text: str) -> list[float]:
     return [float(part) for part in text.split(",")]
 
 
-def by_column(parse: Callable[[str], Any]) -> type[argparse.Action]:
+def by_column(parse: Callable[[str], Any], *, bare: bool = False) -> type[argparse.Action]:
     """An action that gathers repeats of `--flag COLUMN=VALUE` into a dict of parsed values.
 
-    A column whose name holds `=` goes in quotes.
+    A column whose name holds `=` goes in quotes. With `bare`, a column may stand alone, and then has None.
     """
 
     class Gather(argparse.Action):
         def __call__(self, parser: Any, namespace: Any, values: Any, option_string: str | None = None) -> None:
-            quoted = re.fullmatch(r"""\s*(["'])(.+?)\1\s*(=)\s*(.*?)\s*""", values, re.DOTALL)
+            quoted = re.fullmatch(r"""\s*(["'])(.+?)\1\s*(=|$)\s*(.*?)\s*""", values, re.DOTALL)
             column, equals, value = quoted.groups()[1:] if quoted else map(str.strip, values.partition("="))
             gathered = vars(namespace).setdefault(self.dest, {})
             if column in gathered:
                 parser.error(f'{option_string} is given twice for "{column}"')
             try:
-                if not equals:
+                if not (equals or bare):
                     raise ValueError
-                gathered[column] = parse(value)
+                gathered[column] = parse(value) if equals else None
             except ValueError:
                 parser.error(f"argument {option_string}: expected {self.metavar}, not {values}")
 

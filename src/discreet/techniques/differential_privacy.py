@@ -29,7 +29,7 @@ from discreet.spec.statistics import TableRequest
 from discreet.tables.write import write_table
 from discreet.techniques.core.protocol import Settings, Technique
 from discreet.techniques.core.request import Request
-from discreet.techniques.core.spending import budget_check, check_allowed, epsilon_of, guarantee, rehearsed_budget
+from discreet.techniques.core.spending import budget_check, check_allowed, epsilon_of, guarantee, rehearse_charge
 from discreet.techniques.core.treatment import Exposure, Outlook, Overview, Treatment, as_evidence
 
 _FIGURE_COLUMNS = {
@@ -90,24 +90,20 @@ class DifferentialPrivacy(Technique[StatisticsSettings]):
         check_allowed(self.request, mechanism.cost)
         question = find_question(context.dataset, mechanism, self._statistics, context.register)
         expected = rehearse(mechanism, question)
-        # The recipients of one run share the budget, so each is charged to the same rehearsal of it.
-        budget, drawn_on = rehearsed_budget(context), question.stored.drawn_on if question.stored else None
-        cost, refusal = budget.charge(question.key, question.cost, question.is_paid, drawn_on)
-        warnings = [refusal] if refusal else []
+        drawn_on = question.stored.drawn_on if question.stored else None
+        charge = rehearse_charge(context, question.key, question.cost, question.is_paid, drawn_on)
+        warnings = list(charge.refusals)
         shares = unusable_shares((each.statistic, each.usable * each.groups, each.groups) for each in expected)
         if poor := [name for name, share in shares.items() if share > policy.max_unusable]:
-            spent = "" if question.is_paid or refusal else ", and its epsilon would be spent all the same"
-            warnings.append(
-                f"Too few figures for the {listed(poor)} are likely to be usable, so this would fail{spent}. {_FEWER}"
-            )
+            few = f"Too few figures for the {listed(poor)} are likely to be usable"
+            warnings.append(f"{few}, so this would fail{charge.spent_anyway}. {_FEWER}")
         tables = counted(len(mechanism.workload.tables), "table")
-        figures = {"stored": question.is_paid, "refused": bool(refusal), "left": budget.left.epsilon}
         return Outlook(
-            gets="Nothing." if refusal else f"{tables} of noised statistics, and no record.",
-            cost=cost,
+            gets="Nothing." if charge.refusals else f"{tables} of noised statistics, and no record.",
+            cost=charge.cost,
             columns=mechanism.workload.columns,
             warnings=warnings,
-            figures={**question.cost._asdict(), **figures, "forecasts": expected},
+            figures={**charge.figures, "forecasts": expected},
             blocks=[expected_grid(expected)],
         )
 

@@ -38,7 +38,7 @@ from discreet.tables.read import open_table
 from discreet.tables.table import Table
 from discreet.tables.write import write_table
 from discreet.techniques.core.protocol import Technique
-from discreet.techniques.core.spending import budget_check, check_allowed, epsilon_of, guarantee, rehearsed_budget
+from discreet.techniques.core.spending import budget_check, check_allowed, epsilon_of, guarantee, rehearse_charge
 from discreet.techniques.core.treatment import Exposure, Outlook, Overview, Treatment, as_evidence
 from discreet.techniques.synthetic import SyntheticSettings
 
@@ -86,22 +86,20 @@ class PrivateSynthetic(Technique[PrivateSyntheticSettings]):
     def describe(self) -> Outlook:
         context, asked = self.context, self._asked
         check_allowed(self.request, asked.cost)
-        question, budget = SynthesisQuestion.of(context.dataset, asked, context.register), rehearsed_budget(context)
+        question = SynthesisQuestion.of(context.dataset, asked, context.register)
         drawn_on = question.stored.drawn_on if question.stored else None
-        cost, refusal = budget.charge(question.key, asked.cost, question.is_paid, drawn_on)
+        charge = rehearse_charge(context, question.key, asked.cost, question.is_paid, drawn_on)
         forecast = preview_synthesis(question)
-        summary, warnings = forecast.summary, [*filter(None, [refusal]), *forecast.warnings]
+        summary, warnings = forecast.summary, [*charge.refusals, *forecast.warnings]
         if _usable_check(summary, context.policy.max_unusable).status != "pass":
-            spent = "" if question.is_paid or refusal else ", and its epsilon would be spent all the same"
-            warnings.append(f"This is likely to fail{spent}.")
+            warnings.append(f"This is likely to fail{charge.spent_anyway}.")
         rows = f"{asked.rows:,}" if asked.rows else f"About {float(f'{summary.noisy_rows:.2g}'):,.0f}"
-        figures = {"stored": question.is_paid, "refused": bool(refusal), "left": budget.left.epsilon}
         return Outlook(
-            gets="Nothing." if refusal else f"{rows} differentially private synthetic records.",
-            cost=cost,
+            gets="Nothing." if charge.refusals else f"{rows} differentially private synthetic records.",
+            cost=charge.cost,
             columns=[name for name in asked.domains if name not in summary.left_out],
             warnings=warnings,
-            figures={**asked.cost._asdict(), **figures, "forecast": summary},
+            figures={**charge.figures, "forecast": summary},
             blocks=summary.blocks(),
         )
 

@@ -128,7 +128,10 @@ def _described(linked: LinkedTables, real: LinkedRows, name: str, options: Synth
 def write_people(
     made: LinkedSynthesis, folder: Path, extension: str, guard: Callable[[str, Table], None] | None = None
 ) -> list[Path]:
-    """Write `folder`/TABLE.`extension` for each table. `guard` sees each by its name, as read back from disk."""
+    """Write `folder`/TABLE.`extension` for each table. `guard` sees each by its name, as read back from disk.
+
+    None takes its place until all are whole: keys are running numbers, so new tables would join to older ones.
+    """
     paths, parts, sizes = [], 0, Counter[str]()
     with writing(folder), draft_folder(folder) as waiting:
         for parts, chunk in enumerate(made.chunks(), 1):
@@ -143,7 +146,9 @@ def write_people(
             paths.append(path := folder / f"{name}.{extension}")
             announce(f"Writing {path.name}")
             look = partial(guard, name) if guard and sizes[name] else None
-            write_table(chunks(name), path, guard=look, like=made.source.as_in_file(name, table))
+            write_table(chunks(name), waiting / path.name, guard=look, like=made.source.as_in_file(name, table))
             if guard and not sizes[name]:  # a file with no row cannot be read back
                 guard(name, table.with_rows(next(chunks(name))))
+        for path in paths:
+            (waiting / path.name).replace(path)
     return paths

@@ -2,7 +2,7 @@
 
 import math
 from fractions import Fraction
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 from discreet.dp.plan import PrivacyCost
 from discreet.dp.rehearsal import RehearsedBudget
@@ -49,8 +49,27 @@ def check_allowed(request: Request, cost: PrivacyCost) -> None:
             )
 
 
-def rehearsed_budget(context: ReleaseContext) -> RehearsedBudget:
-    """One for all the recipients of a preview."""
+class RehearsedCharge(NamedTuple):
+    cost: str
+    refusals: list[str]
+    figures: dict[str, object]
+    spent_anyway: str
+    """The end of a sentence that foresees a failed check."""
+
+
+def rehearse_charge(
+    context: ReleaseContext, key: str, cost: PrivacyCost, is_paid: bool, drawn_on: str | None
+) -> RehearsedCharge:
+    """For a preview. `drawn_on` is the day of the stored answer, if there is one."""
+    budget = _rehearsed_budget(context)
+    in_words, refusal = budget.charge(key, cost, is_paid, drawn_on)
+    figures = {**cost._asdict(), "stored": is_paid, "refused": bool(refusal), "left": budget.left.epsilon}
+    spent_anyway = "" if is_paid or refusal else ", and its epsilon would be spent all the same"
+    return RehearsedCharge(in_words, [refusal] if refusal else [], figures, spent_anyway)
+
+
+def _rehearsed_budget(context: ReleaseContext) -> RehearsedBudget:
+    """The recipients of one run share the budget, so each is charged to the same rehearsal of it."""
     if balance := context.register.budgets.balance(context.population):
         left = PrivacyCost(balance.left, balance.delta_left)
     else:
