@@ -17,7 +17,7 @@ from discreet.evaluation.options import EvaluationOptions
 from discreet.evaluation.privacy import closeness, controls, linkage
 from discreet.evaluation.privacy.outcomes import AttackContext
 from discreet.evaluation.privacy.singling_out import singling_out
-from discreet.release.portfolio import simulate_portfolio
+from discreet.release.demo.portfolio import simulate_portfolio
 from discreet.tables.read import open_table
 
 OPTIONS = {

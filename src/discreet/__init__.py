@@ -39,8 +39,8 @@ if TYPE_CHECKING:
     from discreet.model.errors import InputError as InputError
     from discreet.model.progress import Cancelled as Cancelled
     from discreet.model.progress import listening as listening
-    from discreet.release.linked_portfolio import simulate_linked_portfolio as simulate_linked_portfolio
-    from discreet.release.portfolio import simulate_portfolio as simulate_portfolio
+    from discreet.release.demo.linked_portfolio import simulate_linked_portfolio as simulate_linked_portfolio
+    from discreet.release.demo.portfolio import simulate_portfolio as simulate_portfolio
     from discreet.workbench.server import open_workbench as open_workbench
 
 # Each name loads on first use, so that one command never pays for another's libraries.
@@ -72,8 +72,8 @@ _HOMES = {
     "show_register": "api.register",
     "sign": "api.sign",
     "simulate_dp": "api.dp",
-    "simulate_linked_portfolio": "release.linked_portfolio",
-    "simulate_portfolio": "release.portfolio",
+    "simulate_linked_portfolio": "release.demo.linked_portfolio",
+    "simulate_portfolio": "release.demo.portfolio",
     "split": "api.split",
     "split_linked": "api.split_linked",
     "start_register": "api.register",

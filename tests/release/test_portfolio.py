@@ -2,7 +2,7 @@ import polars as pl
 import pytest
 
 from discreet.model.errors import InputError
-from discreet.release.portfolio import simulate_portfolio
+from discreet.release.demo.portfolio import simulate_portfolio
 
 
 @pytest.fixture(scope="module")

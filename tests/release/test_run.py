@@ -63,7 +63,7 @@ def test_the_demo_is_the_case_study_on_simulated_data_with_its_own_register(comm
     assert "Simulated data" in (tmp_path / "index.html").read_text("utf-8")
     assert "simulated" in (tmp_path / "vendor/package/README.txt").read_text("utf-8")
     assert (command("verify", tmp_path / "vendor").status, list(home.iterdir())) == (0, [])
-    demo = tomllib.loads(files("discreet.release").joinpath("case_study.toml").read_text("utf-8"))
+    demo = tomllib.loads(files("discreet.release.demo").joinpath("case_study.toml").read_text("utf-8"))
     example = tomllib.loads(EXAMPLE.read_text("utf-8"))
     assert example["columns"].items() < demo["columns"].items()
     assert {path.stem for path in (tmp_path / "reinsurer/package").glob("*.csv")} == {*demo["tables"], "dictionary"}

@@ -165,7 +165,7 @@ def test_a_librarys_error_quotes_no_cell(bench, monkeypatch, caplog):
     def fail(_):
         raise ValueError("could not parse " + "Lonelyville")
 
-    monkeypatch.setattr("discreet.workbench.workings.ColumnReview.of", fail)
+    monkeypatch.setattr("discreet.workbench.spec_jobs.ColumnReview.of", fail)
     page = bench.get("columns")
     assert "ValueError" in page.text
     assert "parse Lonelyville" not in page.html + caplog.text

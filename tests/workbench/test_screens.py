@@ -92,7 +92,7 @@ def test_a_release_shows_its_progress_and_can_be_cancelled(tmp_path, open_bench,
             tick()
             threading.Event().wait(0.01)
 
-    monkeypatch.setattr("discreet.workbench.workings.execute", endless)
+    monkeypatch.setattr("discreet.workbench.spec_jobs.execute", endless)
     bench = open_bench(write_spec(tmp_path, recipient("pricing"), data=portfolio(600)))
     address = bench.request("decide/pricing", "POST", data=bench.get("decide/pricing").form("make")).request.url
     begun.wait(60)

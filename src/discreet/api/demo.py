@@ -5,7 +5,7 @@ import tomllib
 from discreet.api.run import run
 from discreet.model.access import make_folder
 from discreet.model.files import PathLike
-from discreet.release.case_study import SPEC_TEXT, write_case_study
+from discreet.release.demo.case_study import SPEC_TEXT, write_case_study
 from discreet.release.destination import choose_folder
 from discreet.release.execute import Run
 

@@ -1,1 +1,1 @@
-"""The only state: budget charges, stored answers, releases and approvals, in SQLite."""
+"""The only state: budget charges, stored answers, releases and approvals, in SQLite or PostgreSQL."""

@@ -6,9 +6,9 @@ from typing import Any
 
 from discreet.model.errors import InputError
 from discreet.model.progress import announce
-from discreet.release.linked import requests_of
 from discreet.release.package import encryption
 from discreet.release.record.content import Recommendation, Rejected
+from discreet.release.requests import requests_of
 from discreet.spec.faults import Fault, refuse
 from discreet.techniques import catalogue, expected_technique, usual_technique
 from discreet.techniques.core.context import ReleaseContext

@@ -12,8 +12,8 @@ from rich.cells import cell_len
 
 from discreet.model.wording import printable
 from discreet.report.blocks import Block, Grid, Page, Section
+from discreet.report.grids import split_grid
 from discreet.report.plotting.svg import inline
-from discreet.report.text import split_grid
 
 _FEWEST_SECTIONS_FOR_CONTENTS = 6
 _MOST_ROWS_KEPT_TOGETHER = 10

@@ -33,7 +33,7 @@ from discreet.report.blocks import (
     SideBySide,
     Text,
 )
-from discreet.report.text import split_grid
+from discreet.report.grids import split_grid
 
 _TONES = {"plain": "", "good": "green", "caution": "yellow", "bad": "red"}
 _STATUSES = {"pass": "green", "inconclusive": "yellow", "fail": "bold red"}

@@ -1,4 +1,4 @@
-"""Long work runs on one thread, a job at a time, since neither matplotlib nor a register is made to be shared.
+"""Long work runs on one thread, a job at a time, since a register is not made to be shared.
 
 A page asks for a job by its lane and its key. Asking again gives the same job, and another key replaces it.
 """

@@ -10,7 +10,7 @@ from discreet.model.errors import InputError
 from discreet.model.files import write_text
 from discreet.model.names import same_name
 from discreet.register.register import Register
-from discreet.release.case_study import write_case_study
+from discreet.release.demo.case_study import write_case_study
 from discreet.release.drafting.writing import without_recipients
 from discreet.release.lifecycle.listing import ListedRelease
 from discreet.spec.editing import RawSpec, revision, value_at

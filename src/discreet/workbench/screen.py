@@ -17,7 +17,7 @@ from discreet.workbench.faults import ScreenFaults, StaleEditError
 from discreet.workbench.fields import place_in, value_in
 from discreet.workbench.jobs import Job
 from discreet.workbench.project import Project
-from discreet.workbench.workings import Workings
+from discreet.workbench.spec_jobs import SpecJobs
 
 Awaited = TypeVar("Awaited")
 Action = Callable[..., ResponseReturnValue | None]
@@ -39,10 +39,10 @@ class Visit:
         return self.project.read()
 
     @cached_property
-    def workings(self) -> Workings:
+    def jobs(self) -> SpecJobs:
         if self.project.spec is None:
             abort(redirect(url_for("start")))
-        return Workings(self.project, self.project.spec, self.given)
+        return SpecJobs(self.project, self.project.spec, self.given)
 
     @cached_property
     def listing(self) -> RegisterListing:
@@ -83,7 +83,7 @@ class Visit:
 
     def edit(self, change: Callable[[RawSpec], None]) -> None:
         """Changes elsewhere in the spec are kept. One at the form's own place refuses this one."""
-        spec, place, seen = self.workings.spec, place_in(request.form), request.form.get("seen")
+        spec, place, seen = self.jobs.spec, place_in(request.form), request.form.get("seen")
 
         def guarded(given: RawSpec) -> None:
             is_named = place[:1] in (("recipients",), ("tables",)) and len(place) > 2

@@ -8,8 +8,8 @@ import pytest
 
 from discreet.api.init import draft_spec
 from discreet.model.errors import InputError
+from discreet.release.demo.portfolio import simulate_portfolio
 from discreet.release.opening import open_context
-from discreet.release.portfolio import simulate_portfolio
 
 ROWS = 3000
 

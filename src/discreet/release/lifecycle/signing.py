@@ -22,7 +22,7 @@ from discreet.release.lifecycle.rechecking import (
     check_weighed_alike,
     with_current_history,
 )
-from discreet.release.lifecycle.seals import needs_two, record_faults, rules_of, seals
+from discreet.release.lifecycle.signature_files import needs_two, record_faults, rules_of, signature_files
 from discreet.release.lifecycle.verification import changes, register_of, registered
 from discreet.release.record import folder as files
 from discreet.release.record.content import Approval, Record
@@ -174,7 +174,7 @@ def _carry_out(
 ) -> None:
     """`weighed_at` is the register's head before the record was weighed against the other releases."""
     papers = files.record_files(record)
-    papers |= seals(record, papers[files.RECORD], key) if key else {}
+    papers |= signature_files(record, papers[files.RECORD], key) if key else {}
     with ExitStack() as undo:
         with register.transaction():
             # Somebody else may have signed while this person was reading.

@@ -10,7 +10,7 @@ from discreet.model.signatures import key_fingerprint
 from discreet.model.wording import listed
 from discreet.register.register import Register
 from discreet.register.releases import Release
-from discreet.release.lifecycle.seals import SUMS, package_faults, record_faults
+from discreet.release.lifecycle.signature_files import SUMS, package_faults, record_faults
 from discreet.release.record.content import Record
 from discreet.release.record.folder import RECORD, data_files, differences, litter_in, load_record, names_in, reading
 from discreet.report.blocks import Bullets, Page, Section, Text

@@ -10,9 +10,9 @@ import polars as pl
 from discreet.dataset.linked_rows import Columns, gathered
 from discreet.model.arrays import Floats, Integers
 from discreet.model.conditions import DeclaredRule
-from discreet.synthesis.linked.cousins import earlier_levels, find_shared_levels, in_rounds
 from discreet.synthesis.linked.later_rows import LaterRows, Observations, Situation, find_transitions
 from discreet.synthesis.linked.memory import CredibleMean, Memory
+from discreet.synthesis.linked.shared_levels import earlier_levels, find_shared_levels, in_rounds
 from discreet.synthesis.linked.stage import Stage, people_of
 from discreet.synthesis.linked.timeline import Timeline
 from discreet.synthesis.options import SynthesisOptions

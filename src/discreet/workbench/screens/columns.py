@@ -106,7 +106,7 @@ class ColumnRow:
 
 def show(visit: Visit) -> str:
     """With `only` in the address, just that column and the risk are drawn, so that a band shows its risk at once."""
-    job = visit.awaited(visit.workings.review())
+    job = visit.awaited(visit.jobs.review())
     if (review := job.result) is None:
         return visit.render("columns", job=job)
     names, only = review.names_in(visit.given), request.args.get("only")
@@ -125,7 +125,7 @@ def show(visit: Visit) -> str:
         k=k,
         explorer=review.explorer,
         funnel=review.explorer.funnel(keys, k),
-        search=None if only else visit.awaited(visit.workings.proxies(review, keys, others)),
+        search=None if only else visit.awaited(visit.jobs.proxies(review, keys, others)),
     )
 
 
@@ -163,7 +163,7 @@ def _changing(change: Callable[[dict[str, Any], ColumnSummary], None]) -> Action
 
 
 def _column(visit: Visit) -> tuple[ColumnReview, str, str]:
-    review, column = visit.workings.review().outcome(), request.form["column"]
+    review, column = visit.jobs.review().outcome(), request.form["column"]
     name = review.names_in(visit.given).get(column, column)
     if column not in review.summaries or place_in(request.form) != ("columns", name):
         raise InputError("The data no longer has this column.")
@@ -177,7 +177,7 @@ def _role(visit: Visit) -> None:
 
 
 def _follow(visit: Visit) -> None:
-    review = visit.workings.review().outcome()
+    review = visit.jobs.review().outcome()
     visit.edit(lambda given: follow_data(given, review))
 
 

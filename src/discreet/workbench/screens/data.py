@@ -15,10 +15,10 @@ from discreet.workbench.words import TYPES
 
 def show(visit: Visit) -> str:
     places = sources(visit.given)
-    reading = visit.awaited(visit.workings.tables(), places[0] if places else (), READING)
+    reading = visit.awaited(visit.jobs.tables(), places[0] if places else (), READING)
     tables, data = reading.result or {}, None
     if reading.state == "done":
-        data = visit.awaited(visit.workings.data(), ("data",), [*READING, "person"])
+        data = visit.awaited(visit.jobs.data(), ("data",), [*READING, "person"])
     for place, table in tables.items():
         for error in table.read_errors.values():
             visit.faults.add(error, place, READING)

@@ -7,7 +7,7 @@ from discreet.model.errors import InputError
 from discreet.model.names import same_name
 from discreet.release.lifecycle.listing import ListedRelease
 from discreet.workbench.screen import Screen, Visit
-from discreet.workbench.workings import is_alone, making
+from discreet.workbench.spec_jobs import is_alone, making
 
 
 def show(visit: Visit, name: str | None = None) -> ResponseReturnValue:
@@ -22,7 +22,7 @@ def show(visit: Visit, name: str | None = None) -> ResponseReturnValue:
         "decide",
         name=name,
         made=made,
-        prospect=None if is_busy else visit.awaited(visit.workings.prospect(name)),
+        prospect=None if is_busy else visit.awaited(visit.jobs.prospect(name)),
         releases=releases,
         draft=_draft(releases),
     )
@@ -43,7 +43,7 @@ def _make(visit: Visit, name: str) -> ResponseReturnValue:
     ticket, worker = request.form.get("ticket"), visit.project.worker
     earlier = worker.find(making(name))
     if not (earlier and earlier.key == ticket and earlier.state not in ("failed", "cancelled")):
-        if ticket != visit.workings.ticket:
+        if ticket != visit.jobs.ticket:
             raise InputError(
                 "The spec, the data or the register changed after this cost was shown. Nothing was spent.",
                 "Here is the cost as it stands now.",
@@ -51,7 +51,7 @@ def _make(visit: Visit, name: str) -> ResponseReturnValue:
         if earlier and earlier.state in ("failed", "cancelled"):
             worker.forget(making(name))
         draft = _draft(_releases(visit, name))
-        visit.workings.make(name, draft.folder if draft else None)
+        visit.jobs.make(name, draft.folder if draft else None)
     return redirect(url_for("decide", name=name, making=1), 303)
 
 

@@ -15,7 +15,7 @@ _ASKED = ("name", "relationship", "needs")
 
 
 def show(visit: Visit, name: str | None = None) -> ResponseReturnValue:
-    job = visit.awaited(visit.workings.review())
+    job = visit.awaited(visit.jobs.review())
     if name is None and ("new" in request.args or not visit.recipients):
         return visit.render("new_recipient", job=job, name=None)
     entry = visit.recipient(name)
@@ -41,7 +41,7 @@ def show(visit: Visit, name: str | None = None) -> ResponseReturnValue:
         asked=usual if (asked := meant("columns")) is None else asked,
         technique=technique_of(review.context, entry),
         catalogue=catalogue(),
-        advice=visit.awaited(visit.workings.advice(str(name)), ("recipients", str(name))),
+        advice=visit.awaited(visit.jobs.advice(str(name)), ("recipients", str(name))),
     )
 
 
@@ -49,7 +49,7 @@ def _add(visit: Visit, name: str | None = None) -> ResponseReturnValue:
     answers = {key: request.form.get(key, "").strip() for key in (*_ASKED, "purpose")}
     if unanswered := [key for key in _ASKED if not answers[key]]:
         raise UnansweredError({("recipients", key): "This needs an answer." for key in unanswered})
-    review, new = visit.workings.review().outcome(), answers.pop("name")
+    review, new = visit.jobs.review().outcome(), answers.pop("name")
     visit.edit(lambda given: add_recipient(given, new, answers, review))
     return redirect(url_for("recipients", name=new), 303)
 
@@ -57,7 +57,7 @@ def _add(visit: Visit, name: str | None = None) -> ResponseReturnValue:
 def _answer(visit: Visit, name: str | None = None) -> None:
     place = place_in(request.form)
     value, is_deciding = value_in(request.form, place), place[0] == "recipients" and place[-1] in DECIDING
-    review = visit.workings.review().outcome() if is_deciding else None
+    review = visit.jobs.review().outcome() if is_deciding else None
     if place[-1] == "columns" and not value:
         raise InputError("Tick at least one column.")
 
@@ -73,7 +73,7 @@ def _overrule(visit: Visit, name: str) -> None:
     technique, reason = request.form["technique"], request.form["reason"].strip()
     if technique and not reason:
         raise UnansweredError({("recipients", name, "reason"): "The record must say why you chose it."})
-    review = visit.workings.review().outcome()
+    review = visit.jobs.review().outcome()
 
     def choose(given: RawSpec) -> None:
         put(given, ("recipients", name, "technique"), technique or None)

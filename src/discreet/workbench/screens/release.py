@@ -16,7 +16,7 @@ from discreet.model.errors import DiscreetError, InputError
 from discreet.model.files import writing
 from discreet.release.lifecycle.handover import may_be_sent, zip_package
 from discreet.release.lifecycle.listing import ListedRelease
-from discreet.release.lifecycle.seals import needs_two, rules_of
+from discreet.release.lifecycle.signature_files import needs_two, rules_of
 from discreet.release.lifecycle.signing import awaiting_decision
 from discreet.release.lifecycle.withdrawal import NOTICE
 from discreet.release.record.content import DECLARATION_LABELS, Record

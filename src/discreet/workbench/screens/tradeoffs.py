@@ -22,7 +22,7 @@ _STATISTICS = {"sum": "total", "mean": "average", "median": "median"}
 
 def show(visit: Visit, name: str | None = None) -> str:
     entry, name = visit.recipient(name), str(name)
-    job = visit.awaited(visit.workings.review())
+    job = visit.awaited(visit.jobs.review())
     if (review := job.result) is None:
         return visit.render("tradeoffs", job=job, name=name)
     context, technique = review.context, technique_of(review.context, entry)
@@ -32,10 +32,10 @@ def show(visit: Visit, name: str | None = None) -> str:
     least = stops[0] if setting == "k" else None
     value = entry.get(setting, least)
     value = value if isinstance(value, int | float) else None
-    outlook = visit.awaited(visit.workings.outlook(name, setting, value), ("recipients", name))
+    outlook = visit.awaited(visit.jobs.outlook(name, setting, value), ("recipients", name))
     is_ready = outlook.state == "done"
     invents_rows = technique is not None and not technique.true_records
-    likeness = visit.awaited(visit.workings.likeness(name), ("likeness",)) if is_ready and invents_rows else None
+    likeness = visit.awaited(visit.jobs.likeness(name), ("likeness",)) if is_ready and invents_rows else None
     stops = sorted({*stops, *filter(None, [value])})
     roles = {column: visit.at("columns", line, "role") for column, line in review.names_in(visit.given).items()}
     asked = [column for each in entry.get("columns", roles) for column in review.meant_by(str(each))]
@@ -53,7 +53,7 @@ def show(visit: Visit, name: str | None = None) -> str:
         measures=_measures,
         outlook=outlook,
         # Each stop is worked out while there is nothing else to do, so that moving to it is immediate.
-        sweep={stop: visit.workings.outlook(name, setting, stop, "spare") for stop in stops if is_ready},
+        sweep={stop: visit.jobs.outlook(name, setting, stop, "spare") for stop in stops if is_ready},
         likeness=likeness,
         policy=context.policy,
         balance=next((each for each in visit.listing.budgets if same_name(each.population, context.population)), None),

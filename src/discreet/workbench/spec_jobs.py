@@ -20,9 +20,10 @@ from discreet.release.execute import Run, execute
 from discreet.release.opening import open_context
 from discreet.release.plan import plan
 from discreet.release.preview import Prospect, preview
+from discreet.release.real_beside_synthetic import comparison_chart
 from discreet.release.record.content import Recommendation
 from discreet.release.record.folder import release_folders
-from discreet.release.tradeoff import likeness, outlook_under
+from discreet.release.tradeoff import outlook_under
 from discreet.report.html import render_blocks
 from discreet.risk.proxies import Proxy
 from discreet.spec.editing import RawSpec, put, revision, value_at
@@ -51,7 +52,7 @@ class Advice(NamedTuple):
 
 
 @dataclass(frozen=True, repr=False)
-class Workings:
+class SpecJobs:
     """Of the spec as one request found it."""
 
     project: Project
@@ -90,7 +91,7 @@ class Workings:
 
     def likeness(self, name: str) -> Job[Markup]:
         def draw() -> Markup:
-            return render_blocks([likeness(self._context(), name)])
+            return render_blocks([comparison_chart(self._context(), name)])
 
         return self.project.worker.ask(f"likeness {name}", self._plan_key(), draw)
 
@@ -159,8 +160,8 @@ class Workings:
             memory[name] = key, work()
         return cast(Kept, memory[name][1])
 
-    def _now(self) -> "Workings":
-        return Workings(self.project, self.spec, read_toml(self.spec))
+    def _now(self) -> "SpecJobs":
+        return SpecJobs(self.project, self.spec, read_toml(self.spec))
 
     def _reading(self, place: Place) -> tuple[Any, dict[str, Any]]:
         lines = {key: value_at(self.given, (*place, key)) for key in Reading.model_fields}

@@ -6,7 +6,7 @@ from numpy.random import Generator
 
 from discreet.model.arrays import turns
 from discreet.model.seeds import choose_seed
-from discreet.release.portfolio import YEAR, damage_rate, repair_costs, simulate_portfolio
+from discreet.release.demo.portfolio import YEAR, damage_rate, repair_costs, simulate_portfolio
 
 FIRST_YEAR, YEARS = 2021, 4
 _FIXED = ("PolNum", "Gender", "Occupation", "Type", "Category", "Group1", "Value", "Group2", "Density")

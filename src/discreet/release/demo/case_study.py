@@ -7,10 +7,10 @@ from pathlib import Path
 from discreet.model.access import make_folder
 from discreet.model.files import write_text
 from discreet.model.progress import announce
-from discreet.release.linked_portfolio import simulate_linked_portfolio
+from discreet.release.demo.linked_portfolio import simulate_linked_portfolio
 from discreet.tables.write import write_table
 
-SPEC_TEXT = files("discreet.release").joinpath("case_study.toml").read_text("utf-8")
+SPEC_TEXT = files("discreet.release.demo").joinpath("case_study.toml").read_text("utf-8")
 
 
 def write_case_study(folder: Path) -> Path:

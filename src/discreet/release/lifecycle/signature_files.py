@@ -21,7 +21,7 @@ def needs_two(rules: SigningRules, record: Record) -> bool:
     return rules.needs_two(overrides=bool(record.unpassed), is_public=record.relationship == "public")
 
 
-def seals(record: Record, text: str, key: SigningKey) -> dict[str, str]:
+def signature_files(record: Record, text: str, key: SigningKey) -> dict[str, str]:
     """By their paths in the folder. `text` is the record's. Those in the package tell only what its own bytes do."""
     signature = key.sign(text, "discreet-record")
     if record.approval is None:
