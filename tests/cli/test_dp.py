@@ -105,8 +105,8 @@ def test_after_a_command_dies_asking_again_answers_and_has_paid_once(command, ar
     assert (again["charged"], again["spent"]) == (charged, 1)
 
 
-def test_a_quoted_group_may_hold_a_comma(command, arguments, tmp_path):
-    pl.DataFrame({"Job": ["Clerk, senior", "Nurse", "Nurse"]}).write_csv(tmp_path / "rows.csv")
-    flags = ["--count", "--by", 'Job="Clerk, senior",Nurse', "--epsilon", 1e6, "--budget", 1e6]
+def test_a_quoted_group_may_hold_a_comma_and_a_quoted_column_an_equals_sign(command, arguments, tmp_path):
+    pl.DataFrame({"Job=": ["Clerk, senior", "Nurse", "Nurse"]}).write_csv(tmp_path / "rows.csv")
+    flags = ["--count", "--by", '"Job="="Clerk, senior",Nurse', "--epsilon", 1e6, "--budget", 1e6]
     command(*arguments, *flags, "-o", tmp_path / "out.csv")
     assert [row[:2] for row in pl.read_csv(tmp_path / "out.csv").rows()] == [("Clerk, senior", 1), ("Nurse", 2)]

@@ -192,12 +192,12 @@ def test_the_holder_is_told_where_the_data_does_not_fit_its_declarations(synthes
         "cost": {"bounds": [0, 10]},
     }
     expected = [
-        "25% of the values of age lie beyond its declared bounds, and count as the nearer.",
-        "The declared limit of cost cuts 50% off its total.",
+        "25% of the values of age lie beyond its bounds, and count as the nearer.",
+        "The upper limit of cost cuts 50% off its total.",
         "25% of the values of doors are not among those declared, and count as the next one below.",
         "33% of the values of sex are not among those declared, and count as missing.",
     ]
     assert synthesise(rows, columns=columns, cost="cost", preview=True).warnings[:4] == expected
     made = synthesise(rows, columns=columns, cost="cost")
-    assert [each for each in caplog.messages if "declared" in each] == expected
+    assert [each for each in caplog.messages if "%" in each] == expected
     assert not any(each in made.to_json() for each in expected)
