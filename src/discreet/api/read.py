@@ -16,7 +16,7 @@ def read(path: PathLike, **reading: Unpack[ReadOptions]) -> pl.DataFrame:
         path: A CSV, Parquet, Excel, SAS, Stata, SPSS or R file, or a folder of Parquet files.
         **reading: What decides a file that could be read in two ways: `sheet`, `encoding`, `delimiter`,
             `header_row` (counted from 1), `decimal_mark`, `date_order` ("dmy", "mdy" or "ymd"), `date_format` (a
-            strftime format for each column), `missing` (more codes for missing) and `as_text` (columns to keep as
-            spelt).
+            strftime format for each column), `last_year` (for each column with years of two digits), `missing` (more
+            codes for missing) and `as_text` (columns to keep as spelt).
     """
     return open_table(path, whole=True, **reading).collect()

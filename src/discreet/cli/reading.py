@@ -13,6 +13,7 @@ def add_reading(parser: Parser) -> None:
     add("--decimal-mark", choices=[".", ","], metavar="MARK", help="'.' or ','")
     add("--date-order", choices=["dmy", "mdy", "ymd"], help="how to read 01/02/2024")
     add("--date-format", action=by_column(str), metavar="C=FORMAT", help="such as Start=%%Y%%m%%d")
+    add("--last-year", action=by_column(int), metavar="C=YEAR", help="for years of two digits, such as Born=2010")
     add("--missing", type=names, action="extend", metavar="A,B", help="more codes for missing, such as --missing=-8")
     add("--as-text", type=names, action="extend", metavar="C,D", help="columns to keep as they are spelt")
     add("--shared", type=names, action="extend", metavar="C,D", help="columns that only look like a person's key")

@@ -23,6 +23,7 @@ _TESTED = Claim("every released column is safe", "a released column is unsafe")
 def open_copy(data: Data, reading: ReadOptions) -> Table:
     """A generator writes its own kind of file, so of the real file's options only those about values apply."""
     values: ReadOptions = {"missing": reading.get("missing"), "date_order": reading.get("date_order")}
+    values["last_year"] = reading.get("last_year")
     copy = open_table(data, **values)
     values["as_text"] = [name for name in text_columns(reading) if alike(name, copy.columns)]
     return open_table(data, **values) if values["as_text"] else copy

@@ -17,6 +17,7 @@ class Reading(Frozen):
     decimal_mark: Literal[".", ","] | None = Field(None, description="How to read 1.234 and 1,234.")
     date_order: Literal["dmy", "mdy", "ymd"] | None = Field(None, description="How to read 01/02/2024.")
     date_format: dict[str, str] | None = Field(None, description="Columns of dates, each with its strftime format.")
+    last_year: dict[str, int] | None = Field(None, description="Columns with years of two digits, each with its last.")
     missing: tuple[str | float, ...] | None = Field(None, description="More codes that mean missing.")
     as_text: tuple[str, ...] | None = Field(None, description="Columns to keep as they are spelt.")
     shared: tuple[str, ...] | None = Field(None, description="Columns that look like a person's key, but are not.")

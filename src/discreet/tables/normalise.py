@@ -9,10 +9,11 @@ import polars as pl
 
 from discreet.model.errors import InputError, Option, Remedy, did_you_mean
 from discreet.model.progress import notify
+from discreet.tables.cells import centuries
 from discreet.tables.cells.layout import check_literal
 from discreet.tables.cells.words import MISSING_AMONG_VALUES
 from discreet.tables.notes import Notes
-from discreet.tables.options import ReadOptions, alike, missing_codes, text_columns
+from discreet.tables.options import ReadOptions, alike, last_year, missing_codes, text_columns
 from discreet.tables.spelling import spelt
 from discreet.tables.table import Table
 
@@ -34,7 +35,8 @@ def normalise(table: Table, options: ReadOptions) -> Table:
         table = table.with_frame(table.frame.with_columns(spelt(table, name) for name in names))
     for given, spelling in (options.get("date_format") or {}).items():
         for name in _present(table, [given], "date_format"):
-            table = _with_dates(table, name, spelling)
+            table = _with_dates(table, name, spelling, last_year(options, name))
+    _present(table, options.get("last_year") or {}, "last_year")
     return table
 
 
@@ -89,7 +91,7 @@ def _present(table: Table, names: Iterable[str], option: str) -> list[str]:
     return list(dict.fromkeys(found))
 
 
-def _with_dates(table: Table, name: str, spelling: str) -> Table:
+def _with_dates(table: Table, name: str, spelling: str, last: int | None) -> Table:
     if table.types[name] in ("date", "datetime"):
         return table
     rows = table.frame.with_columns(spelt(table, name)).to_native()
@@ -105,6 +107,11 @@ def _with_dates(table: Table, name: str, spelling: str) -> Table:
         raise InputError(f'The date format of "{name}" is not one of strftime\'s, such as %d/%m/%Y.') from None
     if row is not None:
         raise InputError(f'"{name}" is not a date of the form {spelling} in row {row + 1:,}.')
+    if {"%y", "%D"} & set(re.findall(_FIELD, spelling)):
+        if last:
+            dates = centuries.up_to(dates, last)
+        else:
+            centuries.check_century(name, rows.select(dates.dt.date().unique()).collect(engine="streaming").to_series())
     return table.with_frame(nw.from_native(rows.with_columns(dates.alias(name))))
 
 

@@ -22,6 +22,7 @@ class ReadOptions(TypedDict, total=False):
     decimal_mark: DecimalMark | None
     date_order: DateOrder | None
     date_format: Mapping[str, str] | None
+    last_year: Mapping[str, int] | None
     missing: Sequence[str | float] | str | None
     as_text: Sequence[str] | str | None
     shared: Sequence[str] | str | None
@@ -35,6 +36,10 @@ def check_options(options: ReadOptions) -> None:
         raise InputError('The decimal mark must be "." or ",".')
     if options.get("date_order") not in (None, "dmy", "mdy", "ymd"):
         raise InputError("The date order must be dmy, mdy or ymd.")
+    years = options.get("last_year") or {}
+    if not (isinstance(years, Mapping) and all(isinstance(n, int) and 1000 <= n <= 9999 for n in years.values())):
+        example = Remedy("Write it as in {}.", Option("last_year", {"Born": 2010}))
+        raise InputError("A last year belongs to a column, and has four digits.", example)
     if options.get("empty_person") not in (None, "drop", "separate"):
         raise InputError('Rows with an empty person can be set to "drop" or "separate".')
     if (row := options.get("header_row")) is not None and not (isinstance(row, int) and row >= 1):
@@ -54,6 +59,11 @@ def check_options(options: ReadOptions) -> None:
 def delimiter(options: ReadOptions) -> str | None:
     given = options.get("delimiter")
     return "\t" if given in ("tab", "\\t") else given
+
+
+def last_year(options: ReadOptions, column: str) -> int | None:
+    years = options.get("last_year") or {}
+    return next((years[name] for name in alike(column, years)), None)
 
 
 def missing_codes(options: ReadOptions) -> list[str]:

@@ -24,7 +24,7 @@ from discreet.tables.formats import format_of
 from discreet.tables.formats.text.decoding import TextFile
 from discreet.tables.normalise import normalise
 from discreet.tables.notes import Notes
-from discreet.tables.options import ReadOptions, alike, delimiter, missing_codes, text_columns
+from discreet.tables.options import ReadOptions, alike, delimiter, last_year, missing_codes, text_columns
 from discreet.tables.read import open_table
 from discreet.tables.roll_up import roll_up
 from discreet.tables.spelling import spelt
@@ -68,7 +68,8 @@ def read_row_by_row(table: Table, numeric: Collection[str], labels: Mapping[str,
         if name in table.notes and (known := table.notes[name].value_labels):
             table = _with_cells(table, name, partial(_labelled, known, labels[name]))
         elif is_typed_by_content(table, name) and table.types[name] == "text" and not alike(name, verbatim):
-            table = _with_cells(table, name, partial(_labels, conventions, codes, labels[name]), keeps=not_a_code)
+            own_conventions = conventions._replace(last_year=last_year(reading, name))
+            table = _with_cells(table, name, partial(_labels, own_conventions, codes, labels[name]), keeps=not_a_code)
     return table
 
 
@@ -146,7 +147,7 @@ def _labels(
     """A declared value stays as it is spelt, so that NA can be Namibia."""
     tidy, labels = words.tidied(spellings), as_labels(spellings, conventions)
     if any(re.match(DAY, value) for value in declared) and not labels.str.contains(DAY).any():
-        remedy = Remedy("If it does, say how they are spelt, as in {}.", Option("date_format", "%Y%m%d", tidy.name))
+        remedy = Remedy("If it does, say how they are spelt, as in {}.", Option("date_format", {tidy.name: "%Y%m%d"}))
         raise InputError(f'"{tidy.name}" does not hold dates.', remedy, where=tidy.name)
     labels = labels.set((labels.is_in(codes) | tidy.is_in(codes)).fill_null(False), None)
     return tidy.zip_with(tidy.is_in(list(declared)), labels)

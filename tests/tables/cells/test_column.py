@@ -9,6 +9,7 @@ import pytest
 from discreet import InputError, read
 from discreet.tables.cells import numbers
 from discreet.tables.read import open_table
+from discreet.tables.row_by_row import read_row_by_row
 from discreet.tables.sample import sample_people
 
 
@@ -128,9 +129,37 @@ def test_a_date_against_the_given_order_is_refused(saved):
         read(saved(["01/02/2024", "01/31/2024"]), date_order="dmy")
 
 
-def test_a_birth_year_of_two_digits_is_in_the_past_and_said_so(saved, caplog):
-    assert read(saved(["31/01/62"]))["Value"][0] == date(1962, 1, 31)
+def two_digit_years(first, last):
+    """Dates from so many years after today to so many, and their spellings."""
+    days = [date(date.today().year + ahead, 1, 31) for ahead in range(first, last + 1)]
+    return days, [f"{day:%d/%m/%y}" for day in days]
+
+
+@pytest.mark.parametrize("years", [(-65, -65), (-97, -18), (-105, -18), (-95, 0), (-30, 3), (0, 1), (-17, 18)])
+def test_years_of_two_digits_get_their_century_from_the_column(saved, caplog, years):
+    days, cells = two_digit_years(*years)
+    assert read(saved(cells))["Value"].to_list() == days
     assert "two digits" in caplog.text
+
+
+@pytest.mark.parametrize("years", [(-92, -92), (-97, -65), (1, 35), (-99, 0), (-122, -52)])
+def test_years_that_suit_two_centuries_need_the_last_one(saved, years):
+    days, cells = two_digit_years(*years)
+    with pytest.raises(InputError, match=r"two digits.*last_year="):
+        read(saved(cells))
+    assert read(saved(cells), last_year={"value": days[-1].year})["Value"].to_list() == days
+
+
+@pytest.mark.parametrize("options", [{}, {"date_format": {"Value": "%d/%m/%y"}}])
+def test_a_fixed_century_is_refused_where_the_column_speaks_against_it(saved, options):
+    days, cells = two_digit_years(-97, -18)
+
+    def labels(**more):
+        return read_row_by_row(open_table(saved(cells), **options, **more), [], {"Value": ()}).collect()["Value"]
+
+    with pytest.raises(InputError, match="last_year="):
+        labels()
+    assert labels(last_year={"Value": days[-1].year}).cast(pl.String).to_list() == list(map(str, days))
 
 
 def test_a_late_word_among_amounts_is_named_by_its_row(saved):

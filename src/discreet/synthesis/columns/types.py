@@ -11,10 +11,10 @@ import polars as pl
 from discreet.model.arrays import Integers
 from discreet.model.progress import notify
 from discreet.model.wording import counted
-from discreet.tables.cells import dates, numbers, words
+from discreet.tables.cells import centuries, dates, numbers, words
 from discreet.tables.formats import PARQUET, format_of
 from discreet.tables.formats.labels import decode, whole_if_possible
-from discreet.tables.options import ReadOptions, alike, text_columns
+from discreet.tables.options import ReadOptions, alike, last_year, text_columns
 from discreet.tables.table import Table
 
 _SPELT_OUT = ("CSV", "Excel")
@@ -72,7 +72,7 @@ def _lost(text: pl.Series, values: pl.Series) -> pl.Series:
 def _readings(text: pl.Series, reading: ReadOptions) -> Iterator[pl.Series]:
     """The column as each type that it mostly looks like, with null where a cell is something else."""
     held, cells = text.drop_nulls().alias("cell").value_counts(name="rows").sort("rows", "cell", descending=True)
-    for values in _parsed(held, cells, reading):
+    for values in _parsed(held.alias(text.name), cells, reading):
         yield text.replace_strict(held, values, default=None)
 
 
@@ -87,9 +87,12 @@ def _parsed(spellings: pl.Series, rows: pl.Series, reading: ReadOptions) -> Iter
     if mostly(r"^\d\d:\d\d:\d\d"):
         yield spellings.str.to_time("%H:%M:%S%.f", strict=False)
     if mostly(dates.LOOKS_LIKE_A_DATE):
-        readings = dates.readings(spellings)
-        order = reading.get("date_order")
-        yield from _unrivalled([readings[order]] if order else list(readings.values()))
+        order, last = reading.get("date_order"), last_year(reading, spellings.name)
+        readings = dates.readings(spellings, last)
+        for days in _unrivalled([readings[order]] if order else list(readings.values())):
+            if not last:
+                centuries.check_century(spellings.name, dates.with_short_years(spellings, days))
+            yield days
     if mostly(numbers.LOOKS_LIKE_A_NUMBER):
         plain = numbers.signed(spellings, numbers.unit_of(spellings.head(1)))
         plain = plain.set(plain.str.contains(r"^[+-]?0\d|^\+|^-?\d{16,}$|^\d+[eE]\d+$"), None)  # these are codes

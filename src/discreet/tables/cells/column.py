@@ -10,7 +10,7 @@ import polars as pl
 from discreet.model.errors import InputError, Option, Remedy
 from discreet.model.recodings import SUPPRESSED
 from discreet.model.wording import counted, listed
-from discreet.tables.cells import dates, numbers, words
+from discreet.tables.cells import centuries, dates, numbers, words
 from discreet.tables.notes import Notes, joined
 from discreet.tables.options import DateOrder, DecimalMark
 
@@ -51,6 +51,8 @@ class TextColumn:
     """For a message: the first row that holds one of some spellings, counted from 1, and how many rows do."""
     is_literal: words.IsLiteral
     missing: list[str]
+    last_year: int | None = None
+    """As declared, for years of two digits."""
     is_words: bool = False
     """Whether `are_words` holds for all its cells, even those that `spellings` leaves out."""
 
@@ -68,8 +70,8 @@ class TextColumn:
             kind, plain = found
             read = self._reader(plain, partial(_numbers, "", "." if kind == "whole" else kind))
             return TypedColumn(read, traits=partial(numbers.traits, unit=""), mark=None if kind == "whole" else kind)
-        if dates.are_iso_days(present) and not order and not (days := _days("dmy", present)).has_nulls():
-            return TypedColumn(self._reader(days, partial(_days, "dmy")), traits=dates.traits)
+        if dates.are_iso_days(present) and not order and not (days := _days("dmy", None, present)).has_nulls():
+            return TypedColumn(self._reader(days, partial(_days, "dmy", None)), traits=dates.traits)
         if self._mostly(dates.LOOKS_LIKE_A_DATE) and (typed := self._as_dates(order)):
             return typed._replace(traits=dates.traits)
         if self._mostly(numbers.LOOKS_LIKE_A_NUMBER) and (typed := self._as_numbers(mark)):
@@ -152,7 +154,7 @@ class TextColumn:
         return TypedColumn(read, notes, mark=used if one_reading else None)
 
     def _as_dates(self, order: DateOrder | None) -> TypedColumn | None:
-        name, readings = self.name, dates.readings(self._present)
+        name, readings = self.name, dates.readings(self._present, self.last_year)
         fewest = min(reading.null_count() for reading in readings.values())
         used = order or min(readings, key=lambda each: readings[each].null_count())
         values = readings[used]
@@ -172,10 +174,15 @@ class TextColumn:
                     Remedy("Give {}, or mdy or ymd.", Option("date_order", "dmy")),
                 )
                 return self._as_text(error=error)
-        last = dates.latest_short_year()
-        remark = f'"{name}" has years of two digits, which are read as {last - 99} to {last}.'
-        read = self._reader(values, partial(_days, used))
-        return TypedColumn(read, Notes(remark=remark if dates.have_short_years(self._present) else ""))
+        return self._with_centuries(values, used)
+
+    def _with_centuries(self, values: pl.Series, order: DateOrder) -> TypedColumn:
+        if self.last_year or (short := dates.with_short_years(self._present, values)).is_empty():
+            return TypedColumn(self._reader(values, partial(_days, order, self.last_year)))
+        if not (last := centuries.last_year_of(short)):
+            return self._as_text(error=centuries.unknown_century(self.name))
+        parse = partial(_days, order, last)
+        return TypedColumn(self._reader(parse(self._present), parse), Notes(remark=centuries.remark(self.name, last)))
 
     def _partly_parsed(self, values: pl.Series, kind: str) -> TypedColumn | None:
         """Text, with a remark if it is mostly values; an error if those are too many to serve as categories."""
@@ -224,8 +231,8 @@ def as_words(spellings: pl.Series) -> pl.Series:
     return spellings
 
 
-def _days(order: DateOrder, spellings: pl.Series) -> pl.Series:
-    return dates.readings(spellings)[order]
+def _days(order: DateOrder, last_year: int | None, spellings: pl.Series) -> pl.Series:
+    return dates.readings(spellings, last_year)[order]
 
 
 def _truths(spellings: pl.Series) -> pl.Series:

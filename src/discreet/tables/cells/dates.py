@@ -1,11 +1,12 @@
 """Dates and times as people spell them."""
 
 from collections.abc import Callable
-from datetime import date, time
+from datetime import time
 from itertools import combinations
 
 import polars as pl
 
+from discreet.tables.cells import centuries
 from discreet.tables.cells.words import all_match
 from discreet.tables.options import DateOrder
 
@@ -23,7 +24,6 @@ LOOKS_LIKE_A_DATE = (
 _SHORT_YEAR = r"^([0-9]{1,2}/[0-9]{1,2}/|[0-9]{2}[-.][0-9]{2}[-.]|[0-9]{1,2}[- ]?[A-Za-z]{3}[- ]?)[0-9]{2}\b"
 _UNAMBIGUOUS = ("%Y-%m-%d", "%d-%B-%Y", "%d%B%Y", "%B-%d-%Y")
 _NUMERIC: dict[DateOrder, str] = {"dmy": "%d-%m-%Y", "mdy": "%m-%d-%Y", "ymd": "%Y-%m-%d"}
-_YEARS_AHEAD = 10
 # Excel holds a time of day as a moment on its day zero.
 _EXCEL_DAY_ZERO = "1899-12-31 "
 
@@ -40,16 +40,16 @@ def are_iso_days(spellings: pl.Series) -> bool:
     return all_match(spellings, _ISO_DAY)
 
 
-def have_short_years(spellings: pl.Series) -> bool:
-    return spellings.str.contains(_SHORT_YEAR).any()
+def with_short_years(spellings: pl.Series, values: pl.Series) -> pl.Series:
+    """The values of the spellings whose year has two digits."""
+    return values.filter(spellings.str.contains(_SHORT_YEAR))
 
 
-def latest_short_year() -> int:
-    return date.today().year + _YEARS_AHEAD
+def readings(spellings: pl.Series, last_year: int | None = None) -> dict[DateOrder, pl.Series]:
+    """The dates in each order, null where a spelling is none. Moments with an offset become UTC.
 
-
-def readings(spellings: pl.Series) -> dict[DateOrder, pl.Series]:
-    """The dates in each order, null where a spelling is none. Moments with an offset become UTC."""
+    A year of two digits is the latest that is not after `last_year`.
+    """
     if are_iso_days(spellings):
         return dict.fromkeys(_NUMERIC, spellings.str.to_date("%Y-%m-%d", strict=False))
     if spellings.str.contains(_ISO_MOMENT).all():
@@ -62,7 +62,7 @@ def readings(spellings: pl.Series) -> dict[DateOrder, pl.Series]:
     zoned, timed = parts["zone"].is_not_null().any(), (times.fill_null(time(1)) != time()).any()
 
     def reading(order: DateOrder) -> pl.Series:
-        days = _by_distinct(parts["day"], lambda text: _day(text, order))
+        days = _by_distinct(parts["day"], lambda text: _day(text, order, last_year or centuries.usual_last_year()))
         moments = pl.select(pl.lit(days).dt.combine(pl.lit(times)) - shift).to_series()
         return moments.dt.replace_time_zone("UTC") if zoned else moments if timed else days
 
@@ -78,7 +78,8 @@ def traits(spellings: pl.Series) -> list[pl.Series]:
     differences = [one != other for one, other in combinations(orders, 2)]
     marked = [spellings.str.contains(pattern) for pattern in (_SHORT_YEAR, _ZONED)]
     timed = [each.dt.time() != time() for each in orders if each.dtype == pl.Datetime]
-    return [gaps[0] & gaps[1] & gaps[2], *gaps, *differences, *marked, *timed]
+    short_years = [each.dt.year().set(~marked[0], None) for each in orders]
+    return [gaps[0] & gaps[1] & gaps[2], *gaps, *differences, *marked, *timed, *short_years]
 
 
 def _by_distinct(text: pl.Series, parse: Callable[[pl.Expr], pl.Expr]) -> pl.Series:
@@ -95,7 +96,7 @@ def _offset(zone: pl.Expr) -> pl.Expr:
     return pl.duration(minutes=digits.sign() * (digits.abs() // 100 * 60 + digits.abs() % 100))
 
 
-def _day(text: pl.Expr, order: DateOrder) -> pl.Expr:
+def _day(text: pl.Expr, order: DateOrder, last_year: int) -> pl.Expr:
     dashed = text.str.replace_all("[-/., ]+", "-").str.replace("(?i)sept-", "Sep-")
     formats = dict.fromkeys([*_UNAMBIGUOUS, _NUMERIC[order]])
     # The parser would take "1-2-3" for the year 1, so each format is tried only where its year has four digits.
@@ -109,5 +110,4 @@ def _day(text: pl.Expr, order: DateOrder) -> pl.Expr:
     short = pl.coalesce(
         brief.str.to_date(each, strict=False) for each in (_NUMERIC[order].lower(), "%d-%b-%y", "%d%b%y")
     )
-    year = latest_short_year() - (latest_short_year() - short.dt.year()) % 100
-    return pl.coalesce(long, short.dt.offset_by(pl.format("{}y", year - short.dt.year())))
+    return pl.coalesce(long, centuries.up_to(short, last_year))

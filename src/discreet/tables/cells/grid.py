@@ -17,7 +17,7 @@ from discreet.tables.cells.parts import BlockReader
 from discreet.tables.cells.store import CellStore
 from discreet.tables.cells.survey import locate, survey
 from discreet.tables.notes import Loaded, Notes, joined
-from discreet.tables.options import DecimalMark, ReadOptions, alike, missing_codes, text_columns
+from discreet.tables.options import DecimalMark, ReadOptions, alike, last_year, missing_codes, text_columns
 
 
 @dataclass(frozen=True, repr=False)
@@ -88,7 +88,9 @@ def _type_all(
 
     none, missing = pl.Series(dtype=pl.String), missing_codes(options)
     unread = {
-        position: TextColumn(name, none, cells.rows, partial(locate, cells, position), grid.is_literal, missing)
+        position: TextColumn(
+            name, none, cells.rows, partial(locate, cells, position), grid.is_literal, missing, last_year(options, name)
+        )
         for position, name in names.items()
         if position not in cells.plain
     }

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import polars as pl
 
 from discreet.model.errors import InputError, Option, Remedy
-from discreet.tables.cells import dates, numbers, words
+from discreet.tables.cells import centuries, dates, numbers, words
 from discreet.tables.options import DateOrder, DecimalMark
 
 _PLAIN_INTEGER = "^(0|-?[1-9][0-9]{0,14})$"
@@ -26,6 +26,7 @@ class Conventions(NamedTuple):
     delimiter: str = ""
     in_workbook: bool = False
     """A workbook's numbers come spelt with a point, and may be rounded."""
+    last_year: int | None = None
 
     @property
     def usual_mark(self) -> DecimalMark:
@@ -58,7 +59,9 @@ def as_labels(spellings: pl.Series, conventions: Conventions) -> pl.Series:
     spelt = (values + 0.0).set(~values.is_finite().fill_null(True), None).cast(pl.String).str.strip_suffix(".0")
     lower = rest.str.to_lowercase()
     truths = lower.set(~lower.is_in(["true", "false"]), None)
-    return tidy.replace(rest, spelt.fill_null(_days(rest, conventions.order)).fill_null(truths).fill_null(rest))
+    return tidy.replace(
+        rest, spelt.fill_null(_days(rest, conventions.order, conventions.last_year)).fill_null(truths).fill_null(rest)
+    )
 
 
 def _numbers(tidy: pl.Series, conventions: Conventions) -> pl.Series:
@@ -90,12 +93,12 @@ def _numbers(tidy: pl.Series, conventions: Conventions) -> pl.Series:
     return values.round(_EXCEL_DECIMALS) if conventions.in_workbook else values
 
 
-def _days(tidy: pl.Series, order: DateOrder | None) -> pl.Series:
+def _days(tidy: pl.Series, order: DateOrder | None, last_year: int | None) -> pl.Series:
     """As ISO text. A spelling that suits several orders is read by the declared one, or else with its day first."""
     likely = tidy.filter(tidy.str.contains(dates.LOOKS_LIKE_A_DATE))
     if likely.is_empty():
         return pl.Series([None] * len(tidy), dtype=pl.String)
-    readings = dates.readings(pl.concat([likely, pl.Series([_ANY_MOMENT])]))
+    readings = dates.readings(pl.concat([likely, pl.Series([_ANY_MOMENT])]), last_year)
     days = {each: moments.head(-1).dt.date() for each, moments in readings.items()}
     values = first = days[order or "dmy"]
     for rival in () if order else (days["mdy"], days["ymd"]):
@@ -107,4 +110,6 @@ def _days(tidy: pl.Series, order: DateOrder | None) -> pl.Series:
                 where=tidy.name,
             )
         values = values.fill_null(rival)
+    if not last_year:
+        centuries.check_century(tidy.name, dates.with_short_years(likely, values))
     return tidy.replace_strict(likely, values.cast(pl.String), default=None, return_dtype=pl.String)

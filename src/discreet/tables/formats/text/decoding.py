@@ -102,13 +102,15 @@ class TextFile:
         return found.st_size, found.st_mtime_ns
 
 
-def count_byte(text: bytes, byte: bytes) -> int:
-    """Several times quicker than `bytes.count`."""
-    return int(np.count_nonzero(np.frombuffer(text, np.uint8) == ord(byte)))
-
-
 def count_lines(text: bytes) -> int:
-    return count_byte(text, b"\n") or count_byte(text, b"\r")
+    """As `splitlines` ends them. NumPy is several times quicker than `bytes.count`."""
+    characters = np.frombuffer(text, np.uint8)
+    ends = characters == ord("\n")
+    if b"\r" in text:
+        returns = characters == ord("\r")
+        ends[1:] &= ~returns[:-1]
+        ends |= returns
+    return int(np.count_nonzero(ends))
 
 
 def _detect(raw: bytes, encodings: list[str]) -> str:
