@@ -86,6 +86,32 @@ def test_a_fault_is_explained_and_shows_no_cell_or_password(address, tmp_path, m
     assert list(scratch.iterdir()) == []
 
 
+@pytest.mark.parametrize(
+    ("kind", "cells", "values", "stray"),
+    [
+        ("INTEGER", "(3), (''), (4.0)", [3, None, 4], "4.5"),
+        ("REAL", "(3), (0.5)", [3.0, 0.5], "'x'"),
+        ("", "(3), (0.5)", [3.0, 0.5], "'x'"),
+        ("BOOLEAN", "(0), ('True')", [False, True], "'x'"),
+        ("DATE", "('2024-02-29')", [datetime.date(2024, 2, 29)], "20240229"),
+        (
+            "DATETIME",
+            "('2024-02-29 10:20'), ('2024-02-29T10:20:00')",
+            [datetime.datetime(2024, 2, 29, 10, 20)] * 2,
+            "7",
+        ),
+    ],
+)
+def test_an_sqlite_column_is_held_to_its_type(tmp_path, kind, cells, values, stray):
+    address = f"sqlite:///{tmp_path / 'book.db'}?table=t"
+    with closing(sqlite3.connect(tmp_path / "book.db")) as session:
+        session.executescript(f"CREATE TABLE t (a {kind}); INSERT INTO t VALUES {cells}")
+        assert repr(rows(address)["a"]) == repr(values)
+        session.executescript(f"INSERT INTO t VALUES ({stray})")
+    with pytest.raises(discreet.InputError, match="not of its type"):
+        rows(address)
+
+
 @pytest.mark.slow
 def test_postgresqls_own_types_are_read_and_its_functions_cannot_write(postgres):
     key = "a0eebc99-9c0b-4ef8-bb6d-6bb9bd380a11"

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterable
 from dataclasses import replace
+from importlib import import_module
 from pathlib import Path
 from typing import Any, Unpack
 
@@ -12,6 +13,7 @@ from narwhals.dependencies import is_pyspark_connect_dataframe
 
 from discreet.model.addresses import is_address
 from discreet.model.errors import DiscreetError, InputError, did_you_mean
+from discreet.model.extras import needing_extra
 from discreet.model.files import user_path
 from discreet.model.progress import announce
 from discreet.tables.cells.strays import coerce_numeric
@@ -103,6 +105,8 @@ def _adopt(data: Any) -> Table:
     if nw.dependencies.is_pandas_dataframe(data):
         from discreet.tables.formats.frames import from_pandas
 
+        with needing_extra("pandas", "A pandas table"):
+            import_module("pyarrow")
         return _table(from_pandas(data), "pandas")
     if nw.dependencies.is_pyarrow_table(data):
         from discreet.tables.formats.frames import from_arrow

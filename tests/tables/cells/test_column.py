@@ -138,7 +138,7 @@ def two_digit_years(first, last):
 @pytest.mark.parametrize("years", [(-65, -65), (-97, -18), (-105, -18), (-95, 0), (-30, 3), (0, 1), (-17, 18)])
 def test_years_of_two_digits_get_their_century_from_the_column(saved, caplog, years):
     days, cells = two_digit_years(*years)
-    assert read(saved(cells))["Value"].to_list() == days
+    assert read(saved(cells), date_order="dmy")["Value"].to_list() == days
     assert "two digits" in caplog.text
 
 
@@ -146,8 +146,8 @@ def test_years_of_two_digits_get_their_century_from_the_column(saved, caplog, ye
 def test_years_that_suit_two_centuries_need_the_last_one(saved, years):
     days, cells = two_digit_years(*years)
     with pytest.raises(InputError, match=r"two digits.*last_year="):
-        read(saved(cells))
-    assert read(saved(cells), last_year={"value": days[-1].year})["Value"].to_list() == days
+        read(saved(cells), date_order="dmy")
+    assert read(saved(cells), date_order="dmy", last_year={"value": days[-1].year})["Value"].to_list() == days
 
 
 @pytest.mark.parametrize("options", [{}, {"date_format": {"Value": "%d/%m/%y"}}])

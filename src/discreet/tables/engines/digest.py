@@ -5,6 +5,7 @@ Stored identities depend on every constant here. It tells tables apart, and is n
 
 from collections.abc import Sequence
 
+import nanoarrow
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
@@ -76,5 +77,5 @@ def _write_text_words(column: pl.Series, words: Words, scratch: Words) -> Words:
 
 
 def _views(texts: pl.Series) -> Words:
-    array = texts.rechunk().to_arrow(compat_level=pl.CompatLevel.newest())
-    return np.frombuffer(array.buffers()[1], np.uint64, 2 * len(array), 16 * array.offset).reshape(-1, 2)
+    array = next(iter(nanoarrow.c_array_stream(texts.rechunk())))
+    return np.frombuffer(array.view().buffer(1), np.uint64, 2 * len(texts), 16 * array.offset).reshape(-1, 2)

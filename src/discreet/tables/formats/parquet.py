@@ -62,5 +62,6 @@ def _enums_as_text(rows: pl.LazyFrame) -> dict[str, str] | None:
     """An Enum is stored as text, and far sooner. Only this entry of the footer would tell a reader otherwise."""
     if pl.Enum not in rows.collect_schema().dtypes():
         return None
-    plain = pl.DataFrame(schema=rows.cast({pl.Enum: pl.String}).collect_schema()).to_arrow().schema
-    return {"ARROW:schema": base64.b64encode(plain.serialize()).decode()}
+    plain = pl.DataFrame(schema=rows.cast({pl.Enum: pl.String}).collect_schema())
+    stream = plain.write_ipc_stream(None, compat_level=pl.CompatLevel.oldest())
+    return {"ARROW:schema": base64.b64encode(stream.getvalue()).decode()}

@@ -2,18 +2,19 @@
 
 from collections.abc import Generator
 
+import polars as pl
 import psycopg
 import pyarrow as pa
 from adbc_driver_postgresql import dbapi
 
-from discreet.tables.formats.databases.selection import EXACT_NUMBER, Selection
+from discreet.tables.formats.databases.selection import FetchedRows, Selection
 
 _TYPE = b"ADBC:postgresql:typname"
 _ABOUT_THE_QUERY = ("0A", "25", "3F", "42")
 """Classes of SQLSTATE: unsupported, writes, no such schema, and syntax or access."""
 
 
-def batches(selection: Selection) -> Generator[pa.RecordBatch]:
+def batches(selection: Selection) -> Generator[FetchedRows]:
     address, source = selection.address, f"(\n{selection.query}\n) AS selected"
     try:
         session = dbapi.connect(psycopg.conninfo.make_conninfo(address.shown, **address.passwords))
@@ -28,9 +29,10 @@ def batches(selection: Selection) -> Generator[pa.RecordBatch]:
             places = [f"c{place}" for place in range(len(fields))]
             cells = (place + "::text" * _is_opaque(field) for place, field in zip(places, fields, strict=True))
             cursor.execute(f"SELECT {', '.join(cells)} FROM {source} ({', '.join(places)})")
-            schema = pa.schema(map(_plain, fields))
+            names = [field.name for field in fields]
+            exact = [field.name for field in fields if (field.metadata or {}).get(_TYPE) == b"numeric"]
             for batch in cursor.fetch_record_batch():
-                yield pa.record_batch(batch.columns, schema=schema)
+                yield FetchedRows(list(map(pl.Series, names, batch.columns)), exact)
     except (dbapi.Error, pa.ArrowException, OSError) as error:
         state = getattr(error, "sqlstate", None) or ""
         if state.startswith(_ABOUT_THE_QUERY):
@@ -41,10 +43,3 @@ def batches(selection: Selection) -> Generator[pa.RecordBatch]:
 def _is_opaque(field: pa.Field) -> bool:
     """Such as a UUID, an enumeration or an exact number, which ADBC would give as bytes or under a type of its own."""
     return isinstance(field.type, pa.BaseExtensionType) or _TYPE in (field.metadata or {})
-
-
-def _plain(field: pa.Field) -> pa.Field:
-    if not _is_opaque(field):
-        return pa.field(field.name, field.type)
-    is_number = (field.metadata or {}).get(_TYPE) == b"numeric"
-    return pa.field(field.name, pa.string(), metadata=EXACT_NUMBER if is_number else None)

@@ -1,20 +1,27 @@
 """What an address asks for: `?table=NAME`, or `?query=SELECT ...` as its last part."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Self
+from typing import NamedTuple, Self
 from urllib.parse import quote, unquote
+
+import polars as pl
 
 from discreet.model.addresses import Address
 from discreet.model.errors import InputError
 from discreet.model.files import user_path
 
 BATCH_ROWS = 1 << 16
-EXACT_NUMBER = {b"discreet": b"exact number"}
-"""The metadata of a column of text that holds numbers."""
 
 _NAMES = re.compile(r"(?<=[?&])(table|schema)=([^&]*)&?")
+
+
+class FetchedRows(NamedTuple):
+    columns: list[pl.Series]
+    exact_numbers: Sequence[str] = ()
+    """The columns of text that hold numbers."""
 
 
 @dataclass(frozen=True)

@@ -2,13 +2,11 @@
 
 import atexit
 import tempfile
-from collections.abc import Generator
+from collections.abc import Generator, Sequence
 from contextlib import ExitStack, closing
 from pathlib import Path
 
 import polars as pl
-import pyarrow as pa
-import pyarrow.parquet as pq
 
 from discreet.model.drafts import draft_folder
 from discreet.model.errors import InputError
@@ -16,7 +14,7 @@ from discreet.model.files import writing
 from discreet.model.progress import announce, tick
 from discreet.tables.cells.layout import check_distinct
 from discreet.tables.formats import Format
-from discreet.tables.formats.databases.selection import EXACT_NUMBER, Selection
+from discreet.tables.formats.databases.selection import FetchedRows, Selection
 from discreet.tables.notes import Loaded
 
 _KINDS = {
@@ -27,27 +25,29 @@ _KINDS = {
 
 
 def read(selection: Selection) -> Loaded:
-    """Once, into a private Parquet file that lasts as long as the process: every pass must see the same rows."""
+    """Once, into private Parquet files that last as long as the process: every pass must see the same rows."""
     if (kind := _KINDS.get(selection.address.scheme)) is None:
         raise InputError(f"An address must start with {'://, '.join(_KINDS)}://, not {selection.address.scheme}://.")
-    batches: Generator[pa.RecordBatch] = kind.load().batches(selection)
+    batches: Generator[FetchedRows] = kind.load().batches(selection)
     announce(f"Reading from {kind.name}")
     with ExitStack() as stack, closing(batches), writing(Path(tempfile.gettempdir())):
-        if (first := next(batches, None)) is None:
-            raise InputError(f"The table or query in {selection.address.shown} has no rows.")
-        check_distinct(first.schema.names, "the query")
-        path = stack.enter_context(draft_folder(Path(tempfile.gettempdir()))) / "rows.parquet"
-        with pq.ParquetWriter(path, first.schema) as writer:
-            writer.write_batch(first)
+        folder = stack.enter_context(draft_folder(Path(tempfile.gettempdir())))
+        parts: list[Path] = []
+        try:
             for batch in batches:
                 tick()
-                writer.write_batch(batch)
+                check_distinct([column.name for column in batch.columns], "the query")
+                parts.append(folder / f"{len(parts)}.parquet")
+                pl.DataFrame(batch.columns).write_parquet(parts[-1], compression="lz4")
+        except (pl.exceptions.PolarsError, pl.exceptions.PanicException):
+            raise selection.failure("a column has an unusual type, such as an interval, or the disk is full") from None
+        if not parts:
+            raise InputError(f"The table or query in {selection.address.shown} has no rows.")
         atexit.register(stack.pop_all().close)
-    rows = pl.scan_parquet(path, glob=False, hive_partitioning=False)
-    return Loaded(_with_numbers(rows, [each.name for each in first.schema if each.metadata == EXACT_NUMBER]), {})
+    return Loaded(_with_numbers(pl.scan_parquet(parts, glob=False, hive_partitioning=False), batch.exact_numbers), {})
 
 
-def _with_numbers(rows: pl.LazyFrame, names: list[str]) -> pl.LazyFrame:
+def _with_numbers(rows: pl.LazyFrame, names: Sequence[str]) -> pl.LazyFrame:
     """PostgreSQL's exact numbers arrive as text. Whole ones stay exact, since a float would round a long key."""
     wholes = pl.nth([rows.collect_schema().names().index(name) for name in names]).str.contains(r"^-?\d{1,38}$").all()
     is_whole = rows.select(wholes).collect(engine="streaming").row(0) if names else ()

@@ -2,28 +2,34 @@
 
 import re
 import sqlite3
-from collections.abc import Generator, Sequence
+from collections.abc import Callable, Generator, Sequence
 from contextlib import closing
+from datetime import date, datetime
 from typing import Any
 
-import pyarrow as pa
+import polars as pl
 
 from discreet.model.errors import InputError
-from discreet.tables.formats.databases.selection import BATCH_ROWS, Selection, quoted
+from discreet.tables.formats.databases.selection import BATCH_ROWS, FetchedRows, Selection, quoted
 
-_DECLARED = {
-    "BOOL": pa.bool_(),
-    "DATETIME|TIMESTAMP": pa.timestamp("us"),
-    "DATE": pa.date32(),
-    "INT": pa.int64(),
-    "CHAR|CLOB|TEXT": pa.string(),
-    "REAL|FLOA|DOUB": pa.float64(),
+_DECLARED: dict[str, pl.DataType] = {
+    "BOOL": pl.Boolean(),
+    "DATETIME|TIMESTAMP": pl.Datetime("us"),
+    "DATE": pl.Date(),
+    "INT": pl.Int64(),
+    "CHAR|CLOB|TEXT": pl.String(),
+    "REAL|FLOA|DOUB": pl.Float64(),
 }
-_STORED = {"blob": pa.binary(), "real": pa.float64(), "integer": pa.int64()}
+_STORED: dict[str, pl.DataType] = {"blob": pl.Binary(), "real": pl.Float64(), "integer": pl.Int64()}
 """For a column that declares none of those, the first that it holds decides. So one word does not make numbers text."""
+_CONVERSIONS: dict[pl.DataType, Callable[[Any], object]] = {
+    pl.Boolean(): lambda cell: {"0": False, "1": True, "-1": True, "false": False, "true": True}[str(cell).lower()],
+    pl.Date(): date.fromisoformat,
+    pl.Datetime("us"): datetime.fromisoformat,
+}
 
 
-def batches(selection: Selection) -> Generator[pa.RecordBatch]:
+def batches(selection: Selection) -> Generator[FetchedRows]:
     address = f"{selection.file.as_uri()}?mode=ro"
     try:
         with closing(sqlite3.connect(address, uri=True, isolation_level=None)) as session:
@@ -31,30 +37,30 @@ def batches(selection: Selection) -> Generator[pa.RecordBatch]:
             # A view can only be of one SELECT, and it tells the columns' declared types.
             session.execute(f'CREATE TEMP VIEW "selected rows" AS {selection.query}')
             columns = session.execute("SELECT name, type FROM pragma_table_info('selected rows', 'temp')").fetchall()
-            schema = pa.schema((name, _type(session, name, declared)) for name, declared in columns)
+            kinds = {name: _type(session, name, declared) for name, declared in columns}
             cursor = session.execute('SELECT * FROM "selected rows"')
             while rows := cursor.fetchmany(max(1, 16 * BATCH_ROWS // len(columns))):
-                yield pa.record_batch(list(map(_array, zip(*rows, strict=True), schema)), schema=schema)
+                yield FetchedRows(list(map(_column, kinds, zip(*rows, strict=True), kinds.values())))
     except sqlite3.Error as error:
         is_safe = re.search("^no such|syntax error$|not a database|one statement|locked|malformed$", str(error))
         raise selection.failure(error if is_safe else f"the query failed ({type(error).__name__})") from None
 
 
-def _type(session: sqlite3.Connection, name: str, declared: str) -> pa.DataType:
+def _type(session: sqlite3.Connection, name: str, declared: str) -> pl.DataType:
     for pattern, kind in _DECLARED.items():
         if re.search(pattern, declared.upper()):
             return kind
     held = {kind for (kind,) in session.execute(f'SELECT DISTINCT typeof({quoted(name)}) FROM "selected rows"')}
-    return next((kind for stored, kind in _STORED.items() if stored in held), pa.string())
+    return next((kind for stored, kind in _STORED.items() if stored in held), pl.String())
 
 
-def _array(cells: Sequence[Any], field: pa.Field) -> pa.Array:
+def _column(name: str, cells: Sequence[Any], kind: pl.DataType) -> pl.Series:
+    if kind == pl.String:
+        return pl.Series(name, [None if cell is None else str(cell) for cell in cells], kind)
+    convert: Callable[[Any], object] = _CONVERSIONS.get(kind, lambda cell: cell)
     try:
-        if field.type == pa.string():
-            return pa.array([None if cell is None else str(cell) for cell in cells], field.type)
         # The sqlite3 shell imports an empty cell as an empty text, whatever the column's type.
-        cells = [None if cell == "" else cell for cell in cells]
-        return pa.array(cells, pa.string() if pa.types.is_temporal(field.type) else None).cast(field.type)
-    except (pa.ArrowException, TypeError):
-        what = f'"{field.name}" holds a value that is not of its type.'
-        raise InputError(what, "Mend it, or CAST the column in a query.", where=field.name) from None
+        return pl.Series(name, [None if cell in (None, "") else convert(cell) for cell in cells], kind)
+    except (KeyError, TypeError, ValueError):
+        what = f'"{name}" holds a value that is not of its type.'
+        raise InputError(what, "Mend it, or CAST the column in a query.", where=name) from None
