@@ -13,7 +13,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from discreet.model.arrays import Integers, stable_order
+from discreet.model.arrays import Flags, Integers, stable_order
 from discreet.model.recodings import SUPPRESSED, Recoding
 from discreet.risk.diversity import is_ordered
 from discreet.tables.classes import Keys, ranked, ranked_labels
@@ -43,15 +43,12 @@ class _RankedColumn(NamedTuple):
 
     of_rows: NDArray[np.int32]
     ordered: bool
+    filled: int
+    most_values: int
 
 
 def find_proxies(
-    table: Table,
-    keys: Keys,
-    candidates: Iterable[str] | Keys,
-    *,
-    person: str | None = None,
-    least_strength: float = LEAST_STRENGTH,
+    table: Table, keys: Keys, candidates: Iterable[str] | Keys, *, person: str | None = None
 ) -> list[Proxy]:
     """Strongest first. Candidates given as a mapping are judged as recoded; none is a proxy for itself.
 
@@ -64,7 +61,7 @@ def find_proxies(
     if not recodings or not keys:
         return []
     sample = ProxySample(table.select([*keys, *recodings, *filter(None, [person])]), person)
-    return sample.find(keys, recodings, least_strength)
+    return sample.find(keys, recodings)
 
 
 class ProxySample:
@@ -77,27 +74,25 @@ class ProxySample:
         self._table, self._rows = table, rows.filter(rows[person].is_first_distinct()) if person else rows
         self._known: dict[str, list[tuple[Recoding | None, _RankedColumn]]] = {}
 
-    def find(self, keys: Keys, candidates: Keys, least_strength: float = LEAST_STRENGTH) -> list[Proxy]:
+    def find(self, keys: Keys, candidates: Keys) -> list[Proxy]:
         found = []
         for column, recoding in candidates.items() if keys else ():
             candidate = self._ranked(column, recoding)
-            order = stable_order(candidate.of_rows)
-            order = order[np.count_nonzero(candidate.of_rows < 0) :]
-            for key, how in keys.items():
-                if (
-                    key != column
-                    and (strength := _strength(candidate, self._ranked(key, how), order)) >= least_strength
-                ):
+            order = stable_order(candidate.of_rows)[len(candidate.of_rows) - candidate.filled :]
+            in_order = candidate._replace(of_rows=candidate.of_rows.take(order))
+            for key in (key for key in keys if key != column):
+                if (strength := _strength(in_order, self._ranked(key, keys[key]), order)) >= LEAST_STRENGTH:
                     found.append(Proxy(column, key, round(float(strength), 3)))
         return sorted(found, key=lambda proxy: -proxy.strength)
 
     def _ranked(self, column: str, recoding: Recoding | None) -> _RankedColumn:
         known = self._known.setdefault(column, [])
-        if not (same := [ranks for how, ranks in known if how == recoding]):
-            known.append(
-                (recoding, _RankedColumn(self._ranks(column, recoding), is_ordered(self._table, column, recoding)))
-            )
-        return same[0] if same else known[-1][1]
+        if same := [ranks for how, ranks in known if how == recoding]:
+            return same[0]
+        ranks, ordered = self._ranks(column, recoding), is_ordered(self._table, column, recoding)
+        filled, most_values = np.count_nonzero(ranks >= 0), int(ranks.max(initial=-1)) + 1
+        known.append((recoding, _RankedColumn(ranks, ordered, int(filled), most_values)))
+        return known[-1][1]
 
     def _ranks(self, column: str, recoding: Recoding | None) -> NDArray[np.int32]:
         if recoding is None:
@@ -111,29 +106,34 @@ class ProxySample:
 
 
 def _strength(candidate: _RankedColumn, key: _RankedColumn, order: Integers) -> float:
-    order = order[key.of_rows[order] >= 0]
-    values, labels = candidate.of_rows[order], key.of_rows[order]
-    if len(order) < 2 or values[0] == values[-1] or labels.min() == labels.max():
+    """`candidate` is in its `order`. Most pairs are far too weak, and get 0 as soon as that is certain."""
+    values, labels = candidate.of_rows, key.of_rows.take(order)
+    if key.filled < len(key.of_rows):
+        held = np.flatnonzero(labels >= 0)
+        values, labels = values.take(held), labels.take(held)
+    if len(labels) < 2 or values[0] == values[-1] or (agree := labels[1:] == labels[:-1]).all():
         return 0.0
-    agree = labels[1:] == labels[:-1]
-    trend = _by_trend(values, labels) if candidate.ordered and key.ordered else 0.0
-    return max(_by_equal_values(values, labels, agree), _by_near_values(labels, agree), trend)
+    may_run = np.count_nonzero(agree) >= LEAST_STRENGTH * (len(labels) - key.most_values)
+    return max(
+        _by_equal_values(values, labels, agree),
+        _by_near_values(labels, agree) if may_run else 0.0,
+        _by_trend(values, labels) if candidate.ordered and key.ordered else 0.0,
+    )
 
 
-def _by_equal_values(values: NDArray[np.int32], labels: NDArray[np.int32], agree: NDArray[np.bool_]) -> float:
-    """Cohen's kappa between people who share a value: a postcode for a town."""
+def _by_equal_values(values: NDArray[np.int32], labels: NDArray[np.int32], agree: Flags) -> float:
+    """Cohen's kappa between people who share a value: a postcode for a town. It is at most their agreement."""
     equal = values[1:] == values[:-1]
     pairs = int(np.count_nonzero(equal))
-    if pairs < _LEAST_SHARING * len(equal):
+    if pairs < _LEAST_SHARING * len(equal) or (seen := np.count_nonzero(agree & equal) / pairs) < LEAST_STRENGTH:
         return 0.0
     paired = np.bincount(labels[np.r_[equal, False] | np.r_[False, equal]])
     chance = float(np.square(paired / paired.sum()).sum())
-    seen = np.count_nonzero(agree & equal) / pairs
     allowed = _LUCK_IF_EXACT if seen == 1 and 2 * pairs >= len(values) else _LUCK
     return (seen - chance) / (1 - chance) if _luck(seen, chance, pairs) < allowed else 0.0
 
 
-def _by_near_values(labels: NDArray[np.int32], agree: NDArray[np.bool_]) -> float:
+def _by_near_values(labels: NDArray[np.int32], agree: Flags) -> float:
     """A runs test, scaled so that one run for each label gives 1: a date of birth for an age band."""
     sizes = np.bincount(labels)
     chance = float((sizes * (sizes - 1)).sum() / (len(labels) * len(agree)))
@@ -146,11 +146,12 @@ def _by_near_values(labels: NDArray[np.int32], agree: NDArray[np.bool_]) -> floa
 
 def _by_trend(values: NDArray[np.int32], labels: NDArray[np.int32]) -> float:
     """The share of the key's spread that a line through the ranks removes: a transform of a key with few ties."""
-    x, y = values - values.mean(), labels - labels.mean()
-    unexplained = max(0.0, 1 - float(np.square((x * y).sum()) / (np.square(x).sum() * np.square(y).sum())))
     # A few values can line up by luck.
-    enough = min(len(values), values[-1] - values[0], labels.max() - labels.min()) >= 8
-    return 1 - math.sqrt(unexplained) if enough else 0.0
+    if min(len(values), values[-1] - values[0], labels.max() - labels.min()) < 8:
+        return 0.0
+    x, y = values - values.mean(), labels - labels.mean()
+    xy, xx, yy = (float(np.einsum("i,i", *pair)) for pair in ((x, y), (x, x), (y, y)))
+    return 1 - math.sqrt(max(0.0, 1 - xy**2 / (xx * yy)))
 
 
 def _luck(seen: float, chance: float, trials: int) -> float:

@@ -51,7 +51,7 @@ def share_like(values: pl.Series, pattern: str) -> float:
 
 def _some_of(values: pl.Series) -> list[str]:
     places = np.arange(0, len(values), 1 + len(values) // _VALUES_READ, dtype=np.uint32)
-    return [str(value)[:_LONGEST] for value in values.gather(places).to_list()]
+    return [str(value)[:_LONGEST] for value in values[places].to_list()]
 
 
 def what_it_holds(values: pl.Series, patterns: dict[str, str]) -> str | None:

@@ -25,6 +25,7 @@ from discreet.tables import names
 from discreet.tables.identifiers import Identifier, find_identifiers
 from discreet.tables.keys import could_be_a_key
 from discreet.tables.options import shared_columns
+from discreet.tables.people import person_codes
 from discreet.tables.table import Table
 
 _ROLES = ("identifier", "quasi", "sensitive", None)
@@ -65,9 +66,11 @@ def suggest_roles(table: Table, rows: pl.DataFrame, unit: PrivacyUnit) -> list[S
     if unit.household:
         suggestions |= _household_columns(rows, suggestions, unit.household)
     suggestions |= _proxies(table.with_rows(rows), suggestions, unit.person)
+    people = person_codes(rows, unit.person)
+    repeated = people if people.max() + 1 < len(people) else None
     for name, each in suggestions.items():
         if each.role in ("quasi", "sensitive") and name != unit.weight:
-            suggestions[name] = replace(each, coarsening=suggest_coarsening(table, rows, name, unit.person))
+            suggestions[name] = replace(each, coarsening=suggest_coarsening(table, rows, name, repeated))
     return sorted(suggestions.values(), key=lambda each: (_ROLES.index(each.role), each.rank))
 
 
@@ -78,7 +81,7 @@ def _hint(table: Table, column: pl.Series) -> Hint | None:
 
 
 def _role_of(column: pl.Series, hint: Hint | None, found: Identifier | None, unit: PrivacyUnit) -> Suggestion:
-    name, distinct = column.name, column.drop_nulls().n_unique()
+    name, distinct = column.name, column.n_unique() - column.has_nulls()
     if name in (unit.person, unit.household):
         whose = "whose row it is" if name == unit.person else "which household a row belongs to"
         return Suggestion(name, "identifier", f"it says {whose}", rank=-1)
@@ -90,7 +93,7 @@ def _role_of(column: pl.Series, hint: Hint | None, found: Identifier | None, uni
         return Suggestion(name, None, "it looks like free text, which can name anybody")
     if found:
         return Suggestion(name, "identifier", found.reason)
-    if column.n_unique() == 1:
+    if distinct + column.has_nulls() == 1:
         return Suggestion(name, "quasi", "it is the same in every row here, but need not be next time", rank=LAST_RANK)
     # The day of an accident or an operation is known to many, whatever else about it is secret.
     if hint and hint.role == "sensitive" and (column.dtype.is_temporal() or names.suggests(name, r"date|time")):
