@@ -267,3 +267,16 @@ def test_any_type_of_column_can_be_looked_at(count, monkeypatch):
             ).people
             <= count
         )
+
+
+def test_a_long_panel_with_no_key_is_found_although_many_strangers_share_a_salary():
+    random = np.random.default_rng(0)
+    staff = pl.DataFrame(
+        {"sex": random.choice(["F", "M"], 160_000), "pay": random.lognormal(10, 0.5, 160_000).round(2)}
+    )
+    panel = pl.concat(staff.with_columns(year=year) for year in range(2023, 2026)).sample(
+        fraction=1, shuffle=True, seed=0
+    )
+    with pytest.raises(InputError, match='share "sex" and "pay"'):
+        open_dataset(panel, PrivacyUnit())
+    assert open_dataset(staff, PrivacyUnit()).people == len(staff)

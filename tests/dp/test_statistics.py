@@ -100,7 +100,7 @@ def test_empty_groups_are_present_each_with_its_own_noise_and_unusable(ask, seed
 
 
 @pytest.mark.parametrize("odd", [None, math.nan, math.inf, -math.inf])
-def test_one_missing_or_infinite_value_changes_neither_the_noise_nor_the_outcome(ask, people, odd):
+def test_one_missing_or_infinite_value_changes_neither_the_noise_nor_the_outcome(ask, people, odd, seeded):
     rows = people.with_columns(people["value"].clone().scatter(0, odd))
     plain, changed = (ask(each, sum="value", mean="value", median="value") for each in (people, rows))
     assert changed.table.select(pl.col("estimate", "low", "high").is_finite()).to_numpy().all()

@@ -3,6 +3,7 @@
 import pytest
 
 from discreet.anonymity.estimate import SAMPLE_ROWS
+from discreet.tables.sample import _MOST_CELLS_FETCHED
 
 
 @pytest.fixture(scope="session")
@@ -20,9 +21,13 @@ def on_spark(spark, tmp_path_factory):
 @pytest.fixture(autouse=True)
 def allow_fetching(monkeypatch):
     """These small tables stand for large ones. Calling this lets `k_anonymise` fetch them, as it usually would."""
-    name = "discreet.anonymity.anonymise.SAMPLE_ROWS"
-    monkeypatch.setattr(name, 0)
-    return lambda most_rows=SAMPLE_ROWS: monkeypatch.setattr(name, most_rows)
+
+    def allow(most_rows=SAMPLE_ROWS, most_cells=_MOST_CELLS_FETCHED):
+        monkeypatch.setattr("discreet.anonymity.anonymise.SAMPLE_ROWS", most_rows)
+        monkeypatch.setattr("discreet.tables.sample._MOST_CELLS_FETCHED", most_cells)
+
+    allow(0, 0)
+    return allow
 
 
 @pytest.fixture

@@ -40,7 +40,8 @@ def through_connect(spark):
         discreet.assess_risk(here, **keys).global_risk
     )
     assert discreet.k_anonymise(dotted, k=30, **keys).table.count() == len(local)
-    with patch("discreet.anonymity.anonymise.SAMPLE_ROWS", 0):  # as if it were too large to fetch
+    # As if it were too large to fetch.
+    with patch("discreet.anonymity.anonymise.SAMPLE_ROWS", 0), patch("discreet.tables.sample._MOST_CELLS_FETCHED", 0):
         hidden = discreet.k_anonymise(dotted, k=30, output="hidden.parquet", **keys)
     assert type(hidden.table) is type(remote)
     assert pl.read_parquet("hidden.parquet").group_by(keys["keys"]).len()["len"].min() >= 30

@@ -20,3 +20,12 @@ def test_a_key_is_followed_grouped_and_completed_on_spark(on_spark, monkeypatch)
         open_dataset(rows, PrivacyUnit(one_row_per_person=True))
     assert open_dataset(rows, PrivacyUnit(), reading={"empty_person": "separate"}).people == 3_001
     assert open_dataset(rows, PrivacyUnit("mail+pay")).people == 3_000
+
+
+def test_a_panel_with_no_key_is_found_although_its_first_rows_show_no_sex(spark, monkeypatch):
+    monkeypatch.setattr(probing, "_MOST_ROWS", 2_000)
+    random = np.random.default_rng(0)
+    staff = pl.DataFrame({"sex": ["F", "M"] * 3_000, "pay": random.lognormal(10, 0.5, 6_000).round(2)})
+    panel = pl.concat(staff.with_columns(year=year) for year in (2023, 2024, 2025)).sort("year", "sex")
+    with pytest.raises(InputError, match='share "sex" and "pay"'):
+        open_dataset(spark.createDataFrame(panel.to_arrow()), PrivacyUnit())

@@ -6,6 +6,8 @@ from polars.testing import assert_frame_equal
 from spark_tables import AGE, BANDS, COST, HOME, PERSON, TOWN, awkward, in_order, rearranged, rows_of
 
 import discreet
+from discreet.dataset.opening import open_dataset
+from discreet.dataset.unit import PrivacyUnit
 from discreet.tables.fingerprint import fingerprint, with_row_hash
 from discreet.tables.pseudonyms import pseudonymise
 from discreet.tables.read import open_table
@@ -53,6 +55,14 @@ def test_a_small_table_is_anonymised_on_the_driver_whatever_its_order(table, all
     assert_frame_equal(rows_of(second.table), rows_of(first.table))
 
 
+def test_a_small_table_is_fetched_once_and_known_again_when_it_is_not(table, allow_fetching, pulled, tmp_path):
+    allow_fetching()
+    table = table.select("Car", "fleet")
+    discreet.k_anonymise(table, "Car", k=5, output=tmp_path / "out.csv")
+    assert pulled == [1, len(awkward())]
+    assert len({open_dataset(table, PrivacyUnit(), fetch=fetch).fingerprint for fetch in (False, True)}) == 1
+
+
 def test_a_small_table_of_instants_keeps_the_sessions_time_zone(spark, configure, allow_fetching):
     allow_fetching()
     configure({"spark.sql.session.timeZone": "Asia/Tokyo"})
@@ -61,9 +71,9 @@ def test_a_small_table_of_instants_keeps_the_sessions_time_zone(spark, configure
     assert set(rows_of(result.table)["start"]) == {"2024"}
 
 
-@pytest.mark.parametrize("most_fetched", [0, 300])
+@pytest.mark.parametrize("most_fetched", [(0, 0), (300, 0), (0, 900)])
 def test_a_source_that_changes_at_each_reading_cannot_break_k(spark, allow_fetching, most_fetched):
-    allow_fetching(most_fetched)
+    allow_fetching(*most_fetched)
     fickle = spark.range(300, numPartitions=2).selectExpr(
         *(f"int(pow(double(reflect('java.lang.Math', 'random')), 3) * 6) AS {name}" for name in "abc")
     )

@@ -22,6 +22,7 @@ def test_an_answer_that_must_be_counted_first_arrives_whole(spark, monkeypatch):
     monkeypatch.setattr(f"{ENGINE}._CELLS_UNCOUNTED", 10)
     assert discreet.assess_risk(spark.range(50), "id", proxies=False).uniques == 50
     monkeypatch.setattr(f"{ENGINE}.MOST_CELLS", 99)
+    monkeypatch.setattr("discreet.tables.probing._sample_size", lambda width: 20)
     with pytest.raises(InputError, match="50 classes or rows of 2 columns"):
         discreet.assess_risk(spark.range(50), "id", proxies=False)
 

@@ -4,6 +4,7 @@ import random
 
 import polars as pl
 import pytest
+from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes
 
 from discreet.tables.fingerprint import fingerprint, with_row_hash
 from discreet.tables.read import open_table
@@ -69,9 +70,10 @@ def hashes(key=5, **columns):
     return with_row_hash(open_table(pl.DataFrame(columns)), list(columns), key, "hash").collect()["hash"].to_list()
 
 
-def test_a_row_hash_is_the_keyed_sha_256_of_the_identifier_however_it_is_stored():
-    digests = [hashlib.sha256(b"row" + b"0" * 31 + b"5" + text).digest() for text in (b"17", b"")]
-    expected = [int.from_bytes(digest[:8], signed=True) for digest in digests]
+def test_a_row_hash_is_the_enciphered_xxhash_of_the_identifier_however_it_is_stored():
+    cipher = Cipher(algorithms.AES(hashlib.sha256(b"5 rows").digest()[:16]), modes.ECB()).encryptor()
+    xxhashes = (0x1AA867F7EA35AB15, 0x98B1582B0977E704)  # of "17" and of no text, with seed 42
+    expected = [int.from_bytes(cipher.update(each.to_bytes(8) + b"\x08" * 8)[:8], signed=True) for each in xxhashes]
     assert hashes(id=[17, None]) == hashes(id=[17.0, None]) == hashes(id=["17", ""]) == expected
     assert set(hashes(key=6, id=[17, None])).isdisjoint(expected)
     assert hashes(day=[datetime.date(2024, 1, 2)]) == hashes(day=[datetime.datetime(2024, 1, 2)])

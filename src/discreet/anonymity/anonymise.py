@@ -16,7 +16,7 @@ from discreet.model.files import PathLike
 from discreet.model.progress import announce
 from discreet.model.wording import percent
 from discreet.tables.levels import with_counts_labelled
-from discreet.tables.sample import fetched_or_pinned
+from discreet.tables.sample import fetched, pinned_in_order
 
 
 def anonymise(dataset: Dataset, options: AnonymityOptions, output: PathLike | None = None) -> KAnonymity:
@@ -55,7 +55,7 @@ def as_declared(dataset: Dataset, options: AnonymityOptions) -> Anonymiser:
     announce("Counting classes")
     roles = replace(options.roles.completed(dataset.unit), person=dataset.repeated_person)
     check_people(dataset.people, options.model)
-    table = fetched_or_pinned(dataset.table, SAMPLE_ROWS)  # a sample would fetch as many
+    table = pinned_in_order(fetched(dataset.table, SAMPLE_ROWS))  # a sample would fetch as many
     keys, others = (
         {name: with_counts_labelled(table, name, how) for name, how in dataset.recodings(names).items()}
         for names in (roles.keys, [*roles.sensitive, *roles.keep])

@@ -124,7 +124,7 @@ def k_anonymise(
         recoding=recoding,
         target=target,
     )
-    dataset = open_with_keys(data, unit, options, roles.keys, roles.sensitive, roles.keep, as_names(target))
+    dataset = open_with_keys(data, unit, options, roles.keys, roles.sensitive, roles.keep, as_names(target), fetch=True)
     step = SingleStep(Register(home), population, recipient)
     step.check(output)
     left, columns = step.without_erased(dataset), [*dataset.columns, *as_names(target)]

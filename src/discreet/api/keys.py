@@ -20,6 +20,8 @@ def open_with_keys(
     sensitive: Sequence[str] = (),
     others: Sequence[str] = (),
     required: Iterable[str] = (),
+    *,
+    fetch: bool = False,
 ) -> Dataset:
     """`options` may generalise the keys, the sensitive columns and `others`. The table must have `required` too."""
     roles: dict[Role, Sequence[str]] = {"quasi": keys, "sensitive": sensitive, "other": others}
@@ -28,4 +30,4 @@ def open_with_keys(
         columns |= {name: ColumnSpec(role) for name in names if name not in columns}
     settings = settings_by_column(options, list(columns))
     reading = cast(ReadOptions, {name: value for name, value in options.items() if name in ReadOptions.__annotations__})
-    return open_dataset(data, unit, columns, generalisations=settings, required=required, reading=reading)
+    return open_dataset(data, unit, columns, generalisations=settings, required=required, reading=reading, fetch=fetch)

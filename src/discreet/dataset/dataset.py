@@ -16,7 +16,7 @@ from discreet.tables.histories import histories_alone
 from discreet.tables.joins import without
 from discreet.tables.people import count_people, people_alone
 from discreet.tables.rosters import LeftOut
-from discreet.tables.sample import sample_people
+from discreet.tables.sample import fetched, sample_people
 from discreet.tables.shuffle import sorted_rows
 from discreet.tables.table import Table
 
@@ -63,7 +63,8 @@ class Dataset:
 
     @cached_property
     def fingerprint(self) -> str:
-        return fingerprint(self.table)
+        """The same whether or not a small table was fetched from its cluster when it was opened."""
+        return fingerprint(fetched(self.table))
 
     def with_role(self, *roles: Role) -> list[str]:
         return [name for name, column in self.columns.items() if column.role in roles]

@@ -10,7 +10,7 @@ import polars as pl
 from discreet.dataset.links import LinkedTables, Links
 from discreet.model.arrays import Flags, Integers, turns
 from discreet.tables.identifiers import find_identifiers
-from discreet.tables.joins import share_of_people
+from discreet.tables.sample import share_of_people
 
 Columns = dict[str, pl.Series]
 """Not a DataFrame, since a table may have rows and no column but its keys."""

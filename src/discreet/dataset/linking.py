@@ -4,11 +4,12 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
-from discreet.dataset.links import Link, LinkedTables, Links
+from discreet.dataset.links import MOST_JOINED_CELLS, Link, LinkedTables, Links
 from discreet.model.errors import InputError, did_you_mean
 from discreet.model.progress import notify
 from discreet.model.wording import counted, listed
 from discreet.tables import joins
+from discreet.tables.sample import held_if_small
 from discreet.tables.table import Table
 
 
@@ -125,7 +126,8 @@ def _attach(
     have the name of one of those, and other values.
     """
     child, keys, shared = joins.with_shared_keys(table, link.on, keys, list(above.values()))
-    attached = joins.held(joins.without(joins.join(child.renamed(header), keys, shared), shared), table.row_count)
+    attached = joins.without(joins.join(child.renamed(header), keys, shared), shared)
+    attached = held_if_small(attached, table.row_count, MOST_JOINED_CELLS)
     repeats = dict(zip(link.on, above.values(), strict=True))
     alike = [own for own in older if own in header and own not in (*repeats, link.time) and link.key != (own,)]
     repeats |= {own: older[own] for own in alike if joins.always_agree(attached, header[own], older[own])}

@@ -9,9 +9,13 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 from discreet.model.wording import counted, listed
-from discreet.tables.joins import held, join, stack, with_copies, without
+from discreet.tables.joins import join, stack, with_copies, without
 from discreet.tables.rosters import LeftOut
+from discreet.tables.sample import held_if_small
 from discreet.tables.table import Table
+
+MOST_JOINED_CELLS = 60_000_000
+"""About half a gigabyte of numbers. A larger table is joined again whenever it is read."""
 
 
 @dataclass(frozen=True)
@@ -119,7 +123,7 @@ class LinkedTables:
         table = self.tables[name]
         for ancestor in self.links.ancestors(name):
             table = join(table, self.tables[ancestor], self.links[ancestor].key)
-        return held(table, self.tables[name].row_count)
+        return held_if_small(table, self.tables[name].row_count, MOST_JOINED_CELLS)
 
     def flattened(self) -> Table:
         """All the tables as one: a row for each row that has no child, with the columns of its ancestors."""
@@ -129,7 +133,7 @@ class LinkedTables:
                 return self.tables[name]
             return join(self.tables[name], stack(list(map(below, children))), self.links[name].key, keep_unmatched=True)
 
-        return held(below(self.links.top), sum(self.sizes.values()))
+        return held_if_small(below(self.links.top), sum(self.sizes.values()), MOST_JOINED_CELLS)
 
     def select(self, labels: Iterable[str]) -> Self:
         """The tables that hold these columns, and their ancestors, with every key that links them."""

@@ -13,6 +13,7 @@ from discreet.tables.households import check_households
 from discreet.tables.options import ReadOptions
 from discreet.tables.people import check_weights, with_grouping, without_empty_people
 from discreet.tables.read import Data, open_table
+from discreet.tables.sample import fetched
 from discreet.tables.table import Table
 
 
@@ -25,15 +26,18 @@ def open_dataset(
     required: Iterable[str | None] = (),
     numeric: Iterable[str] = (),
     reading: ReadOptions | None = None,
+    fetch: bool = False,
 ) -> Dataset:
     """Open `data`, which must have the unit's columns, `columns` and `required`.
 
     `generalisations` gives columns their settings, such as `{"Age": {"band": [25, 35]}}`, which become recodings.
     The dataset's unit has the person that the data shows, where none was declared.
+    With `fetch`, a small table is brought from its cluster first.
     """
     columns = columns or {}
     table = open_table(data, [*required, unit.household, unit.weight], numeric=numeric, **reading or {})
     table = with_person(table, unit.person).requiring(columns)
+    table = fetched(table) if fetch else table
     if unit.weight:
         check_weights(table, unit.weight)
     if unit.household:

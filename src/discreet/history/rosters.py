@@ -33,8 +33,9 @@ def keep_roster(register: Register, people: Hashes) -> str:
             roster = roster._replace(base=near.digest, stored=near.stored + len(content))
     count = min(1 + len(content) // _PART, _MOST_PARTS)
     remainders = (content % np.uint64(count)).astype(np.uint8)
+    by_part = np.split(content[remainders.argsort(kind="stable")], np.bincount(remainders, minlength=count).cumsum())
     with register.transaction():
-        parts = [register.footprints.keep(content[remainders == part].astype("<u8").tobytes()) for part in range(count)]
+        parts = [register.footprints.keep(part.astype("<u8").tobytes()) for part in by_part[:count]]
         register.people.add_roster(roster._replace(parts=parts))
     return digest
 

@@ -171,6 +171,12 @@ class ContributionBound:
     weight: str | None = None
     max_weight: float | None = 1.0
     """A row counts for its sampling weight's share of this, and never for more than one. None lifts either limit."""
+    may_repeat: bool = True
+    """False only once the table at hand is known to have one row for each person. No weight depends on it."""
+
+    @property
+    def repeated_person(self) -> str | None:
+        return self.person if self.may_repeat else None
 
     @property
     def full_weight(self) -> int:

@@ -7,7 +7,7 @@ import polars as pl
 
 from discreet.model.arrays import Integers
 from discreet.model.tallies import ContributionBound
-from discreet.tables.capping import WEIGHT, owned_rows, weighted
+from discreet.tables.capping import WEIGHT, fitted_to, owned_rows, weighted
 from discreet.tables.conditions import as_day, as_string, is_single_precision, numeric
 from discreet.tables.table import Table
 
@@ -16,6 +16,7 @@ def capped_rows(table: Table, columns: Collection[str], unit: ContributionBound)
     """Numbers come as decimals, moments as the text of their day, and all else as text."""
     renamed: Mapping[str, str] = {f"__{index}": name for index, name in enumerate(columns)}
     cells = {key: _cell(table, name) for key, name in renamed.items()}
+    unit = fitted_to(table, unit)
     rows = table.reduce(weighted(owned_rows(table, unit, cells), unit).select(*cells, WEIGHT))
     return rows.select(*cells).rename(renamed), rows[WEIGHT].cast(pl.Int64).to_numpy()
 

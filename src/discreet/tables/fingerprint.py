@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 import narwhals.stable.v2 as nw
 
+from discreet.model.seeds import derived_seed
 from discreet.tables.spelling import spelt
 from discreet.tables.table import Table
 
@@ -31,17 +32,17 @@ def fingerprint(table: Table) -> str:
 def with_row_hash(table: Table, columns: Sequence[str], key: int, name: str) -> Table:
     """Add the column `name`: a keyed hash of each row's values in `columns`, in that order, as a signed 64-bit integer.
 
-    It is the first 64 bits of the SHA-256 of the 128-bit `key` and the values as text, so without the key a guessed
-    identifier cannot be confirmed. 17, 17.0 and "17" are one value, as are a day and its midnight, and a missing cell
-    and an empty text. Times count to the second. polars and Spark agree, except on fractions under 0.001 or over ten
-    million, which they spell differently.
+    It is a hash of the values as text, enciphered under `key`, so without the key a guessed identifier cannot be
+    confirmed. 17, 17.0 and "17" are one value, as are a day and its midnight, and a missing cell and an empty text.
+    Times count to the second. polars and Spark agree, except on fractions under 0.001 or over ten million, which they
+    spell differently.
     """
     texts = [_as_text(table, column).fill_null("") for column in columns]
     # Each text but the last follows its length, so that no two rows run together into one message.
     parts = [part for text in texts[:-1] for part in (text.str.len_chars().cast(nw.String), text)]
-    message = nw.concat_str(*parts, texts[-1], separator=":").alias(name)
-    hashed = table.engine.with_short_digest(table.frame.with_columns(message), name, f"row{key:032x}")
-    return table.with_same_rows(hashed)
+    message = (nw.concat_str(*parts, texts[-1], separator=":") if parts else texts[0]).alias(name)
+    secret = derived_seed(key, "rows").to_bytes(16)
+    return table.with_same_rows(table.engine.with_keyed_hash(table.frame.with_columns(message), name, secret))
 
 
 def _as_text(table: Table, column: str) -> nw.Expr:

@@ -9,7 +9,7 @@ import polars as pl
 from discreet.model.arrays import Floats, Integers
 from discreet.model.conditions import Condition, as_number
 from discreet.model.tallies import ContributionBound
-from discreet.tables.capping import PERSON, WEIGHT, in_portions, one_row_each, owned_rows, weighted
+from discreet.tables.capping import PERSON, WEIGHT, fitted_to, in_portions, one_row_each, owned_rows, weighted
 from discreet.tables.conditions import as_day, as_string, is_single_precision, keep_rows, numeric
 from discreet.tables.engines.base import Frame
 from discreet.tables.recode import as_text
@@ -22,7 +22,7 @@ _MOST_OCTAVES = 64
 
 def label_weights(table: Table, column: str, person: str | None, least: int) -> dict[str, int]:
     """The weight of the people who hold each value, where it is `least` or more. Numbers come first, by size."""
-    unit = ContributionBound(person)
+    unit = fitted_to(table, ContributionBound(person))
     value = nw.col(column) if table.is_numeric(column) else as_string(table, column)
     if table.types[column] == "decimal":
         spelt = value.cast(nw.String).cast(nw.Float64) if is_single_precision(table, column) else value
@@ -42,7 +42,8 @@ def label_weights(table: Table, column: str, person: str | None, least: int) -> 
 
 def value_weights(table: Table, column: str, person: str | None, where: Sequence[Condition]) -> tuple[Floats, Integers]:
     """A column's numbers, rounded towards zero by at most 0.14%, and the weight of the people who hold each."""
-    unit, value, offset = ContributionBound(person), numeric(table, column), _MOST_OCTAVES * _STEPS_AN_OCTAVE + 1
+    unit = fitted_to(table, ContributionBound(person))
+    value, offset = numeric(table, column), _MOST_OCTAVES * _STEPS_AN_OCTAVE + 1
     size = value.abs().clip(2.0**-_MOST_OCTAVES, 2.0**_MOST_OCTAVES).log(2)
     step = ((size * _STEPS_AN_OCTAVE + 1e-6).floor().cast(nw.Int32) + offset) * (
         (value > 0).cast(nw.Int32) - (value < 0).cast(nw.Int32)
@@ -55,7 +56,9 @@ def value_weights(table: Table, column: str, person: str | None, where: Sequence
 
 def rows_per_person(table: Table, person: str) -> tuple[Floats, Integers]:
     """Each number of rows that somebody has, and how many people have it."""
-    unit, found = ContributionBound(person), []
+    unit, found = fitted_to(table, ContributionBound(person)), []
+    if not unit.may_repeat:
+        return np.ones(1), np.array([table.row_count])
     for portion in in_portions(table, unit, 0):
         sizes = owned_rows(portion, unit, {}).group_by(PERSON).agg(nw.len().alias(_VALUE))
         found.append(table.reduce(sizes.group_by(_VALUE).agg(nw.len().alias(WEIGHT))))

@@ -4,7 +4,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import narwhals.stable.v2 as nw
-import polars as pl
 
 from discreet.model.errors import InputError
 from discreet.tables.engines.base import Frame
@@ -13,8 +12,6 @@ from discreet.tables.table import Table
 
 _POSITION, _OTHER_POSITION = "__position", "__other_position"
 _LARGEST_EXACT_FLOAT = 2**53
-_MOST_CELLS_HELD = 60_000_000
-"""About half a gigabyte of numbers. A larger table is joined again whenever it is read."""
 
 
 def with_shared_keys(
@@ -119,18 +116,3 @@ def with_combined(table: Table, columns: Sequence[str], name: str) -> Table:
     texts = [spelt(table, column) for column in columns]
     parts = (each for text in texts for each in (text.str.len_chars().cast(nw.String), text))
     return table.with_frame(table.frame.with_columns(nw.concat_str(parts, separator=":").alias(name)))
-
-
-def held(table: Table, rows: int) -> Table:
-    """The same table, worked out once if it is small. `rows` is about how many it has."""
-    if not table.engine.ordered or rows * len(table.columns) > _MOST_CELLS_HELD:
-        return table
-    return table.with_frame(nw.from_native(replace(table, notes={}).collect().lazy()))
-
-
-def share_of_people(table: Table, person: str, share: float, seed: int) -> pl.DataFrame:
-    """The rows of about this share of the people, in memory. One seed draws the same people from every table."""
-    if share >= 1:
-        return table.collect()
-    drawn = table.engine.with_uniform(table.frame, person, seed, _POSITION)
-    return table.reduce(drawn.filter(nw.col(_POSITION) < share).drop(_POSITION))

@@ -43,7 +43,7 @@ def with_leaves(table: Table, name: str, attributes: Sequence[Attribute], tree: 
         return nw.when(is_met).then(leaf(branch.met)).otherwise(leaf(branch.unmet))
 
     leaves = leaf(tree).alias(name)
-    return table.with_frame(table.frame.with_columns(**used).with_columns(leaves).drop(*used))
+    return table.with_same_rows(table.frame.with_columns(**used).with_columns(leaves).drop(*used))
 
 
 def _values(table: Table, attributes: Sequence[Attribute]) -> dict[str, nw.Expr]:

@@ -22,19 +22,39 @@ from discreet.tables.table import Table
 
 SHARE = "__share"
 _PERSON, _HASH, _FIRST, _LAST = "__person", "__hash", "__first", "__last"
+_MOST_HASHES = 50_000_000
+"""Each takes 16 bytes while they are sorted."""
 
 
 def count_people(table: Table, person: str | None) -> int:
     """Distinct people. A row with no person is an error: it could be anyone's, so no count of people would hold."""
     if person is None:
         return table.row_count
+    if (counted := _counted_by_hash(table, person)) is not None:
+        return counted
     if (row := table.first_row_where(coded(table, person, None).value.is_null())) is not None:
         raise _empty_person(person, row)
     return int(table.reduce(table.frame.select(nw.col(person).n_unique())).item())
 
 
-def count_empty(table: Table, column: str) -> int:
-    return table.with_frame(table.frame.filter(coded(table, column, None).value.is_null())).row_count
+def has_one_row_each(table: Table, person: str) -> bool:
+    """Whether it is certain that every row has a person of its own.
+
+    It is never certain of a query that the caller wrote, which may give other rows each time that it is run.
+    """
+    return table.kind != "polars-lazy" and _counted_by_hash(table, person) == table.row_count
+
+
+def _counted_by_hash(table: Table, person: str) -> int | None:
+    """Sorting hashes is far cheaper than grouping people. None if they cannot be held, or if some row has no person."""
+    if not table.engine.ordered or table.row_count > _MOST_HASHES:
+        return None
+    if person not in table.people_counted:
+        named = table.frame.select(coded(table, person, None).value.alias(_PERSON)).drop_nulls()
+        hashes = np.sort(table.reduce(table.engine.with_hash(named, [_PERSON], _HASH).select(_HASH))[_HASH].to_numpy())
+        repeats = int(np.count_nonzero(hashes[1:] == hashes[:-1]))
+        table.people_counted[person] = len(hashes) - repeats if len(hashes) == table.row_count else None
+    return table.people_counted[person]
 
 
 def person_codes(rows: pl.DataFrame, person: str | None) -> Integers:

@@ -8,12 +8,14 @@ import polars as pl
 from discreet.tables.table import Table
 
 _MOST_ROWS, _MOST_CELLS, _FEWEST_ROWS = 10_000, 200_000, 2_000
-_STRETCHES = 4
+_STRETCHES, _SCATTERED_STRETCHES = 4, 20
 _CELLS_READ_WHOLE = 3_000_000
 """Up to here, reading a file once costs less than opening it for each stretch."""
 _ROWS_COUNTED_WHOLE = 2_000_000
 _VALUES_FOLLOWED = 2_000
-_VALUE, _ROWS = "__value", "__rows"
+_CONVINCING = 4
+"""A row counts once for each other row that shares its value, up to this many, since chance mostly makes pairs."""
+_VALUE, _ROWS, _WEIGHT, _PLACE, _STRETCH = "__value", "__rows", "__weight", "__place", "__stretch"
 
 
 def _sample_size(width: int) -> int:
@@ -33,15 +35,23 @@ def spread_rows(rows: pl.DataFrame) -> pl.DataFrame:
 
 
 def spread_sample(table: Table) -> pl.DataFrame:
-    """A few stretches of rows. A cluster's rows have no order, so there it is the first that come."""
+    """A few stretches of rows, from all over the table."""
     width = len(table.columns)
     if not table.engine.ordered:
-        return table.reduce(table.frame.head(_sample_size(width)))
+        return _scattered_stretches(table, _sample_size(width))
     if table.row_count * width <= _CELLS_READ_WHOLE:
         return spread_rows(table.collect())
     native = table.engine.to_polars(table.frame)
     parts = (table.reduce(nw.from_native(native.slice(*each))) for each in _stretches(table.row_count, width))
     return pl.concat(parts, rechunk=True)
+
+
+def _scattered_stretches(table: Table, size: int) -> pl.DataFrame:
+    """A cluster cannot seek to a row, so its rows are cut into stretches, and those with the lowest hashes are kept."""
+    placed = table.engine.with_position(table.frame, _PLACE)
+    cut = placed.with_columns((nw.col(_PLACE) // max(1, size // _SCATTERED_STRETCHES)).alias(_STRETCH))
+    kept = table.engine.with_hash(cut, [_STRETCH], _STRETCH).sort(_STRETCH, _PLACE).head(size)
+    return table.reduce(kept).sort(_PLACE).drop(_STRETCH, _PLACE)
 
 
 def with_repeats(table: Table, sample: pl.DataFrame, column: str) -> pl.DataFrame:
@@ -59,12 +69,17 @@ def with_repeats(table: Table, sample: pl.DataFrame, column: str) -> pl.DataFram
         followed = seen.drop_nulls().unique().sort().head(_VALUES_FOLLOWED).to_list()
         values = values.filter(value <= nw.lit(followed[-1])).filter(value.is_in(followed))
     counts = values.group_by(_VALUE).agg(nw.len().alias(_ROWS)).filter(nw.col(_ROWS) > 1)
-    repeats = table.reduce(counts.sort(_ROWS, _VALUE, descending=True).head(room))
+    # First the sizes of group that hold most rows. The very largest groups are often strangers who happen to agree.
+    size = nw.col(_ROWS).cast(nw.Int64)
+    weighed = counts.with_columns((nw.len().over(_ROWS) * size * (size - 1).clip(1, _CONVINCING)).alias(_WEIGHT))
+    repeats = table.reduce(weighed.sort(_WEIGHT, _ROWS, _VALUE, descending=True).head(room))
     if repeats.is_empty():
         return sample
     # The commonest value may be a placeholder that fills the table, so no value may take more than the room.
     modest = repeats.filter(pl.col(_ROWS) <= room)
-    chosen = (modest.filter(pl.col(_ROWS).cum_sum() <= room) if len(modest) else repeats.tail(1))[_VALUE].to_list()
+    chosen = (modest.filter(pl.col(_ROWS).cum_sum() <= room) if len(modest) else repeats.sort(_ROWS).head(1))[
+        _VALUE
+    ].to_list()
     found = table.reduce(marked.filter(value.is_in(chosen)).drop(_VALUE).head(room))
     return pl.concat([sample.filter(~seen.is_in(chosen).fill_null(False)), found], how="vertical_relaxed")
 

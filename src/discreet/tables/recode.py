@@ -72,11 +72,14 @@ def recode(table: Table, recodings: Mapping[str, Recoding | None]) -> Table:
         value = coded(table, column, recoding).value
         if table.types[column] == "text" and recoding is None:
             frame = frame.with_columns(value.alias(column))
+            continue
+        frame = frame.with_columns(value.alias(_CODE))
+        if isinstance(recoding, Bands) and table.is_numeric(column):  # these labels are known without a pass
+            frame = table.engine.look_up(frame, pl.DataFrame({_LABEL: recoding.labels}), _CODE)
         else:
-            labels = _labelled(table, column, recoding)
-            frame = table.engine.join_small(frame.with_columns(value.alias(_CODE)), labels, [_CODE])
-            frame = frame.with_columns(nw.col(_LABEL).alias(column)).drop(_CODE, _LABEL)
-    return table.with_frame(frame)
+            frame = table.engine.join_small(frame, _labelled(table, column, recoding), [_CODE])
+        frame = frame.with_columns(nw.col(_LABEL).alias(column)).drop(_CODE, _LABEL)
+    return table.with_same_rows(frame)
 
 
 def _labelled(table: Table, column: str, recoding: Recoding | None) -> pl.DataFrame:
@@ -91,13 +94,15 @@ def _numbers(table: Table, column: str, value: nw.Expr, recoding: Bands | Tails)
     if table.types[column] != "text":
         raise InputError(f'"{column}" does not hold numbers, so it cannot be banded.')
     if isinstance(recoding, Bands):
-        inside = dict(zip(recoding.labels, (*recoding.edges, math.inf), strict=True))
+        own = {label: float(band) for band, label in enumerate(recoding.labels)}
     else:
-        inside = {label: float(end) for end, label in recoding.label_of.items()}
-    written = nw.when(value.str.contains(f"^{NUMBER}$")).then(value).cast(nw.Float64)
-    number = nw.coalesce(_mapped(value, inside, nw.Float64()), nw.when(written.abs() < math.inf).then(written))
+        own = {label: float(end) for end, label in recoding.label_of.items()}
+    # Labels are not parsed, which would be most of the work on a file that holds nothing else.
+    known, rest = _mapped(value, own, nw.Float64()), nw.when(~value.is_in(list(own))).then(value)
+    written = nw.when(rest.str.contains(f"^{NUMBER}$")).then(rest).cast(nw.Float64)
+    code, label = _coarsened(nw.when(written.abs() < math.inf).then(written), recoding, whole=False)
     problem = "is neither a number nor one of its bands. Correct it, or leave it empty"
-    return _from_text(table, column, value, _coarsened(number, recoding, whole=False), problem)
+    return _from_text(table, column, value, Coded(nw.coalesce(known, code.cast(nw.Float64)), label), problem)
 
 
 def _coarsened(number: nw.Expr, recoding: Bands | Tails, *, whole: bool) -> Coded:

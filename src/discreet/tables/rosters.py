@@ -29,12 +29,13 @@ def with_person_hash(table: Table, person: str | None, key: int, name: str) -> T
 
 
 def person_hashes(table: Table, person: str, key: int) -> NDArray[np.int64]:
-    """The hash of each distinct person."""
-    people = table.with_frame(table.frame.select(person).filter(~nw.col(person).is_null()).unique())
-    hashes = with_row_hash(people, [person], key, _HASH).frame.select(_HASH)
-    parts = 1 + table.row_count // _PEOPLE_AT_ONCE if table.cluster else 1
-    found = (table.reduce(hashes.filter(nw.col(_HASH).abs() % parts == part)) for part in range(parts))
-    return pl.concat(found)[_HASH].to_numpy()
+    """The hash of each person, at least once. On one machine, sorting hashes is cheaper than grouping people."""
+    people = table.frame.select(person).drop_nulls()
+    named = table.with_frame(people if table.engine.ordered else people.unique())
+    hashes = with_row_hash(named, [person], key, _HASH).frame.select(_HASH)
+    count = 1 if table.engine.ordered else 1 + table.row_count // _PEOPLE_AT_ONCE
+    parts = (hashes.filter(nw.col(_HASH).abs() % count == part) if count > 1 else hashes for part in range(count))
+    return pl.concat(map(table.reduce, parts))[_HASH].to_numpy()
 
 
 def key_hashes(parts: Sequence[str], key: int) -> list[int]:

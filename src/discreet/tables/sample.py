@@ -1,4 +1,4 @@
-"""Samples that keep each person's rows together."""
+"""Rows brought into memory: samples that keep each person's rows together, and whole tables that are small."""
 
 import narwhals.stable.v2 as nw
 import polars as pl
@@ -7,7 +7,7 @@ from discreet.tables.engines.base import Frame
 from discreet.tables.table import Table
 
 _ROW, _DRAW = "__row", "__draw"
-_MOST_CELLS_HELD = 5_000_000
+_MOST_CELLS_HELD, _MOST_CELLS_FETCHED = 5_000_000, 2_000_000
 
 
 def sample_people(table: Table, most_rows: int, *, person: str | None, seed: int) -> pl.DataFrame:
@@ -24,27 +24,38 @@ def sample_people(table: Table, most_rows: int, *, person: str | None, seed: int
     return table.reduce(table.with_frame(numbered).pinned().frame).sort(_ROW).drop(_ROW)
 
 
-def fetched_or_pinned(table: Table, most_rows: int) -> Table:
-    """Rows that are the same in every pass. Up to `most_rows` come from a cluster into this process, in a fixed order.
+def share_of_people(table: Table, person: str, share: float, seed: int) -> pl.DataFrame:
+    """The rows of about this share of the people, in memory. One seed draws the same people from every table."""
+    return table.collect() if share >= 1 else table.reduce(_drawn(table, person, seed, share))
+
+
+def fetched(table: Table, most_rows: int = 0) -> Table:
+    """A cluster's table in this process, as its rows come, if it has few cells or at most `most_rows`. Else the same.
 
     A cluster takes seconds over each query, however few its rows. Instants stay there, since it knows their time zone.
     """
-    if table.engine.ordered:
+    if table.engine.ordered or table.read_errors:
         return table
     has_instants = any(getattr(kind, "time_zone", None) for kind in table.frame.collect_schema().values())
-    if has_instants or table.read_errors or table.row_count > most_rows:
-        return table.pinned()
-    return table.with_rows(_in_fixed_order(table.collect()))
+    if has_instants or table.row_count > max(most_rows, _MOST_CELLS_FETCHED // len(table.columns)):
+        return table
+    return table.with_rows(table.collect())
+
+
+def pinned_in_order(table: Table) -> Table:
+    """Rows that are the same in every pass. Those that were fetched get an order that no partitioning changes."""
+    is_fetched = table.cluster and table.engine.ordered
+    return table.with_rows(_in_fixed_order(table.collect())) if is_fetched else table.pinned()
 
 
 def _in_fixed_order(rows: pl.DataFrame) -> pl.DataFrame:
     return rows.sort(pl.struct(pl.all()).hash())
 
 
-def held_if_small(table: Table, rows: int) -> Table:
-    """For a query of `rows` rows that will be read many times: its result, if that is small and on this machine."""
-    is_small = table.engine.ordered and rows * len(table.columns) <= _MOST_CELLS_HELD
-    return table.with_frame(table.engine.send(table.collect())) if is_small else table
+def held_if_small(table: Table, rows: int, most_cells: int = _MOST_CELLS_HELD) -> Table:
+    """For a query of about `rows` rows that is read many times: its result, if that is small and on this machine."""
+    is_small = table.engine.ordered and rows * len(table.columns) <= most_cells
+    return table.with_frame(table.engine.send(table.without_notes().collect())) if is_small else table
 
 
 def _drawn(table: Table, unit: str, seed: int, share: float) -> Frame:

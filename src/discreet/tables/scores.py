@@ -53,9 +53,9 @@ def _scored(
 ) -> Frame:
     """The user's columns are dropped, or `carried` under new names, so that none can clash with a score."""
     rows = with_class(table, classes).frame.select(CLASS, **{new: nw.col(old) for new, old in carried.items() if old})
-    small = pl.DataFrame({CLASS: np.arange(len(classes), dtype=np.int32), **scores})
+    small = pl.DataFrame(dict(scores))
     log_safety = (-pl.col("risk")).log1p().clip(_LOG_OF_ZERO).alias(_SAFE)
-    return table.engine.join_small(rows, small.with_columns(log_safety), [CLASS])
+    return table.engine.look_up(rows, small.with_columns(log_safety), CLASS)
 
 
 def _with_log_safety(rows: Frame, person: str | None) -> Frame:

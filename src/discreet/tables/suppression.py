@@ -19,26 +19,23 @@ def with_draws(table: Table, seed: int, *, person: str | None, household: str | 
     """Add `DRAW`, a random number for each person, and `HOME`, one for each household."""
     frame = table.frame if person else table.engine.with_row_number(table.frame, _ROW)
     frame = table.engine.with_uniform(frame, person or _ROW, seed, DRAW).drop(_ROW, strict=False)
-    return table.with_frame(table.engine.with_uniform(frame, household, seed + 1, HOME) if household else frame)
+    return table.with_same_rows(table.engine.with_uniform(frame, household, seed + 1, HOME) if household else frame)
 
 
 def drawn_members(table: Table, chances: NDArray[np.float64]) -> pl.DataFrame:
     """`CLASS`, `DRAW`, any `HOME`, `ROWS` and any `SHARE` of those whose draw is under their class's chance."""
     member = [name for name in (CLASS, DRAW, HOME) if name in table.types]
     shares = [SHARE] if SHARE in table.types else []
-    small = pl.DataFrame({CLASS: np.arange(len(chances), dtype=np.int32), _CHANCE: chances})
-    drawn = table.engine.join_small(table.frame.select(*member, *shares), small, [CLASS]).filter(
-        nw.col(DRAW) < nw.col(_CHANCE)
-    )
+    rows = table.engine.look_up(table.frame.select(*member, *shares), pl.DataFrame({_CHANCE: chances}), CLASS)
+    drawn = rows.filter(nw.col(DRAW) < nw.col(_CHANCE))
     totals = [nw.len().cast(nw.Int64).alias(ROWS), *(nw.col(name).sum() for name in shares)]
     return table.reduce(drawn.group_by(member).agg(totals)).sort(member)
 
 
 def with_groups(table: Table, usual: NDArray[np.integer], moved: pl.DataFrame) -> Table:
     """Add `GROUP`: the usual one of the row's class, unless `moved` gives that member of the class another."""
-    small = pl.DataFrame({CLASS: np.arange(len(usual), dtype=np.int32), GROUP: usual.astype(np.int32)})
-    frame = table.engine.join_small(table.frame, small, [CLASS])
-    return with_moves(table.with_frame(frame), moved)
+    frame = table.engine.look_up(table.frame, pl.DataFrame({GROUP: usual.astype(np.int32)}), CLASS)
+    return with_moves(table.with_same_rows(frame), moved)
 
 
 def with_moves(table: Table, moved: pl.DataFrame) -> Table:
@@ -55,8 +52,7 @@ def with_labels(table: Table, labels: pl.DataFrame, *, compact: bool = False) ->
     if compact:
         texts = labels.select(pl.col(pl.String))
         labels = labels.with_columns(each.cast(pl.Enum(each.drop_nulls().unique().sort())) for each in texts)
-    numbered = labels.with_columns(pl.int_range(pl.len(), dtype=pl.Int32).alias(GROUP))
-    return table.with_frame(table.engine.join_small(table.frame, numbered, [GROUP]))
+    return table.with_same_rows(table.engine.look_up(table.frame, labels, GROUP))
 
 
 def without_values(table: Table, column: str, values: pl.Series) -> Table:

@@ -66,6 +66,11 @@ class Table:
     def row_count(self) -> int:
         return int(self.reduce(self.frame.select(nw.len())).item())
 
+    @cached_property
+    def people_counted(self) -> dict[str, int | None]:
+        """What `people.py` has found so far, by the person's column."""
+        return {}
+
     def pinned(self) -> Self:
         """For a promise that rests on several passes. A cluster would otherwise read its source anew in each."""
         frame = self.engine.pin(self.frame)

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from discreet.model.conditions import Condition
 from discreet.model.errors import InputError
 from discreet.model.tallies import AMOUNT_SUMS, MOST_STEPS, Amount, Axis, ContributionBound, GridDigit, Tally
-from discreet.tables.capping import WEIGHT, in_portions, one_row_each, owned_rows, weighted
+from discreet.tables.capping import WEIGHT, fitted_to, in_portions, one_row_each, owned_rows, weighted
 from discreet.tables.conditions import (
     as_stored,
     keep_rows,
@@ -49,6 +49,7 @@ def take_tallies(table: Table, tallies: Sequence[Tally], unit: ContributionBound
         index, wider = next(((index, wider) for index, wider in joined if wider), (len(passes), tally))
         passes[index : index + 1] = [wider]
         homes.append(index)
+    unit = fitted_to(table, unit)
     taken = [
         np.sum(
             [_take(portion, wide, unit, raw) for portion in in_portions(table, unit, 1 + 2 * len(wide.amounts))], axis=0

@@ -8,9 +8,9 @@ from discreet.dataset.person import find_person, may_stand_for_person
 from discreet.dataset.unit import PrivacyUnit
 from discreet.release.drafting.hints import HOUSEHOLD_KEY, OTHER_KEY, PERSON_KEY, POLICY_KEY, WEIGHT, Hint, hints_for
 from discreet.tables.identifiers import find_identifiers
+from discreet.tables.joins import count_empty
 from discreet.tables.keys import could_be_a_key
 from discreet.tables.options import shared_columns
-from discreet.tables.people import count_empty
 from discreet.tables.table import Table
 
 _FEW_EMPTY = 0.05
@@ -48,11 +48,11 @@ def suggest_unit(table: Table, rows: pl.DataFrame, declared: PrivacyUnit) -> Dra
     unnamed = [name for name in found if found[name].kind == "identifier" and hints_for(name)[:1] in ([], [OTHER_KEY])]
     # One that repeats without showing a person, such as a household's number, would only mislead.
     candidates = [*keys(PERSON_KEY), *keys(POLICY_KEY), *(name for name in unnamed if _is_unique(rows[name]))]
-    person = next((name for name in candidates if not count_empty(table, name)), None)
+    person = next((name for name in candidates if not count_empty(table, [name])), None)
     gapped = tuple(candidates[: candidates.index(person)] if person else candidates)
     if (evidence := find_person(table, unit_of(None))) is None:
         return DraftUnit(unit_of(person), gapped=gapped)
-    empty = count_empty(table, evidence.person) if len(evidence.columns) == 1 else 0
+    empty = count_empty(table, evidence.columns) if len(evidence.columns) == 1 else 0
     if empty > _FEW_EMPTY * table.row_count and person and may_stand_for_person(table, person, evidence):
         return DraftUnit(unit_of(person), gapped=(evidence.person,))
     return DraftUnit(unit_of(evidence.person), evidence.finding, empty)

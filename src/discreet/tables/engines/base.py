@@ -42,6 +42,9 @@ class Engine(Protocol):
     def join_small(self, frame: Frame, small: pl.DataFrame, on: Sequence[str]) -> Frame:
         """Left join, in which a missing value matches a missing value."""
 
+    def look_up(self, frame: Frame, small: pl.DataFrame, by: str) -> Frame:
+        """Add the columns of `small`, from the row whose number, from 0, stands in `by`. Missing gives missing."""
+
     def join_ranks(self, frame: Frame, draws: Frame, on: str, by: str, name: str) -> Frame:
         """Give each row the rank, from 1, of its `on` in `draws`, which holds a uniform draw `by` for each."""
 
@@ -54,6 +57,9 @@ class Engine(Protocol):
         On one machine it rises in the table's order. A cluster's rows have no order, so there it follows their content.
         """
 
+    def with_position(self, frame: Frame, name: str) -> Frame:
+        """A number that rises by one between neighbours in this one reading. It jumps between partitions."""
+
     def with_uniform(self, frame: Frame, column: str, seed: int, name: str) -> Frame:
         """A number in [0, 1) that depends only on the seed and that column, and cannot be guessed without the seed."""
 
@@ -63,8 +69,11 @@ class Engine(Protocol):
     def with_digests(self, frame: Frame, columns: Sequence[str], prefix: str) -> Frame:
         """Replace the text in each column by the SHA-256, in hexadecimal, of `prefix` and that text."""
 
-    def with_short_digest(self, frame: Frame, column: str, prefix: str) -> Frame:
-        """As `with_digests`, for a column with no missing value, but only the first 64 bits, as a signed integer."""
+    def with_keyed_hash(self, frame: Frame, column: str, key: bytes) -> Frame:
+        """Replace the text in a column with no missing value by a signed integer, which is the same on every engine.
+
+        It is the first half of one block of AES: the text's xxHash64 with seed 42, big-endian, and padded by PKCS #7.
+        """
 
     def sum_of_hashes(self, frame: Frame) -> Frame:
         """One row of exact sums, which depend on every value but not on the rows' order or partitions."""

@@ -10,7 +10,7 @@ import polars_hash
 from discreet.tables.engines import permutation
 from discreet.tables.engines.base import Frame
 from discreet.tables.engines.digest import row_hashes
-from discreet.tables.engines.draws import uniforms
+from discreet.tables.engines.draws import keyed_hashes, uniforms
 
 
 class LocalEngine:
@@ -47,6 +47,14 @@ class LocalEngine:
         )
         return nw.from_native(joined)
 
+    def look_up(self, frame: Frame, small: pl.DataFrame, by: str) -> Frame:
+        """Unlike a join, this costs nothing in a query that does not use the columns."""
+        found = (
+            pl.col(by).map_batches(each.gather, each.dtype, is_elementwise=True).alias(each.name)
+            for each in small.rechunk()
+        )
+        return nw.from_native(self.to_polars(frame).with_columns(found))
+
     def join_ranks(self, frame: Frame, draws: Frame, on: str, by: str, name: str) -> Frame:
         ranks = self.collect(draws).sort(by, on).select(on, pl.int_range(1, pl.len() + 1).alias(name))
         return self.join_small(frame, ranks, [on])
@@ -56,6 +64,8 @@ class LocalEngine:
 
     def with_row_number(self, frame: Frame, name: str) -> Frame:
         return nw.from_native(self.to_polars(frame).with_row_index(name))
+
+    with_position = with_row_number
 
     def with_uniform(self, frame: Frame, column: str, seed: int, name: str) -> Frame:
         """The hash only gives each value a number. It is the cipher that keeps the draw secret."""
@@ -71,9 +81,10 @@ class LocalEngine:
         hashed = (polars_hash.concat_str([pl.lit(prefix), name]).chash.sha2_256().alias(name) for name in columns)
         return nw.from_native(self.to_polars(frame).with_columns(hashed))
 
-    def with_short_digest(self, frame: Frame, column: str, prefix: str) -> Frame:
-        signed = pl.col(column).str.head(16).str.decode("hex").bin.reinterpret(dtype=pl.Int64, endianness="big")
-        return nw.from_native(self.to_polars(self.with_digests(frame, [column], prefix)).with_columns(signed))
+    def with_keyed_hash(self, frame: Frame, column: str, key: bytes) -> Frame:
+        hashes = polars_hash.col(column).nchash.xxhash64(seed=42)
+        keyed = hashes.map_batches(lambda each: keyed_hashes(each, key), pl.Int64, is_elementwise=True)
+        return nw.from_native(self.to_polars(frame).with_columns(keyed))
 
     def sum_of_hashes(self, frame: Frame) -> Frame:
         hashes = pl.map_batches(frame.collect_schema().names(), row_hashes, pl.UInt64, is_elementwise=True)

@@ -91,6 +91,10 @@ class _QuotingFrame(SparkLikeLazyFrame):
     def group_by(self, keys: Sequence[Any], *, drop_null_keys: bool) -> Any:
         return super().group_by(list(map(quoted, keys)), drop_null_keys=drop_null_keys)
 
+    def drop_nulls(self, subset: Sequence[str] | None) -> Self:
+        filled = (f"{quoted(name)} is not null" for name in subset or self.columns)
+        return self._with_native(self._native_rows.filter(" and ".join(filled)))
+
     def unique(self, subset: Sequence[str] | None, **_: Any) -> Self:
         assert subset is None, "which of several rows is kept would depend on their order"
         return self._with_native(self._native_rows.distinct())

@@ -33,6 +33,7 @@ _POSITION_BITS = 33
 """Of `monotonically_increasing_id`, those that count within a partition."""
 _OLDEST = (4, 1)
 _PILES = 4096
+_SECRET = "__secret"
 _TEXT = (types.StringType, types.CharType, types.VarcharType, types.NullType)
 
 
@@ -111,6 +112,9 @@ class SparkEngine:
         equal = [col(name).eqNullSafe(col(other)) for name, other in theirs.items()]
         return as_frame(as_native(frame).join(lookup, equal, "left").drop(*theirs.values()))
 
+    def look_up(self, frame: Frame, small: pl.DataFrame, by: str) -> Frame:
+        return self.join_small(frame, small.with_row_index(by), [by])
+
     def join_ranks(self, frame: Frame, draws: Frame, on: str, by: str, name: str) -> Frame:
         """Counted within piles of near draws, so that no one machine need hold them all."""
         piled = draws.with_columns(__pile=(nw.col(by) * _PILES).floor(), __key=nw.col(on))
@@ -133,6 +137,9 @@ class SparkEngine:
         copy = sql.row_number().over(Window.partitionBy(col(name)).orderBy(sql.lit(0)))
         return as_frame(digested.withColumn(name, sql.xxhash64(copy, col(name))))
 
+    def with_position(self, frame: Frame, name: str) -> Frame:
+        return as_frame(as_native(frame).withColumn(name, sql.monotonically_increasing_id()))
+
     def with_uniform(self, frame: Frame, column: str, seed: int, name: str) -> Frame:
         """The hash only gives each value a number. It is SHA-256 that keeps the draw secret."""
         keyed = sql.concat(sql.lit(f"{derived_seed(seed):032x}"), _hashed([column]).cast("string"))
@@ -143,14 +150,18 @@ class SparkEngine:
         return as_frame(as_native(frame).withColumn(name, _hashed(columns)))
 
     def with_digests(self, frame: Frame, columns: Sequence[str], prefix: str) -> Frame:
-        """The prefix travels as data. As a literal it would stand in the query's plan, which Spark shows and logs."""
-        secret = sql.broadcast(as_native(self.send(pl.DataFrame({"__prefix": [prefix]}))))
-        digests = {name: sql.sha2(sql.concat("__prefix", col(name)), 256) for name in columns}
-        return as_frame(as_native(frame).crossJoin(secret).withColumns(digests).drop("__prefix"))
+        digests = {name: sql.sha2(sql.concat(_SECRET, col(name)), 256) for name in columns}
+        return as_frame(self._with_secret(frame, prefix).withColumns(digests).drop(_SECRET))
 
-    def with_short_digest(self, frame: Frame, column: str, prefix: str) -> Frame:
-        signed = sql.conv(sql.substring(col(column), 1, 16), 16, -10).cast("bigint")
-        return as_frame(as_native(self.with_digests(frame, [column], prefix)).withColumn(column, signed))
+    def with_keyed_hash(self, frame: Frame, column: str, key: bytes) -> Frame:
+        block = sql.unhex(sql.lpad(sql.hex(sql.xxhash64(col(column))), 16, "0"))
+        enciphered = sql.aes_encrypt(block, sql.unhex(_SECRET), sql.lit("ECB"), sql.lit("PKCS"))
+        signed = sql.conv(sql.substring(sql.hex(enciphered), 1, 16), 16, -10).cast("bigint")
+        return as_frame(self._with_secret(frame, key.hex()).withColumn(column, signed).drop(_SECRET))
+
+    def _with_secret(self, frame: Frame, secret: str) -> DataFrame:
+        """It travels as data. As a literal it would stand in the query's plan, which Spark shows and logs."""
+        return as_native(frame).crossJoin(sql.broadcast(as_native(self.send(pl.DataFrame({_SECRET: [secret]})))))
 
     def pin(self, frame: Frame) -> Frame:
         """Only a checkpoint folder survives the loss of an executor. Without one, Spark then fails the query."""
