@@ -125,6 +125,12 @@ def test_two_delimiters_that_both_fit_are_not_chosen_between(saved, title):
     assert read(path, delimiter=";").row(1) == ("Dorf 1, CH", 1.25)
 
 
+def test_a_line_is_counted_whatever_ends_it(saved, monkeypatch):
+    monkeypatch.setattr(pieces, "PIECE_BYTES", 64)
+    with pytest.raises(InputError, match="Line 62 "):
+        read(saved("Note,Age\r" + '"two\nlines",1\r' * 20 + "x,1\r\n" * 20 + "x,1,2\r"), delimiter=",")
+
+
 def test_a_first_cell_like_a_compressed_file_is_text(saved):
     assert read(saved("Term,Power\nx^2,2\n")).row(0) == ("x^2", 2)
 

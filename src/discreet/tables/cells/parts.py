@@ -9,6 +9,8 @@ from discreet.tables.cells.numbers import Plain, as_plain
 
 DISTINCT_RUN = 512
 """Where so many first cells all differ, as names and keys do, repeats are not looked for."""
+_FEW_LABELS = 32
+"""Where they hold no more spellings than this, those are likely to be all."""
 
 
 class Spelt(NamedTuple):
@@ -60,21 +62,28 @@ BlockReader = Callable[[Wanted], ParsedBlock]
 """Reads one block, with at least the wanted columns."""
 
 
-def part_of(cells: ParsedBlock, column: int, plain: Plain | None) -> Part:
+def cells_of(cells: ParsedBlock, column: int, plain: Plain | None) -> pl.Series:
     """A column that is not as it was thought comes as text."""
     values = cells.frame[str(column)]
-    if values.dtype != pl.String:
-        return values
-    numbers = as_plain(values, plain, column in cells.cleared) if plain else None
-    return Spelt.of(values) if numbers is None else numbers
+    numbers = as_plain(values, plain, column in cells.cleared) if plain and values.dtype == pl.String else None
+    return values if numbers is None else numbers
 
 
-def packed(part: Part) -> Part:
+def unpacked(cells: pl.Series) -> Part:
+    return Spelt.of(cells) if cells.dtype == pl.String else cells
+
+
+def packed(cells: pl.Series) -> Part:
     """Integers in the fewest bytes that hold them, and text as indices."""
-    if isinstance(part, Spelt):
-        # A copy of the spellings lets go of the block's other text.
-        return Spelt(part.spellings if part.spellings is part.cells else part.spellings + "", part.codes())
-    return part.shrink_dtype() if part.dtype.is_integer() else part
+    if cells.dtype != pl.String:
+        return cells.shrink_dtype() if cells.dtype.is_integer() else cells
+    # Adding "" copies the spellings, which lets go of the block's other text.
+    if 0 < len(labels := Spelt.of(cells.head(DISTINCT_RUN)).spellings) <= _FEW_LABELS:
+        codes = cells.cast(pl.Enum(labels), strict=False).to_physical()
+        if codes.null_count() == cells.null_count():
+            return Spelt(labels + "", codes)
+    part = Spelt.of(cells)
+    return Spelt(cells if part.spellings is cells else part.spellings + "", part.codes())
 
 
 def places_in(distinct: pl.Series, text: pl.Series) -> pl.Series:

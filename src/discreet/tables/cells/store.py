@@ -17,11 +17,12 @@ from discreet.tables.cells.parts import (
     Part,
     Spelt,
     Wanted,
+    cells_of,
     compressed,
     expanded,
     packed,
-    part_of,
     size_of,
+    unpacked,
 )
 
 HELD_BYTES = COMPRESSED_BYTES = 400_000_000
@@ -51,6 +52,7 @@ class CellStore:
         sizes: Sequence[int] | None = None,
     ) -> None:
         self._source, self._limits, self.is_packed = source, sizes, is_packed
+        self._part = packed if is_packed else unpacked
         self.sizes: list[int] = []
         self.plain: dict[int, numbers.Plain] = {}
         """The columns in which every cell is a plain number, NA or empty, with their kinds."""
@@ -94,18 +96,14 @@ class CellStore:
     def _first_block(self, cells: ParsedBlock, as_text: Collection[int], missing: Sequence[str]) -> Block:
         """It shows which columns to read as plain numbers."""
         parts: dict[int, Part] = {}
-        for column, text in enumerate(cells.frame):
-            if column not in as_text and (found := numbers.find_plain(text, column in cells.cleared, missing)):
-                self.plain[column], parts[column] = found
-            else:
-                parts[column] = Spelt.of(text)
-        return self._packed(Block(len(cells.frame), parts))
+        for column, values in enumerate(cells.frame):
+            if column not in as_text and (found := numbers.find_plain(values, column in cells.cleared, missing)):
+                self.plain[column], values = found
+            parts[column] = self._part(values)
+        return Block(len(cells.frame), parts)
 
     def _block(self, cells: ParsedBlock, wanted: Wanted) -> Block:
-        return self._packed(Block(len(cells.frame), {n: part_of(cells, n, kind) for n, kind in wanted.items()}))
-
-    def _packed(self, block: Block) -> Block:
-        return Block(block.rows, {n: packed(part) for n, part in block.parts.items()}) if self.is_packed else block
+        return Block(len(cells.frame), {n: self._part(cells_of(cells, n, kind)) for n, kind in wanted.items()})
 
     def _add(self, block: Block) -> None:
         for column, part in block.parts.items():
@@ -184,7 +182,8 @@ class CellStore:
         self, readers: Iterable[BlockReader], wanted: Callable[[], Wanted]
     ) -> Iterator[tuple[BlockReader, Block]]:
         """Blocks in order, read on every core but never far ahead."""
-        threads, pending = pl.thread_pool_size(), deque[tuple[BlockReader, Future[Block]]]()
+        # One thread more fills the time in which the others wait for the interpreter's lock.
+        threads, pending = pl.thread_pool_size() + 1, deque[tuple[BlockReader, Future[Block]]]()
         pool = ThreadPoolExecutor(threads)
         try:
             for reader in readers:

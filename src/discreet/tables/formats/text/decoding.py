@@ -49,7 +49,7 @@ class TextFile:
         decoder, offset = None, 0
         with self._open() as file:
             while True:
-                chunk = raw = file.read(size if offset else first) + file.readline(_LEADING_BYTES)
+                chunk = raw = self._read(file, size if offset else first)
                 if not self._encoding and (not raw.isascii() or (not offset and b"\0" in raw)):
                     self._encoding = _detect(raw, _ENCODINGS[:2] if offset else _ENCODINGS)
                 if self._encoding:
@@ -59,6 +59,17 @@ class TextFile:
                 if not raw:
                     return
                 offset += len(raw)
+
+    def _read(self, file: BufferedIOBase, size: int) -> bytes:
+        """So many bytes, and the rest of their last line."""
+        if self.is_compressed:
+            return file.read(size) + file.readline(_LEADING_BYTES)
+        # Looking ahead for the line's end saves a copy of all before it.
+        start = file.tell()
+        file.seek(start + size)
+        rest = len(file.readline(_LEADING_BYTES))
+        file.seek(start)
+        return file.read(size + rest)
 
     def _decoded(self, decoder: codecs.IncrementalDecoder, raw: bytes, offset: int) -> bytes:
         try:

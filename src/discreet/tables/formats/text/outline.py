@@ -15,7 +15,7 @@ Bytes = NDArray[np.uint8]
 Mask = NDArray[np.bool_]
 
 _FEED, _RETURN, _QUOTE, _PLUS, _MINUS, _POINT, _ZERO, _N, _A = b'\n\r"+-.0NA'
-_WINDOW = 1 << 18
+_WINDOW = 1 << 19
 """So many bytes, with their masks, stay in the processor's cache."""
 
 
@@ -63,8 +63,10 @@ def _signs_of_codes(window: Bytes, is_delimiter: Mask, has_plus: bool, mark: Dec
     own = window[2:-1]
     # Line ends lie below the plus, with the spaces and quotes that polars skips.
     is_edge = is_delimiter | (window < _PLUS)
-    is_first, is_negated = is_edge[1:-2], is_edge[:-3] & (window[1:-2] == _MINUS)
-    found = (own == _ZERO) & ((is_first & (window[3:] - _ZERO < 10)) | (is_negated & (window[3:] != ord(mark))))
+    is_first, is_zero = is_edge[1:-2], own == _ZERO
+    found = is_zero & is_first & (window[3:] - _ZERO < 10)
+    if (negated := is_zero & (window[1:-2] == _MINUS)).any():
+        found |= negated & is_edge[:-3] & (window[3:] != ord(mark))
     if has_plus:
         found |= is_first & (own == _PLUS)
     if mark == ",":

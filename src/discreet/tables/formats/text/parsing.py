@@ -61,12 +61,13 @@ class PieceParser:
         """None if a row is too long, or a cell is not a number of its column's kind."""
         width, delimiter = self._dialect.width, self._dialect.delimiter
         types = {str(column): numbers.type_of(kind) for column, kind in kinds.items() if kind}
+        # polars would take a cell such as x^2 for zlib's signature. The other signatures are not UTF-8.
+        top = b"-\n" * text.startswith(b"x")
         try:
             cells = pl.read_csv(
-                # Without a first line of ours, polars would take some cells for the signature of a compressed file.
-                b"-\n" + text,
+                top + text,
                 has_header=False,
-                skip_lines=1,
+                skip_lines=len(top.splitlines()),
                 separator=delimiter,
                 schema=_as_text(width) | types,
                 columns=sorted(columns) if 0 < len(columns) < width else None,
