@@ -6,6 +6,7 @@ import pytest
 from scipy.optimize import Bounds, LinearConstraint, milp
 
 import discreet
+from discreet.tabulation.audit import audit
 
 BY = ["a", "b"]
 
@@ -27,14 +28,15 @@ def tabulate(rows, by=BY, **options):
     return discreet.tabulate(rows, by, person="id", **options).table
 
 
-def fewest_people_in_a_known_sum(table, rows, by):
-    """Of all sets of hidden inner cells whose sum is a combination of shown cells."""
+def fewest_people_in_a_known_sum(table, rows, by, most_cells=np.inf):
+    """Of all sets of inner cells whose sum is a combination of shown cells."""
     cells = rows.group_by(by).len()
     lines = table.filter(pl.col("value") != "*").select(by).to_numpy()[None]
     holds = ((lines == cells.select(by).to_numpy()[:, None]) | (lines == "Total")).all(axis=2)
     count, people = len(cells), np.r_[cells["len"], np.zeros(holds.shape[1])]
     is_set = np.arange(len(people)) < count
     ties = [LinearConstraint(np.c_[-np.eye(count), holds], 0, 0), LinearConstraint(people, 1)]
+    ties.append(LinearConstraint(is_set * 1.0, ub=most_cells))
     bounds = Bounds(np.where(is_set, 0, -np.inf), np.where(is_set, 1, np.inf))
     return round(milp(people, constraints=ties, integrality=is_set, bounds=bounds).fun)
 
@@ -43,6 +45,13 @@ def test_the_largest_contributor_to_a_covering_cell_cannot_bound_a_dominant_amou
     rows = people({"N": 400, "S": 300, "X": [50_000, *[10] * 12], "Z": [4000, *[100] * 12]}, ["a"])
     high = reader([tabulate(rows, "a", sum="cost")], {"a": "X"}, own=[{"a": "Z", "value": 4000}])[1]
     assert high >= 55_000
+
+
+def test_the_largest_contributor_cannot_bound_the_second_through_another_cell_of_theirs(people, reader):
+    rows = people({"N": 400, "S": 300, "X": [10_000, 5000, *[1] * 10], "Z": [1500, *[14] * 12]}, ["a"])
+    rows = rows.with_columns(id=pl.when(pl.col("cost").is_in([10_000.0, 1500.0])).then(-1).otherwise("id"))
+    high = reader([tabulate(rows, "a", sum="cost")], {"a": "X"}, own=[{"a": "Z", "value": 1500}])[1]
+    assert high - 10_000 >= 5500
 
 
 @pytest.mark.parametrize("seed", seeds(1, 4))
@@ -91,6 +100,13 @@ def test_a_count_does_not_show_the_few_who_fail_a_sensitive_condition(people, re
 def test_no_sum_of_fewer_than_k_people_can_be_worked_out(seed, figure):
     rows, by = random_people(seed, 420, a=4, b=3, c=3).with_columns(cost=pl.col("id") % 9 + 20), [*BY, "c"]
     assert fewest_people_in_a_known_sum(tabulate(rows, by, k=8, **figure), rows, by) >= 8
+
+
+@pytest.mark.parametrize("seed", seeds(3, 8))
+def test_a_sum_of_up_to_four_cells_is_found_without_the_random_search(seed, monkeypatch):
+    monkeypatch.setattr(audit, "long_sums", lambda problem, _: problem.cells[:0])
+    rows, by = random_people(seed, 420, a=4, b=3, c=3), [*BY, "c"]
+    assert fewest_people_in_a_known_sum(tabulate(rows, by, k=8, count=True), rows, by, most_cells=4) >= 8
 
 
 @pytest.mark.parametrize(

@@ -131,6 +131,24 @@ def test_a_run_merges_labels_rather_than_withhold_the_second_year(people, tmp_pa
     assert "Labels of kind are merged" in (tmp_path / "1/regulator/record.html").read_text("utf-8")
 
 
+def test_a_merged_label_that_names_missing_values_holds_them(people, tmp_path):
+    rows = people({("N", kind): 30 for kind in [*"abc", None]}).rename({"id": "PolNum"})
+    asked = recipient("regulator", **REGULATOR) + tables("regulator", 'by = "kind"\ncount = true')
+    later = pl.concat([rows, rows.filter(pl.col("PolNum") % 30 < 7).with_columns(pl.col("PolNum") + 900)])
+    for year, data in enumerate([rows, later]):
+        discreet.run(write_spec(tmp_path, asked, data=data, columns=COLUMNS), output=tmp_path / f"{year}")
+    [path] = (tmp_path / "1/regulator").glob("*/0*.csv")
+    assert pl.read_csv(path).rows() == [("a | b", 74), ("c | (missing)", 74), ("Total", 148)]
+
+
+def test_staff_are_not_shown_a_label_that_one_person_holds(people, tmp_path):
+    rows = people({**GRID, ("Zzyzx", "a"): 1}).rename({"id": "PolNum"})
+    asked = recipient("pricing", needs="aggregates") + tables("pricing", 'by = "region"\ncount = true')
+    discreet.run(write_spec(tmp_path, asked, data=rows, columns=COLUMNS), output=tmp_path / "out")
+    [path] = (tmp_path / "out/pricing").glob("*/0*.csv")
+    assert set(pl.read_csv(path)["region"]) == {*"NSEW", "(other)", "Total"}
+
+
 def test_a_request_keeps_its_pattern_whatever_the_solver_would_now_choose(people, release, monkeypatch):
     rows = people({**GRID, ("N", "a"): 3})
     first = release(rows, count=True)

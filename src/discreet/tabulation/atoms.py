@@ -50,7 +50,7 @@ class TableAtoms:
         refuse_size(len(codes))
         for place, name in enumerate(options.by):
             if new := options.relabelled.get(name):
-                labels = [label and new.get(label, label) for label in levels[name]]
+                labels = [new.get(label or MISSING, label) for label in levels[name]]
                 number = {label: code for code, label in enumerate(dict.fromkeys(labels))}
                 levels[name], codes[:, place] = (
                     tuple(number),

@@ -12,7 +12,7 @@ import polars as pl
 from numpy.typing import NDArray
 from scipy.sparse import csr_array, vstack
 
-from discreet.model.arrays import Flags, Integers
+from discreet.model.arrays import Flags, Floats, Integers
 from discreet.model.errors import InputError
 from discreet.tabulation.atoms import TOTAL, TableAtoms, refuse_size
 
@@ -127,8 +127,10 @@ def by_table(values: NDArray[Value], tables: Sequence[CrossTable]) -> list[NDArr
     return np.split(values, np.cumsum([each.size for each in tables])[:-1])
 
 
-def in_line(flags: Flags, tables: Sequence[CrossTable]) -> Iterator[Integers]:
-    """For each table, with a row for each dimension: how many cells in each cell's line have the flag."""
-    for table, own in zip(tables, by_table(flags, tables), strict=True):
+def in_line(values: NDArray[Value], tables: Sequence[CrossTable]) -> Iterator[Floats]:
+    """For each table, with a row for each dimension: the sum of the `values` over each cell's line."""
+    for table, own in zip(tables, by_table(values, tables), strict=True):
         totals = map(table.totals_along, range(len(table.shape)))
-        yield np.reshape([np.bincount(total, own, table.size)[total] for total in totals], (-1, table.size))
+        yield np.reshape(
+            [np.bincount(total, own.astype(np.float64), table.size)[total] for total in totals], (-1, table.size)
+        )

@@ -17,8 +17,11 @@ from discreet.tabulation.result import ExactTables
 
 
 def with_merged_bands(dataset: Dataset, options: TabulationOptions, history: TableHistory) -> Dataset:
-    """The band with the most unsafe cells joins its worse neighbour, until none has any or two bands are left."""
-    for name in options.merge_bands:
+    """The band with the most unsafe cells joins its worse neighbour, until none has any or two bands are left.
+
+    Bands whose labels have been merged keep their edges, so that those labels stay true.
+    """
+    for name in (each for each in options.merge_bands if each not in options.relabelled):
         if not isinstance(bands := dataset.columns[name].recoding, Bands):
             remedy = Remedy("Give it some, as with {}.", Option("band", [25, 45, 65], name, "bands"))
             raise InputError(f'"{name}" has no bands to merge.', remedy, where=name)

@@ -156,9 +156,9 @@ def state_problem(
     protected = people.facts(targets.sums, rules.largest)
     owner, is_alone = owners(protected, rules), protected.people == 1
     if len(layers) > 1 or earlier:
-        atoms, leaders = _unsafe_atoms(people, targets, rules)
+        atoms, whose = _unsafe_atoms(people, targets, rules)
         targets = Targets.joined([targets, atoms])
-        owner, is_alone = np.r_[owner, leaders], np.pad(is_alone, (0, len(leaders)))
+        owner, is_alone = np.r_[owner, whose], np.pad(is_alone, (0, len(whose)))
     by_reason = dict(zip(REASONS, map(np.concatenate, zip(*reasons, strict=True)), strict=True))
     extracts = zip([today.group, *(each.group for each in earlier)], [of_today, *of_earlier], strict=True)
     groups = [
@@ -213,7 +213,7 @@ def _unsafe_atoms(people: Contributors, others: Targets, rules: CellRules) -> tu
         targets = targets._replace(up=np.ones(len(is_unsafe)), down=np.ones(len(is_unsafe)), either=is_unsafe)
     alone = others.sums[(np.diff(others.sums.indptr) == 1)]
     is_unsafe[alone.indices] = False
-    return targets.where(is_unsafe), facts.leader[is_unsafe]
+    return targets.where(is_unsafe), owners(facts, rules)[is_unsafe]
 
 
 def _joint_atoms(today: Extract, count: int, earlier: Sequence[Published]) -> tuple[Contributions, list[csr_array]]:

@@ -92,7 +92,7 @@ class ExactTables(Result):
         if self.audited:
             finding = (
                 f"Of {counted(self.audited, 'unsafe cell or difference', 'unsafe cells and differences')}, the figures "
-                "bound none within its protection interval, even for somebody who is alone in a cell."
+                "bound none within its protection interval, even for a reader who is in the table."
             )
         if self.bounded_anyway:
             finding += (

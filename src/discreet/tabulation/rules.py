@@ -143,8 +143,13 @@ class Contributors:
 
 
 def owners(facts: CellFacts, rules: CellRules) -> Integers:
-    """The one person whom hiding each sum protects, if there is one. It need not be kept from them."""
-    is_owned = (facts.people == 1) | (is_dominated(facts, rules) & (facts.people >= max(rules.k, 3)))
+    """The one person whom hiding each sum protects, if there is one. It need not be kept from them.
+
+    There is none if the largest contributor could estimate the second.
+    """
+    first, second = facts.largest[:, :2].T
+    hides_second = facts.size - first - second >= (rules.p_percent / 100 - _ROUNDING) * second - _ROUNDING * first
+    is_owned = (facts.people == 1) | (is_dominated(facts, rules) & hides_second & (facts.people >= max(rules.k, 3)))
     return np.where(is_owned, facts.leader, NOBODY)
 
 

@@ -163,8 +163,7 @@ class ExactTabulation(Technique[ExactSettings]):
 
     @cached_property
     def _labelled(self) -> "Labelled":
-        dataset = self.context.dataset
-        return without_rare_labels(dataset, self._asked, self._asked.by if self.request.is_internal else ())
+        return without_rare_labels(self.context.dataset, self._asked)
 
     @cached_property
     def _asked(self) -> TabulationOptions:
@@ -211,7 +210,7 @@ class Labelled(NamedTuple):
     pooled: list[str]
 
 
-def without_rare_labels(dataset: Dataset, asked: TabulationOptions, public: Collection[str]) -> Labelled:
+def without_rare_labels(dataset: Dataset, asked: TabulationOptions, public: Collection[str] = ()) -> Labelled:
     """Pool each label that few people hold, unless its column is `public` or lists it among its values.
 
     The labels of bands and groups are the user's, and do not come from the data.

@@ -1,6 +1,7 @@
 """Readers who are in the table, and so know their own part of it."""
 
 from collections.abc import Callable, Collection, Sequence
+from functools import lru_cache
 from itertools import chain
 
 import numpy as np
@@ -55,22 +56,26 @@ class Insiders:
             limits[:, self._knows.indices[slice(*self._knows.indptr[person : person + 2])]] = 0
         return limits.clip(min=0)
 
-    def doubters(self, witnesses: Witnesses) -> Callable[[int, float], set[int]]:
-        """Who can rule out a witness, by its number, if it is made so many times. At 0 times, only loners can."""
+    def tolerances(self, witnesses: Witnesses) -> Callable[[int], dict[int, float]]:
+        """For a witness, by its number: each who could rule it out, and how many times it can be made before they do.
+
+        That is -1 for a loner whose atoms it moves at all.
+        """
         changes, _, noise = witnesses
         line = lines_of(changes)
         is_moved = np.abs(changes.data) > noise[line]
-        entry, person, _ = _entries(self._known_by, changes.indices, is_moved)
-        starts = np.searchsorted(line[entry], np.arange(len(noise) + 1))
+        entry, loner, _ = _entries(self._known_by, changes.indices, is_moved)
         falling, sharer, amount = _entries(self._amounts_in, changes.indices, is_moved & (changes.data < 0))
-        most = (self._size[changes.indices[falling]] - amount + noise[line[falling]]) / -changes.data[falling]
-        firsts = np.searchsorted(line[falling], np.arange(len(noise) + 1))
+        room = (self._size[changes.indices[falling]] - amount).clip(min=0) + noise[line[falling]]
+        most = np.r_[np.full(len(entry), -1.0), room / -changes.data[falling]]
+        line, person = line[np.r_[entry, falling]], np.r_[loner, sharer]
+        order = np.lexsort((-most, line))  # of a person's entries, a dict keeps the last
+        starts = np.searchsorted(line[order], np.arange(len(noise) + 1))
 
-        def of(witness: int, times: float) -> set[int]:
-            found, own = set(person[starts[witness] : starts[witness + 1]].tolist()), firsts[witness : witness + 2]
-            if times and own[1] > own[0]:
-                found.update(sharer[own[0] : own[1]][most[own[0] : own[1]] < times].tolist())
-            return found
+        @lru_cache(maxsize=1)
+        def of(witness: int) -> dict[int, float]:
+            own = order[starts[witness] : starts[witness + 1]]
+            return dict(zip(person[own].tolist(), most[own].tolist(), strict=True))
 
         return of
 

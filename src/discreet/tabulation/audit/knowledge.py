@@ -61,8 +61,12 @@ class Knowledge:
         """Which of these can be worked out exactly by adding and subtracting."""
         if not (sums.shape[0] and self.shown.shape[0]):
             return np.zeros(sums.shape[0], np.bool_)
+        return np.asarray(np.abs(sums @ self.random_change(seed=0)) < _ROUNDING)
+
+    def random_change(self, seed: int) -> Floats:
+        """A change to the atoms that leaves every known sum as it is, and all but surely no other."""
         columns = self.search.columns
-        return np.asarray(np.abs(sums @ (columns @ np.random.default_rng(0).normal(size=columns.shape[1]))) < _ROUNDING)
+        return np.asarray(columns @ np.random.default_rng(seed).normal(size=columns.shape[1]))
 
     def cycles(
         self, aims: csr_array, wanted: Floats, held: csr_array, is_known: Flags, draws: np.random.Generator

@@ -38,6 +38,7 @@ class RangeAudit:
     def __init__(self, problem: SuppressionProblem, blind: Knowledge) -> None:
         """`blind` is what a reader knows who sees none of today's cells."""
         self._problem, self._targets, self._blind, people = problem, problem.targets, blind, problem.contributors
+        self._owner = problem.owner.tolist()
         self._insiders, self._needed = Insiders(problem), np.stack([problem.targets.up, problem.targets.down])
         self._in_targets, self._in_unsafe = csr_array(problem.targets.sums.T), csr_array(problem.own.sums.T)
         self._unsafe_size = problem.own.sums @ people.size
@@ -155,10 +156,14 @@ class RangeAudit:
         sides = (move < 0).astype(np.int64)
         enough = _NEARLY * self._needed[sides, target] / np.abs(move)
         sides *= ~self._targets.either[target]
-        is_far, doubters = enough <= times[line], self._insiders.doubters(witnesses)
-        for each, side, number, least in zip(*(x[is_far].tolist() for x in (line, sides, target, enough)), strict=True):
+        is_due, tolerances = enough <= times[line], self._insiders.tolerances(witnesses)
+        due = (each[is_due].tolist() for each in (line, sides, target, enough * (sides == 0)))
+        for witness, side, number, least in zip(*due, strict=True):
             if (aim := (side, number)) in self._open:
-                before, left = self._open[aim], doubters(each, 0 if side else least)
-                self._open[aim] = left = left - {self._problem.owner[number]} if before is None else before & left
-                if not left:
+                most, waiting = tolerances(witness), self._open[aim]
+                left = {each for each in (most.keys() & waiting if waiting else most) if most[each] < least}
+                left.discard(self._owner[number])
+                if left:
+                    self._open[aim] = left
+                else:
                     del self._open[aim]

@@ -1,7 +1,7 @@
 """Search for a sum of fewer than k people that the shown cells give exactly, through any number of cells and tables.
 
-Row reduction first clears the equations of every atom that is too large to be in such a sum. What remains is reduced
-again in random orders, each of which brings other sums to light (information-set decoding: Prange, 1962).
+Each search returns a row for each sum. One that only sets some of today's atoms against others is of no group, and is
+left out.
 """
 
 import numpy as np
@@ -17,10 +17,45 @@ _ORDERS = 12
 _LARGE = 1e9
 """The weight that makes an atom a pivot before any small one."""
 _ZERO = 1e-7
+_MOST_PAIRED = 3000
+"""The pairs of so many atoms take a third of a second to sort."""
 
 
-def small_sums(problem: SuppressionProblem, knowledge: Knowledge) -> csr_array:
-    """A row for each. One that only sets some of today's atoms against others is of no group, and is left out."""
+def short_sums(problem: SuppressionProblem, knowledge: Knowledge) -> csr_array:
+    """Sums of up to four atoms, by meeting in the middle: any change moves one half up as far as the other down.
+
+    If one half has several matches, only that with fewest people is tried.
+    """
+    people, count = problem.contributors.people, len(problem.can_rise)
+    atoms = np.flatnonzero((people > 0) & (people < problem.k))
+    if not (len(atoms) and knowledge.shown.shape[0]):
+        return csr_array((0, count))
+    move = knowledge.random_change(seed=1)
+    atoms = atoms[np.abs(move[atoms]) > _ZERO]
+    atoms = atoms[np.argsort(people[atoms], kind="stable")]
+    paired, least = atoms[:_MOST_PAIRED], problem.contributors.only_here[atoms[:_MOST_PAIRED]]
+    pairs = paired[np.stack(np.nonzero(np.triu(least[:, None] < problem.k - least, 1)))]
+    # A half of one atom is paired with one past the last, which holds nobody and never moves.
+    halves = np.c_[np.stack([atoms, np.full(len(atoms), count)]), pairs]
+    moves, held = (np.r_[each, 0][halves].sum(axis=0) for each in (move, people))
+    keys = np.rint(moves / _ZERO).astype(np.int64)
+    order = np.argsort(keys * 2 * problem.k + held.astype(np.int64))
+    order = order[np.diff(keys[order], prepend=-np.inf) > 0]
+    falls = order[keys[order] < 0]
+    rises = order[np.searchsorted(keys[order], -keys[falls]).clip(max=len(order) - 1)]
+    members = np.r_[halves[:, falls], halves[:, rises]][:, keys[falls] == -keys[rises]]
+    lines = np.tile(np.arange(members.shape[1]), len(members))
+    sums = csr_array((np.ones(members.size), (lines, members.ravel())), shape=(members.shape[1], count + 1))[:, :count]
+    sums = _of_few(problem, sums[knowledge.gives(sums)])
+    return sums[distinct_rows(sums)]
+
+
+def long_sums(problem: SuppressionProblem, knowledge: Knowledge) -> csr_array:
+    """Sums of any length, and differences too, by information-set decoding (Prange, 1962). It may miss some.
+
+    Row reduction first clears the equations of every atom that is too large to be in such a sum. What remains is
+    reduced again in random orders, each of which brings other sums to light.
+    """
     people, draws = problem.contributors.people, np.random.default_rng(0)
     is_small = problem.can_rise & (people < problem.k)
     found = [csr_array((0, len(people)))]

@@ -89,11 +89,15 @@ def _sums_of_ones(problem: SuppressionProblem) -> csr_array:
 
 
 def _orders(problem: SuppressionProblem, tables: Sequence[CrossTable]) -> Iterator[Integers]:
-    """Empty cells are shown first, then large ones. A cell in line with unsafe ones waits: it could protect several."""
-    size, counts = problem.size, list(in_line(problem.unsafe, tables))
-    lone, any_unsafe = (
-        np.concatenate([test(each, 1).sum(axis=0) for each in counts]) for test in (np.equal, np.greater_equal)
-    )
-    waits = 4.0 ** (lone + any_unsafe), 2.0 ** (lone + any_unsafe), 4.0**lone
+    """Empty cells are shown first, then large ones. A cell in line with unsafe ones waits: it could protect several.
+
+    It waits longer where those cannot cover each other, since there is one, or they hold under k people together.
+    """
+    size, unsafe = problem.size, problem.unsafe
+    people = unsafe * (problem.cells @ problem.contributors.people)
+    lines = list(zip(in_line(unsafe, tables), in_line(people, tables), strict=True))
+    any_unsafe = np.concatenate([(cells > 0).sum(axis=0) for cells, _ in lines])
+    bare = np.concatenate([((cells == 1) | ((cells > 0) & (held < problem.k))).sum(axis=0) for cells, held in lines])
+    waits = 4.0**bare * 2.0**any_unsafe, 2.0 ** (bare + any_unsafe), 4.0**bare
     for waiting in waits[: 1 if len(size) > _MOST_FOR_ORDERS else None]:
         yield np.lexsort((-size / waiting, size > 0))
