@@ -161,6 +161,16 @@ def test_a_tiny_table_of_bad_values_gets_rows_and_a_caution(synthesise, rows):
     result.to_json()
 
 
+def test_costs_that_are_booked_as_negative_are_drawn_and_called_unusable(synthesise):
+    random = np.random.default_rng(0)
+    claims = random.poisson(0.3, 3000)
+    real = pl.DataFrame({"Claims": claims, "Cost": -claims * random.integers(50, 500, 3000)})
+    result = synthesise(real, 5, claims="Claims", cost="Cost")
+    assert result.table["Cost"].mean() == pytest.approx(real["Cost"].mean(), rel=0.15)
+    assert result.summary.unusable == ["Cost"]
+    assert any("must be positive" in each for each in result.summary.cautions())
+
+
 def test_a_flag_for_any_claim_stays_one_and_a_cost_without_it_is_reported(synthesise):
     real = policies().drop("Client").with_columns(Claims=((pl.col("Claims") > 0) & (pl.col("Age") < 55)).cast(int))
     result = synthesise(real, 2, columns=COLUMNS, **PRICED)

@@ -56,6 +56,8 @@ class ModelSummary:
     outcomes: tuple[OutcomeNoise, ...]
     unclaimed: int
     """The noisy count of real rows with a cost and no claim, where there clearly are some."""
+    unpaid: tuple[str, ...]
+    """The cost, if none above zero showed through the noise."""
 
     @classmethod
     def of(cls, model: PrivateModel, asked: Sequence[str]) -> Self:
@@ -66,7 +68,7 @@ class ModelSummary:
             outcomes.append(OutcomeNoise(model.target.cells.name, tuple(names), model.target.chances.error, None))
         if model.claims and model.outcomes.claims:
             outcomes.append(OutcomeNoise(model.outcomes.claims, factors, model.claims.error, model.claims_error))
-        if model.cost:
+        if model.cost and model.cost.has_severity:
             outcomes.append(OutcomeNoise(model.cost.costs.name, factors, model.cost.error, model.cost.total_error))
         ranged = (*model.factors, *([model.cost.costs] if model.cost else []))
         on_bounds = {each.name: each.share_on_bounds() for each in ranged if each.name in model.found}
@@ -88,6 +90,7 @@ class ModelSummary:
             associations=tuple(tuple(names[place] for place in each) for each in widest),
             outcomes=tuple(outcomes),
             unclaimed=round(model.cost.unclaimed) if model.cost else 0,
+            unpaid=(model.cost.costs.name,) if model.cost and not model.cost.has_severity else (),
         )
 
     @property
@@ -97,25 +100,30 @@ class ModelSummary:
 
     @property
     def unpriced(self) -> list[str]:
-        return [
+        noisy = (
             each.column
             for each in self.outcomes
             if (each.total or 0) > MOST_TOTAL_ERROR or each.relativities > MOST_RELATIVITY_ERROR
-        ]
+        )
+        return [*noisy, *self.unpaid]
 
     @property
     def unusable_share(self) -> float:
-        return len(self.unusable) / (len(self.left_out) + len(self.noise) + len(self.outcomes))
+        return len(self.unusable) / sum(map(len, (self.left_out, self.noise, self.outcomes, self.unpaid)))
 
     def cautions(self) -> list[str]:
         said = []
-        if noisy := [name for name in self.unusable if name not in self.left_out]:
+        if noisy := [name for name in self.unusable if name not in (*self.left_out, *self.unpaid)]:
             said.append(f"The table is too small for this epsilon: the noise is too large to use {listed(noisy)}.")
         if self.left_out:
             said.append(f"Left out, because no value was declared or common enough to show: {listed(self.left_out)}.")
         said += [
             f"About {percent(share, 2)} of the values of {name} lie beyond its bounds, and are drawn on them."
             for name, share in self.clamped.items()
+        ]
+        said += [
+            f"No {name} above zero showed, so it follows no rating factor. A cost of claims must be positive."
+            for name in self.unpaid
         ]
         if self.unclaimed:
             said.append(f"About {self.unclaimed:,} real rows, noised, have a cost and no claim. That cost is left out.")

@@ -49,6 +49,11 @@ class CostModel:
     """The noisy count of rows with a cost and no claim, where there clearly are some. Their costs are left out."""
 
     @property
+    def has_severity(self) -> bool:
+        """Without any range of costs above zero there is no mean for the factors to move, and no `effects`."""
+        return bool((self.costs.bins.highs > 0).any())
+
+    @property
     def paid(self) -> Floats:
         """The likely rows in each bin of costs above zero."""
         return self.costs.counts[:-1] * (self.costs.bins.lows > 0) + 1e-200 * (self.costs.bins.highs > 0)
@@ -69,6 +74,8 @@ class CostModel:
         """For rows that all have a claim."""
         count = len(claims)
         amounts = np.sort(self.costs.numbers(spread(self.costs.counts[:-1], count, random), random.random(count)))
+        if not self.has_severity:
+            return random.permutation(amounts)
         means = np.exp(predictor(self.effects, places).clip(-10, 10))
         weights = claims * random.permutation(amounts > 0)
         order = weights * means * self.residuals(means, claims, random.permutation(np.arange(count) + 0.5) / count)
@@ -120,6 +127,8 @@ def fit_costs(
     share, terms = curator.left, trial.terms
     amounts = np.where(real.cells > 0, bins.clamped(np.nan_to_num(real.rows.numbers(bins.name))), np.nan)
     model = _distribution(bins, amounts, claimants, real, curator)
+    if not model.has_severity:
+        return model
     mean = max(model.paid @ model.costs.middles / model.paid.sum(), 1e-9) / trial_claims.mean()
     scale = claimants * model.paid.sum() / model.costs.counts[:-1].sum() / len(trial_claims)
     signal, chance = claimants / curator.deviation(real.rows.total(), share), 1 / max(claimants, 100)
