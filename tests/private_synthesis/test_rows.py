@@ -161,6 +161,23 @@ def test_a_tiny_table_of_bad_values_gets_rows_and_a_caution(synthesise, rows):
     result.to_json()
 
 
+@pytest.mark.parametrize(
+    ("far", "line", "outcomes"),
+    [
+        (0.03, {}, {}),
+        (0, {"bounds": [-1e9, 1e9]}, {}),
+        (0, {"bounds": [0, 1e9]}, {"target": "x"}),
+        (0, {"bounds": [0, 1e8]}, {"cost": "x"}),
+    ],
+)
+def test_bounds_far_wider_than_most_values_do_not_flatten_them(synthesise, far, line, outcomes):
+    random = np.random.default_rng(0)
+    values = np.where(random.random(3000) < far, random.uniform(9e8, 1e9, 3000), random.normal(50, 10, 3000)).round(2)
+    real = pl.DataFrame({"x": values, "sex": random.choice(["F", "M"], 3000)})
+    drawn = synthesise(real, 8, columns={"x": line, "sex": {"values": ["F", "M"]}}, **outcomes).table["x"]
+    assert np.quantile(drawn, [0.1, 0.5, 0.9]) == pytest.approx(np.quantile(values, [0.1, 0.5, 0.9]), abs=3)
+
+
 def test_costs_that_are_booked_as_negative_are_drawn_and_called_unusable(synthesise):
     random = np.random.default_rng(0)
     claims = random.poisson(0.3, 3000)

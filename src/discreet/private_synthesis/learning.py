@@ -17,12 +17,13 @@ from discreet.private_synthesis.arrays import Codes
 from discreet.private_synthesis.columns.bins import Bins, listed_numbers, ranged_bins
 from discreet.private_synthesis.columns.cells import Cells, cells_of
 from discreet.private_synthesis.columns.domains import DomainFinder, find_caps
+from discreet.private_synthesis.columns.histograms import measure_bins
 from discreet.private_synthesis.columns.repeats import find_repeats
 from discreet.private_synthesis.curator import Curator
 from discreet.private_synthesis.marginals.estimates import NoisyMarginal
 from discreet.private_synthesis.marginals.selection import MarginalSearch
 from discreet.private_synthesis.model import PrivateModel
-from discreet.private_synthesis.options import OutcomeColumns, PublicDomain
+from discreet.private_synthesis.options import LARGEST, OutcomeColumns, PublicDomain
 from discreet.private_synthesis.outcomes.stages import OutcomeStages
 from discreet.private_synthesis.real_rows import RealRows
 from discreet.tables.table import Table
@@ -150,7 +151,7 @@ class SynthesisMechanism:
                 count = 0 if name == self.outcomes.cost else int(np.clip(3 * signal**0.5, 8, 200))
                 if name == self.outcomes.cost and name in undeclared and domain.bounds:
                     # Its own histogram has more of the budget, and sees further into the tail, than the search did.
-                    domain = domain._replace(bounds=(domain.bounds[0], min(_COST_HEADROOM * domain.bounds[1], 1e15)))
+                    domain = domain._replace(bounds=(domain.bounds[0], min(_COST_HEADROOM * domain.bounds[1], LARGEST)))
                 found[name] = ranged_bins(name, domain, count)
         return found
 
@@ -164,9 +165,8 @@ def _count_bins(
     boosts = np.array([3.0 if each.step and not each.bands else 1.0 for each in bins])
     weights = weights * boosts / max(weights.sum(), (weights * boosts).sum() / 2.2)
     codes, columns, singles = np.zeros((len(bins), real.length), np.int16), [], []
-    for place, each in enumerate(bins):
-        held = each.of_rows(real)
-        noisy = curator.measure(f"bins of {each.name}", real.histogram(held, each.size), share * weights[place])
+    for place, first in enumerate(bins):
+        each, held, noisy = measure_bins(first, real, curator, share * weights[place])
         columns.append(cells := cells_of(each, noisy, "found" if each.name in found else "declared"))
         codes[place] = cells.of_bin[held]
         if np.bincount(cells.of_bin).max() <= 3:

@@ -25,7 +25,9 @@ MOST_ROWS_A_PERSON = 10_000
 MOST_CELLS = 200_000_000
 """The columns are held in memory, at about ten bytes a value."""
 
-_LEAST_EPSILON, _LARGEST = 1e-3, 1e15
+LARGEST = 1e15
+"""No bound or listed number is larger."""
+_LEAST_EPSILON = 1e-3
 _EPOCH = datetime.date(1970, 1, 1)
 
 
@@ -60,7 +62,7 @@ class PublicDomain(NamedTuple):
             f"has more than {MOST_BANDS} bands or special values": len(line.bands or ()) + len(line.special)
             > MOST_BANDS,
             "has a number beyond 1e15": not all(
-                abs(each) <= _LARGEST for each in (*numbers, *listed, *(line.bands or ()))
+                abs(each) <= LARGEST for each in (*numbers, *listed, *(line.bands or ()))
             ),
         }
         if fault := next((fault for fault, found in faults.items() if found), None):

@@ -107,8 +107,11 @@ def listed_numbers(name: str, numbers: tuple[float, ...], *, is_date: bool = Fal
     return Bins(name, "date" if is_date else "number", lows=values, highs=values, spans=np.zeros(len(values)))
 
 
-def ranged_bins(name: str, domain: PublicDomain, count: int) -> Bins:
-    """About `count` even ranges with round edges, and finer ones near zero. `domain` has bounds and a precision."""
+def ranged_bins(name: str, domain: PublicDomain, count: int, focus: tuple[float, float] | None = None) -> Bins:
+    """About `count` even ranges with round edges, and finer ones near zero. `domain` has bounds and a precision.
+
+    With a `focus`, half of those ranges lie within it, and the others widen away from it.
+    """
     assert domain.bounds
     assert domain.precision
     step = domain.precision
@@ -122,13 +125,17 @@ def ranged_bins(name: str, domain: PublicDomain, count: int) -> Bins:
         apart = inside | {round(value / step) for value in domain.common} | {first, end - 1}
         apart |= {0} if first <= 0 < end and not domain.is_date else set()
         bands = [math.floor(round(edge / step, 6)) + 1 for edge in domain.bands]
-        smallest = math.inf if domain.is_date else max(2, 1e-4 * max(-first, end))
+        low, high = (focus[0] / step, focus[1] / step) if focus else (first, end)
+        smallest = math.inf if domain.is_date else max(2, 1e-4 * max(-low, high))
 
         def position(steps: Floats) -> Floats:
-            return np.asarray(count * (steps - first) / (end - first) + np.arcsinh(steps / smallest) / _GROWTH)
+            across = (steps - low) / (high - low)
+            across = np.arctan(2 * across - 1) / np.pi if focus else across
+            return np.asarray(count * across + np.arcsinh(steps / smallest) / _GROWTH)
 
         fine = np.geomspace(1, max(-first, end), 2000)
-        fine = np.unique(np.concatenate([np.linspace(first, end, 2000), fine, -fine]).clip(first, end))
+        around = low + (high - low) * np.linspace(-10, 11, 2000 if focus else 0)
+        fine = np.unique(np.concatenate([np.linspace(first, end, 2000), around, fine, -fine]).clip(first, end))
         along = position(fine)
         even = np.asarray(np.interp(np.arange(float(along[0]), float(along[-1])), along, fine))
         halves = np.diff(np.append(even, end)) / 2

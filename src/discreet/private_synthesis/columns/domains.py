@@ -16,7 +16,7 @@ from discreet.model.tallies import ContributionBound
 from discreet.model.wording import exact
 from discreet.private_synthesis.columns.bins import ANY_PRECISION
 from discreet.private_synthesis.curator import CLEAR, Curator, ExactQuery, Noisy
-from discreet.private_synthesis.options import MOST_ROWS_A_PERSON, MOST_VALUES, PublicDomain
+from discreet.private_synthesis.options import LARGEST, MOST_ROWS_A_PERSON, MOST_VALUES, PublicDomain
 from discreet.private_synthesis.real_rows import RealRows
 from discreet.tables.histograms import label_weights, rows_per_person, value_weights
 from discreet.tables.table import Table
@@ -98,7 +98,7 @@ class DomainFinder:
         """A list of the common values, if there are no others; or else bounds."""
         read, values = (_day, self.real.days(name)) if domain.is_date else (as_number, self.real.numbers(name))
         labels = self._labels(name, 0.35 * share)[:_MOST_COMMON]
-        common = sorted({value for label in labels if (value := read(label)) is not None and abs(value) <= 1e15})
+        common = sorted({value for label in labels if (value := read(label)) is not None and abs(value) <= LARGEST})
         listed = tuple(sorted({*domain.special, *common}))
         is_listed = np.isnan(values) | np.isin(values, listed)
         others = self.curator.measure(f"others of {name}", self.real.histogram(is_listed.astype(int), 1), 0.05 * share)
@@ -136,10 +136,10 @@ class DomainFinder:
         return list(self.curator.common_labels(f"labels of {name}", weights, reach, share, self.delta))
 
     def _bounds(self, name: str, values: Floats, domain: PublicDomain, share: float) -> tuple[float, float] | None:
-        """Of the values that are not special. A narrow range, such as of years, gets a second and closer look."""
+        """Of the values that are neither special nor infinite. A narrow range, such as of years, gets a closer look."""
 
         def histogram(edges: Floats, part: float) -> NoisyHistogram:
-            skipped = np.isnan(values) | np.isin(values, domain.special)
+            skipped = ~(np.abs(values) <= LARGEST) | np.isin(values, domain.special)
             query = self.real.histogram(np.where(skipped, len(edges), np.searchsorted(edges[:-1], values)), len(edges))
             return _histogram(edges, self.curator.measure(f"range of {name} in {len(edges)}", query, part * share))
 

@@ -14,6 +14,7 @@ from discreet.model.arrays import Floats, Integers
 from discreet.private_synthesis.arrays import StoredFloats
 from discreet.private_synthesis.columns.bins import Bins
 from discreet.private_synthesis.columns.cells import Cells, cells_of, spread
+from discreet.private_synthesis.columns.histograms import measure_bins
 from discreet.private_synthesis.curator import CLEAR, Curator, Noisy
 from discreet.private_synthesis.outcomes.factors import (
     PREDICTORS,
@@ -172,10 +173,13 @@ def _distribution(bins: Bins, amounts: Floats, claimants: float, real: RealOutco
     it is put where the whole total has the least variance.
     """
     rows, share = real.rows, curator.left
-    # The last bin counts the rows that have a cost and no claim.
-    unclaimed = np.where(np.nan_to_num(rows.numbers(bins.name)) > 0, bins.size - 1, bins.size)
-    held = np.where(np.isnan(amounts), unclaimed, np.searchsorted(bins.lows[1:], amounts, "right"))
-    histogram = curator.measure("costs", rows.histogram(held, bins.size), share * _HISTOGRAM)
+
+    def place(bins: Bins) -> Integers:
+        """The last bin counts the rows that have a cost and no claim."""
+        unclaimed = np.where(np.nan_to_num(rows.numbers(bins.name)) > 0, bins.size - 1, bins.size)
+        return np.where(np.isnan(amounts), unclaimed, np.searchsorted(bins.lows[1:], amounts, "right"))
+
+    bins, _, histogram = measure_bins(bins, rows, curator, share * _HISTOGRAM, place)
     costs = cells_of(bins, histogram, ends="open")
     counts, middles = costs.counts[:-1] * (claimants / costs.counts[:-1].sum()), costs.middles
 

@@ -9,6 +9,7 @@ from discreet.model.progress import announce
 from discreet.private_synthesis.arrays import Codes
 from discreet.private_synthesis.columns.bins import Bins
 from discreet.private_synthesis.columns.cells import cells_of, spread
+from discreet.private_synthesis.columns.histograms import measure_bins
 from discreet.private_synthesis.curator import CLEAR, Curator, Noisy
 from discreet.private_synthesis.model import PrivateModel, TargetModel
 from discreet.private_synthesis.options import PublicDomain, most_claims
@@ -32,8 +33,9 @@ class OutcomeStages:
 
     def with_target(self, model: PrivateModel, codes: Codes, bins: Bins) -> tuple[PrivateModel, Codes]:
         announce(f"Measuring what bears on {bins.name}")
-        real, curator, share, held = self.real, self.curator, model.shares["target"], bins.of_rows(self.real)
-        by_bin = curator.measure("target bins", real.histogram(held, bins.size), share * _HISTOGRAM)
+        real, curator, share = self.real, self.curator, model.shares["target"]
+        reserve = curator.left - share
+        bins, held, by_bin = measure_bins(bins, real, curator, share * _HISTOGRAM)
         cells = cells_of(bins, by_bin, "found" if bins.name in model.found else "declared")
         held = cells.of_bin[held]
         histogram = curator.measure("target cells", real.histogram(held, cells.size), share * _HISTOGRAM)
@@ -47,7 +49,7 @@ class OutcomeStages:
         first = CellChances(False, scores, np.zeros(len(trial.terms.matrix)), np.append(0, np.log(counts)))
         places, total = places_of(codes, [each.size for each in model.factors]), _total(model, histogram.values)
         outcome = RealOutcome(real, places, held)
-        chances = fit_chances(first, histogram, trial, total, outcome, curator, share * (1 - 2 * _HISTOGRAM))
+        chances = fit_chances(first, histogram, trial, total, outcome, curator, curator.left - reserve)
         return replace(model, target=TargetModel(cells, chances)), np.vstack([codes, held.astype(np.int16)])
 
     def with_prices(
