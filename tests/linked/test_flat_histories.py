@@ -100,4 +100,4 @@ def test_run_releases_a_panel_as_histories(tmp_path, monkeypatch):
     assert unpassed(released.folder) == []
     assert "Whole histories" in {check.name for check in released.checks}
     assert pl.read_csv(released.folder / "package/data.csv")["policy"].is_duplicated().any()
-    assert not record_in(released.folder)["safeguards"]["pseudonymised"]
+    assert "fresh keys" in record_in(released.folder)["controls"]["Storage"][0]["value"]

@@ -133,10 +133,10 @@ def test_escape_codes_stay_text_in_a_note_and_a_tilde_is_the_home_folder(tmp_pat
     assert r"Study\x1b[35m" in (tmp_path / "out/pricing/package/README.txt").read_text("utf-8")
 
 
-def test_a_protection_that_failed_its_check_is_not_recorded_as_done(tmp_path):
+def test_a_protection_whose_check_was_overridden_is_not_recorded_as_done(tmp_path):
     spec = write_spec(tmp_path, recipient("university", columns=["Gender", "Age"], k=2), data=portfolio(100))
     discreet.run(spec, output=tmp_path / "out")
-    assert "Group size" in unpassed(tmp_path / "out/university")
+    discreet.sign(tmp_path / "out/university", approve=True, override="Urgent", acknowledge=True, name="Privacy lead")
     assert control(tmp_path / "out/university", "Analytics", "Protection before access") == "missing"
 
 

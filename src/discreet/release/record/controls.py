@@ -62,7 +62,9 @@ def _identifiers(record: Record) -> Fact:
         return _done(label, "Replaced by keyed pseudonyms for this recipient alone. The key stays in the register.")
     if screening:
         return Fact(label, "None was found among the columns that are released as they are.", "measured")
-    return _done(label, "No value of a column with the role of identifier is in the package.")
+    if any(column.role == "identifier" and column.used for column in record.columns):
+        return _done(label, "Replaced by fresh keys, which stand for nobody.")
+    return _done(label, "No column with the role of identifier is in the package.")
 
 
 def _storage(record: Record) -> list[Fact]:
@@ -90,8 +92,9 @@ def _storage(record: Record) -> list[Fact]:
 def _protection(record: Record) -> Fact:
     label = "Protection before access"
     if (technique := catalogue().get(record.technique)) and technique.protection:
-        unproven = f"{technique.title} was applied, but did not pass every check."
-        return _done_if(not (record.unpassed and record.hashes.outputs), label, technique.protection, unproven)
+        if record.approval and record.approval.override:
+            return Fact(label, f"{technique.title} was applied, but did not pass every check.", "missing")
+        return _done(label, technique.protection)
     why_not = record.recommendation.overruled_because or "they are internal, and declared what they need"
     return Fact(label, f"Neither k-anonymity nor differential privacy: {why_not}.", "declared")
 
