@@ -47,7 +47,7 @@ def toml_text(path: Path) -> str:
 
 def parse_toml(text: str, path: Path) -> dict[str, Any]:
     try:
-        return tomllib.loads(text.removeprefix("\ufeff"))
+        return tomllib.loads(re.sub(r"\r\n?", "\n", text.removeprefix("\ufeff")))
     except tomllib.TOMLDecodeError as error:
         backslash = "\\" in str(error) or "hex" in str(error)
         hint = " Put a Windows path in single quotes, as in 'C:\\data\\policies.csv'." if backslash else ""
