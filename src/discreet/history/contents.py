@@ -64,7 +64,8 @@ class Contents:
             name.casefold(): hashed_labels(levels, key)[codes]
             for name, levels, codes in zip(names, cells.levels, cells.codes.T, strict=True)
         }
-        order = np.lexsort((cell, people))
+        # Sorting on one key is several times faster.
+        order = np.argsort(people) if len(distinct(people)) == len(people) else np.lexsort((cell, people))
         known, secret = ([each for name in some if (each := name.casefold()) in labels] for some in (keys, sensitive))
         fifths = {
             name.casefold(): _fifths(pl.Series(levels, dtype=pl.String).cast(pl.Float64).to_numpy()[codes], cells.rows)

@@ -33,7 +33,7 @@ def without_erased(register: Register, dataset: Dataset, population: str) -> tup
     """The dataset less the erased people of its population, and a note of that; the same dataset if it holds none."""
     history = InputHistory(register, dataset, population)
     with register.read_only():
-        if not (erased := _erased(register, names := _names_of(history))):
+        if not register.people.erasures() or not (erased := _erased(register, names := _names_of(history))):
             return dataset, ""
         left_out, known_by = LeftOut(history.key, erased), _person_columns(register, names)
     if not (person := dataset.unit.person):
