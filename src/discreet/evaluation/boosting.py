@@ -7,7 +7,7 @@ import numpy as np
 
 from discreet.evaluation.columns import AlignedColumn, Array
 from discreet.evaluation.link_functions import LinkFunction, mean_and_slope, score_of
-from discreet.evaluation.vectors import add_to_bin
+from discreet.evaluation.vectors import add_to_bin, aligned_empty
 from discreet.model.kernels import in_threads, kernel
 
 _BINS = 120
@@ -73,7 +73,8 @@ def boosted_scores(
     if weights is not None and (np.ptp(weights) == 0 or not weights.any()):
         weights = None
     scores = np.full(rows, score_of(link, float(np.average(target, weights=weights))))
-    buffers = _Buffers(_aligned_histograms(params.depth + 1, binned.starts[-1]), *np.empty((2, rows), np.uint32))
+    histograms = aligned_empty((params.depth + 1, binned.starts[-1], 4), np.float64)
+    buffers = _Buffers(histograms, *np.empty((2, rows), np.uint32))
     for _ in range(params.rounds):
         mean, slope = mean_and_slope(link, scores[:known])
         residuals = target - mean
@@ -88,12 +89,6 @@ def boosted_scores(
         )
         _add_tree(binned, residuals, slope, growth, buffers, scores)
     return scores[known:]
-
-
-def _aligned_histograms(count: int, bins: int) -> Array:
-    """No bin straddles two lines of the processor's cache."""
-    buffers = np.empty((count * bins + 1) * 4)
-    return buffers[-buffers.ctypes.data % 32 // 8 :][: count * bins * 4].reshape(count, bins, 4)
 
 
 @kernel

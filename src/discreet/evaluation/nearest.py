@@ -11,13 +11,14 @@ import numpy as np
 
 from discreet.evaluation.columns import AlignedColumn, Array, Rows
 from discreet.evaluation.comparison import combined_keys
-from discreet.evaluation.vectors import BLOCK, measure_block
+from discreet.evaluation.vectors import POINTS, TILE, aligned_empty, measure_block
 from discreet.model.kernels import in_threads, kernel
 
 # Distances are 16-bit integers, so that the processor adds up many rows at once.
 _FURTHEST = 2**15 - 1
 _FINEST_SPAN = 4096
-_QUERIES_A_JOB = 128
+_BLOCK = 8 * TILE
+_QUERIES_A_JOB = 256
 _FEW_LEVELS = 32
 """The nearest row seldom shares a category that has more levels, so sorting by it would skip little."""
 _HALVINGS = 6
@@ -34,7 +35,7 @@ class Neighbours(NamedTuple):
 
 class BlockIndex(NamedTuple):
     blocks: Array
-    """Blocks by columns by rows, as `measure_block` takes them."""
+    """Each as `measure_block` takes it."""
     lows: Array
     highs: Array
     """Columns by blocks: each block's bounding box."""
@@ -68,20 +69,22 @@ class GowerSpace:
         stops as soon as it has `count` rows that are nearer than them all.
         """
         places, order = (self._similar_together(rows, len(among)) for rows in (among, queries))
-        searched = np.pad(among[places], (0, -len(among) % BLOCK), mode="edge").reshape(-1, BLOCK)
+        searched = np.pad(among[places], (0, -len(among) % _BLOCK), mode="edge").reshape(-1, _BLOCK)
         kinds = np.where(self.is_category, 2, [table[-1] < 0 for table in self.position_of_code])
         complete, numbers, width = (1 + np.cumsum(np.bincount(kinds, minlength=3))).tolist()
-        points, blocks = np.empty((len(queries), width), np.int16), np.empty((len(searched), width, BLOCK), np.int16)
+        points = np.empty((len(queries), width, 2), np.int16)
+        blocks = aligned_empty((len(searched), _BLOCK // TILE, width, TILE), np.int16)
         lows, highs = np.zeros((2, width, len(searched)), np.int16)
         asked, columns = queries[order], np.argsort(kinds, kind="stable")
 
         def lay_out(place: int) -> None:
-            points[:, place], positions = (self.positions(columns[place - 1], rows) for rows in (asked, searched))
-            blocks[:, place], lows[place], highs[place] = positions, positions.min(axis=1), positions.max(axis=1)
+            own, positions = (self.positions(columns[place - 1], rows) for rows in (asked, searched))
+            points[:, place], blocks[:, :, place] = own[:, None], positions.reshape(len(searched), -1, TILE)
+            lows[place], highs[place] = positions.min(axis=1), positions.max(axis=1)
 
         in_threads(lay_out, range(1, width))
         for each in (points, blocks):
-            each[:, 0] = each[:, 1:complete].sum(axis=1, dtype=np.int16)
+            each[..., 0, :] = each[..., 1:complete, :].sum(axis=-2, dtype=np.int16)
         index = BlockIndex(blocks, lows, highs, places, (complete, numbers, width), self.span)
         best = np.full((len(queries), min(count, len(among))), _FURTHEST << 32)
         enough = np.zeros(len(queries), np.int64)
@@ -139,9 +142,9 @@ def _search(points: Array, index: BlockIndex, best: Array, enough: Array) -> Non
     """
     bounds = np.zeros((len(points), len(index.blocks)), np.int16)
     for query in range(len(points)):
-        _add_distances_to_boxes(bounds[query], index, points[query])
+        _add_distances_to_boxes(bounds[query], index, points[query, :, 0])
     least = np.array([row.min() for row in bounds])
-    totals, waiting = np.empty((2, BLOCK), np.int16), np.empty(len(points), np.int64)
+    totals, waiting = np.empty((POINTS, _BLOCK), np.int16), np.zeros(len(points) + POINTS, np.int64)
     blocks, places, ends, span = index.blocks, index.places, index.ends, np.int16(index.span)
     # Nearer blocks come first, so that more of the others can be skipped.
     for thirds in (0, 1, 3):
@@ -155,10 +158,9 @@ def _search(points: Array, index: BlockIndex, best: Array, enough: Array) -> Non
                     bounds[query, block], waiting[count] = -1, query
                     count += 1
             for turn in range(count):
-                if turn % 2 == 0:
-                    one, other = waiting[turn], waiting[min(turn + 1, count - 1)]
-                    measure_block(totals, blocks[block], points[one], points[other], ends, span)
-                _keep_nearest(totals[turn % 2], places[block * BLOCK : (block + 1) * BLOCK], best[waiting[turn]])
+                if turn % POINTS == 0:  # past `count`, queries that waited earlier are measured to no purpose
+                    measure_block(totals, blocks[block], points, waiting[turn:], ends, span)
+                _keep_nearest(totals[turn % POINTS], places[block * _BLOCK : (block + 1) * _BLOCK], best[waiting[turn]])
 
 
 @kernel
@@ -175,7 +177,7 @@ def _add_distances_to_boxes(bounds: Array, index: BlockIndex, point: Array) -> N
 @kernel
 def _keep_nearest(totals: Array, places: Array, best: Array) -> None:
     least = totals[0]
-    for row in range(BLOCK):
+    for row in range(_BLOCK):
         least = min(least, totals[row])
     for row in range(len(places) if least <= best[-1] >> 32 else 0):
         candidate, rank = np.int64(totals[row]) << 32 | places[row], len(best) - 1

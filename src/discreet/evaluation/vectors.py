@@ -3,16 +3,28 @@
 Every array must be contiguous. After a change here, delete the compiled kernels that call these (the `.nbi` files).
 """
 
+import math
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-BLOCK = 256
-"""The rows that are measured at once."""
+from discreet.evaluation.columns import Array
+
+POINTS, TILE = 4, 32
+"""The points and the rows that are measured at once. Their sums fill half of the smallest set of vector registers."""
+_CACHE_LINE = 64
+
+
+def aligned_empty(shape: tuple[int, ...], dtype: type[np.generic]) -> Array:
+    """An array in which no vector straddles two lines of the processor's cache."""
+    size = math.prod(shape) * np.dtype(dtype).itemsize
+    memory = np.empty(size + _CACHE_LINE, np.uint8)
+    return memory[-memory.ctypes.data % _CACHE_LINE :][:size].view(dtype).reshape(shape)
 
 
 @intrinsic  # type: ignore[untyped-decorator]
@@ -31,51 +43,72 @@ def add_to_bin(_: Any, histogram: Any, place: Any, gradient: Any, curvature: Any
 
 
 @intrinsic  # type: ignore[untyped-decorator]
-def measure_block(_: Any, totals: Any, block: Any, one: Any, other: Any, ends: Any, span: Any) -> Any:
-    """Put the distances from two points to each row of a block in the two rows of `totals`. All are 16-bit integers.
+def measure_block(_: Any, totals: Any, block: Any, points: Any, chosen: Any, ends: Any, span: Any) -> Any:
+    """Put the distances from the first `POINTS` of the `chosen` points to each row of a block in the rows of `totals`.
 
-    The block has a line of `BLOCK` rows for each column. Column 0 is the sum of the numbers that are never missing.
+    All are 16-bit integers. The block is tiles by columns by `TILE` rows. The points are points by columns by two equal
+    values, since a pair is quicker to spread over a vector. Column 0 is the sum of the numbers that are never missing.
     `ends` says where those end, then the other numbers, and then the categories.
     """
 
     def generate(context: Any, builder: Any, signature: Any, given: Any) -> None:
-        line = ir.VectorType(ir.IntType(16), BLOCK)
-        out, lines, *points = (
-            context.make_array(kind)(context, builder, array).data
+        line, pairs = ir.VectorType(ir.IntType(16), TILE), ir.VectorType(cgutils.int32_t, TILE // 2)
+        out, lines, values, places = (
+            context.make_array(kind)(context, builder, array)
             for kind, array in zip(signature.args[:4], given, strict=False)
         )
-        out, lines = (builder.bitcast(each, line.as_pointer()) for each in (out, lines))
-        zero, sums = ir.Constant(line, None), [cgutils.alloca_once_value(builder, line(None)) for _ in points]
+        tiles, (complete, numbers, columns) = (
+            builder.extract_value(lines.shape, 0),
+            cgutils.unpack_tuple(builder, given[4]),
+        )
+        first, second = cgutils.intp_t(0), cgutils.intp_t(1)
 
-        def spread(value: Any) -> Any:
-            first = builder.insert_element(zero, value, cgutils.int32_t(0))
-            return builder.shuffle_vector(first, zero, ir.Constant(ir.VectorType(cgutils.int32_t, BLOCK), None))
+        def entry(array: Any, kind: Any, row: Any, width: Any, column: Any) -> Any:
+            return builder.gep(
+                builder.bitcast(array.data, kind.as_pointer()), [builder.add(builder.mul(row, width), column)]
+            )
 
-        def pick(comparison: str, a: Any, b: Any) -> Any:
-            return builder.select(builder.icmp_signed(comparison, a, b), a, b)
+        def spread(value: Any, kind: Any) -> Any:
+            one = builder.insert_element(kind(None), value, cgutils.int32_t(0))
+            everywhere = ir.VectorType(cgutils.int32_t, kind.count)(None)
+            return builder.bitcast(builder.shuffle_vector(one, one, everywhere), line)
 
-        def for_columns(start: Any, stop: Any, added: Callable[[Any, Any, Any], Any]) -> None:
-            with cgutils.for_range(builder, stop, start) as loop:
-                rows = builder.load(builder.gep(lines, [loop.index]), align=2)
-                for point, total in zip(points, sums, strict=True):
-                    at = spread(builder.load(builder.gep(point, [loop.index])))
-                    builder.store(added(builder.load(total), rows, at), total)
+        def least(a: Any, b: Any) -> Any:
+            return builder.select(builder.icmp_signed("<", a, b), a, b)
 
         def apart(a: Any, b: Any) -> Any:
-            return pick("<", builder.sub(pick(">", a, b), pick("<", a, b)), most)
+            gap = builder.sub(a, b)
+            return least(
+                builder.select(builder.icmp_signed("<", gap, line(None)), builder.sub(line(None), gap), gap), most
+            )
 
-        most, (complete, numbers, columns) = spread(given[5]), cgutils.unpack_tuple(builder, given[4])
-        first, second = cgutils.intp_t(0), cgutils.intp_t(1)
-        # |a - b| is a + b - 2 min(a, b), which halves the instructions. A sum may overflow on the way, and comes back.
-        for_columns(second, complete, lambda total, a, b: builder.add(total, pick("<", a, b)))
-        for_columns(first, second, lambda total, a, b: builder.sub(builder.add(a, b), builder.add(total, total)))
-        for_columns(complete, numbers, lambda total, a, b: builder.add(total, apart(a, b)))
-        for_columns(
-            numbers,
-            columns,
-            lambda total, a, b: builder.select(builder.icmp_signed("!=", a, b), builder.add(total, most), total),
-        )
-        for place, total in enumerate(sums):
-            builder.store(builder.load(total), builder.gep(out, [cgutils.intp_t(place)]), align=2)
+        def minus_equal(a: Any, b: Any) -> Any:
+            return builder.sext(builder.icmp_signed("==", a, b), line)
 
-    return types.void(totals, block, one, other, types.UniTuple(types.intp, 3), types.int16), generate
+        def summed(tile: Any, start: Any, stop: Any, term: Callable[[Any, Any], Any]) -> list[Any]:
+            """For each point, the sum over these columns of a `term` of the rows' values and its own."""
+            sums = [cgutils.alloca_once_value(builder, line(None)) for _ in asked]
+            with cgutils.for_range(builder, stop, start) as column:
+                rows = builder.load(entry(lines, line, tile, columns, column.index), align=2)
+                for point, total in zip(asked, sums, strict=True):
+                    own = spread(builder.load(entry(values, cgutils.int32_t, point, columns, column.index)), pairs)
+                    builder.store(builder.add(builder.load(total), term(rows, own)), total)
+            return [builder.load(total) for total in sums]
+
+        asked = [builder.load(builder.gep(places.data, [cgutils.intp_t(place)])) for place in range(POINTS)]
+        most, labels = spread(given[5], line), spread(builder.trunc(builder.sub(columns, numbers), line.element), line)
+        with cgutils.for_range(builder, tiles) as tile:
+            parts = [
+                (second, complete, least),
+                (complete, numbers, apart),
+                (numbers, columns, minus_equal),
+                (first, second, builder.add),
+            ]
+            sums = zip(*(summed(tile.index, *part) for part in parts), strict=True)
+            for place, (lower, capped, equal, both) in enumerate(sums):
+                # |a - b| is a + b - 2 min(a, b), which is quicker. A sum may overflow on the way, and comes back.
+                total = builder.add(builder.sub(both, builder.add(lower, lower)), capped)
+                total = builder.add(total, builder.mul(builder.add(labels, equal), most))
+                builder.store(total, entry(out, line, cgutils.intp_t(place), tiles, tile.index), align=2)
+
+    return types.void(totals, block, points, chosen, types.UniTuple(types.intp, 3), types.int16), generate
