@@ -9,7 +9,7 @@ from scipy.special import logit
 from scipy.stats import chi2_contingency, contingency
 
 from discreet.synthesis.columns.raw import RawColumn
-from discreet.synthesis.learning import scores
+from discreet.synthesis.learning import decisions, scores
 from discreet.synthesis.learning.decisions import AllowedCells, fit_decisions
 from discreet.synthesis.learning.features import Features
 from discreet.synthesis.learning.leaf_slopes import SlopeFeature, shifted_chance
@@ -35,7 +35,7 @@ def examples_of(random, rows, people, fewest, price):
 def grown(examples):
     rows = len(examples.outcome)
     forest = Forest.with_room(examples, 1, rows)
-    grow_tree(examples, Scratch.fitting(examples), forest, 0, np.arange(rows), LeafBins.with_room(0), -1)
+    grow_tree(examples, Scratch.fitting(examples), forest, 0, np.arange(rows), LeafBins.with_room(0), -1, False)
     return forest, leaves_of(forest, examples)
 
 
@@ -68,6 +68,20 @@ def test_the_first_split_is_the_best_of_all_on_its_feature(seed):
         parts = [levels[cut:] for cut in levels[1:]]
     best = min(squares(examples.outcome, np.isin(examples.bins[:, feature], part)) for part in parts)
     assert squares(examples.outcome, sides != left) == pytest.approx(best)
+
+
+def test_splits_that_share_a_pass_over_the_rows_grow_the_same_trees(monkeypatch):
+    random = np.random.default_rng(0)
+    examples = examples_of(random, 3_000, 3_000, 10, 1.0)
+    examples.weight[:] = random.exponential(size=3_000)
+    examples.bins[:] = examples.bins[np.argsort(examples.bins[:, 0] + examples.bins[:, 1] + random.normal(size=3_000))]
+    sizes, options = np.bincount(random.integers(20, size=3_000)), AllowedCells.every(20, 3_000)
+    options.last[:100] = 5
+    shared = fit_decisions(examples, sizes, options).forest
+    monkeypatch.setattr(decisions, "_SHARED_SPLITS", 0)
+    apart = fit_decisions(examples, sizes, options).forest
+    assert len(shared.mean) > 2 * len(sizes)
+    assert shared.mean.tolist() == apart.mean.tolist()
 
 
 @pytest.mark.parametrize("people", [150, 700, 2_000])

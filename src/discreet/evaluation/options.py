@@ -7,6 +7,9 @@ import numpy as np
 from discreet.model.errors import InputError, Option, Remedy
 from discreet.spec.limits import EvaluationLimits
 
+OUTCOMES = ("target", "exposure", "claims", "cost")
+"""The options that each name one column for the models and prices."""
+
 
 @dataclass(frozen=True, kw_only=True)
 class EvaluationOptions:
@@ -33,7 +36,7 @@ class EvaluationOptions:
     @property
     def outcomes(self) -> list[str]:
         """The columns that a model or a price cannot do without."""
-        return [name for name in (self.target, self.exposure, self.claims, self.cost) if name is not None]
+        return [name for option in OUTCOMES if (name := getattr(self, option)) is not None]
 
     @property
     def named(self) -> list[str]:

@@ -87,7 +87,7 @@ def _fit_tree(column: RawColumn, predictors: list[str], features: Features, peop
     examples = features.examples(rows, people, prices=np.full(len(predictors), -np.inf))
     examples.outcome[:] = mid_ranks(np.bincount(column.codes))[column.codes]
     forest = Forest.with_room(examples, 1, len(rows))
-    grow_tree(examples, Scratch.fitting(examples), forest, 0, rows, LeafBins.with_room(0), -1)
+    grow_tree(examples, Scratch.fitting(examples), forest, 0, rows, LeafBins.with_room(0), -1, False)
     forest = forest.trimmed()
     leaves = _leaves(forest, features.bins)
     donors = np.argsort(leaves, kind="stable")

@@ -9,7 +9,7 @@ from typing import Any
 import polars as pl
 from pydantic import Field
 
-from discreet.evaluation.options import EvaluationOptions
+from discreet.evaluation.options import OUTCOMES, EvaluationOptions
 from discreet.evaluation.result import Evaluation
 from discreet.model.checks import Check
 from discreet.model.errors import Option
@@ -34,7 +34,6 @@ from discreet.techniques.core.whole_people import WholePeople
 
 _FEWER = 0.45
 """The share of its parameters that a table should keep, once an attack has succeeded on it."""
-_OUTCOMES = ("target", "exposure", "claims", "cost")
 
 
 class SyntheticSettings(Settings):
@@ -47,7 +46,7 @@ class SyntheticSettings(Settings):
     features: tuple[Words, ...] = ()
 
     def columns_named(self) -> Iterator[tuple[Place, str]]:
-        yield from (((key,), name) for key in _OUTCOMES if (name := getattr(self, key)))
+        yield from (((key,), name) for key in OUTCOMES if (name := getattr(self, key)))
         yield from ((("features", at), name) for at, name in enumerate(self.features))
 
 
@@ -100,7 +99,7 @@ class Synthetic(Technique[SyntheticSettings]):
             seed=seed + 3,
             knows=tuple(request.known_attributes),
             sensitive=tuple(request.sensitive),
-            **options.model_dump(include={*_OUTCOMES, "features"}),
+            **options.model_dump(include={*OUTCOMES, "features"}),
         )
         announce(f"{request.name}: synthesising from {trial.counted(trial.size)}")
         made, outcomes = trial.synthesise(drawing), []

@@ -16,7 +16,7 @@ from discreet.evaluation.linked import views
 from discreet.evaluation.linked.attacks import Round, attack_histories
 from discreet.evaluation.linked.persistence import measure_persistence
 from discreet.evaluation.loading import Fold, load
-from discreet.evaluation.options import EvaluationOptions
+from discreet.evaluation.options import OUTCOMES, EvaluationOptions
 from discreet.evaluation.result import Evaluation
 from discreet.evaluation.verdict import Findings, checks_by_part, judge_all, left_out
 from discreet.model.arrays import Flags
@@ -29,7 +29,6 @@ from discreet.tables.read import open_table
 _ENOUGH_HELD_OUT = 600
 """With fewer people than this, no attack on a table alone could pass. It is then tested as a part of everybody."""
 _SIDES = ("train", "holdout", "synthetic")
-_OUTCOMES = ("target", "exposure", "claims", "cost")
 _SEVERITY = {"undecided": 0, "pass": 1, "inconclusive": 2, "fail": 3}
 
 
@@ -130,7 +129,7 @@ def _evaluate_view(
     """`tables` are the members, the others, the release, and then one for each fold in `held_out`."""
     named = ("knows", "sensitive", "features", "distance_columns")
     changes = {key: views.derived_from(getattr(options, key), tables[0]) for key in named}
-    options = replace(options, **changes, **dict.fromkeys(() if is_priced else _OUTCOMES))  # type: ignore[arg-type]
+    options = replace(options, **changes, **dict.fromkeys(() if is_priced else OUTCOMES))  # type: ignore[arg-type]
     # People are numbered from 0 in each table, and would otherwise seem to be in all three.
     train, holdout, synthetic, *refitted = (
         pl.DataFrame(columns).with_columns(pl.col(views.PERSON) + place * 10**10)

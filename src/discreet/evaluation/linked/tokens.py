@@ -9,7 +9,7 @@ import polars as pl
 from discreet.dataset.linked_rows import LinkedRows
 from discreet.evaluation.alignment import align
 from discreet.evaluation.columns import EVERY_ROW, MISSING, AlignedColumn, Array
-from discreet.model.arrays import Floats, Integers
+from discreet.model.arrays import Floats, Integers, distinct
 
 _FEW_VALUES = 128
 _COARSE_BINS = 24
@@ -53,7 +53,7 @@ def token_sets(tables: Sequence[tuple[Stacked, Integers]], owners: int, real: in
         for codes, slot in _facts(table, coarse=coarse):
             slots = int(slot.max(initial=0)) + 1
             facts, token = np.unique(codes * slots + slot, return_inverse=True)
-            whose, which = np.divmod(_distinct(owner * len(facts) + token), max(len(facts), 1))
+            whose, which = np.divmod(distinct(owner * len(facts) + token), max(len(facts), 1))
             holders, slot_of = np.bincount(which[whose < real], minlength=len(facts)), facts % slots
             share = holders.clip(1) / np.bincount(slot_of, holders, slots).clip(1)[slot_of]
             # Whoever has many rows holds any given value the more easily.
@@ -98,8 +98,3 @@ def _codes(values: Array, *, coarse: bool) -> Integers:
     if coarse and len(counts) > _COARSE_BINS:
         return np.asarray(((np.cumsum(counts) - counts // 2) * _COARSE_BINS // len(values))[codes])
     return codes.astype(np.int64)
-
-
-def _distinct(numbers: Integers) -> Integers:
-    in_order = np.sort(numbers)
-    return in_order[np.diff(in_order, prepend=-1) > 0]

@@ -14,11 +14,13 @@ from discreet.model.arrays import Floats, Integers
 from discreet.model.kernels import kernel, step
 from discreet.synthesis.bins import Bins
 from discreet.synthesis.learning.leaf_slopes import LeafSlopes, SlopeFeature, odds_ratio, shifted_chance
-from discreet.synthesis.learning.splits import Examples, Scratch
+from discreet.synthesis.learning.splits import Examples, Scratch, fill_from_running, running_histograms
 from discreet.synthesis.learning.trees import FEATURE, Forest, LeafBins, find_leaves, grow_tree
 
 LOW, MIDDLE, HIGH, BELOW, ABOVE = range(5)
 _SPIKE = 0.25
+_SHARED_SPLITS = 127
+"""The first seven levels of binary splits share one pass over the rows, at the price of a histogram each."""
 
 
 class AllowedCells(NamedTuple):
@@ -42,6 +44,9 @@ class _Choices(NamedTuple):
     """Where each cell's examples start."""
     rows: Integers
     """Room to list those of one split."""
+    running: Integers
+    marks: Integers
+    """For each of the first splits, which of the `running` histograms end at its low, middle and high cell."""
 
 
 class Decisions(NamedTuple):
@@ -97,7 +102,8 @@ def fit_decisions(
     rows = int((starts[binary_splits[:, HIGH]] - starts[binary_splits[:, LOW]]).sum())
     forest = Forest.with_room(examples, len(binary_splits), rows)
     slopes, kept = LeafSlopes.of(scores, binary_splits[:, :BELOW], sizes), LeafBins.with_room(rows if scores else 0)
-    choices = _Choices(options, starts, np.empty(starts[-1], np.int64))
+    ends, marks = np.unique(starts[binary_splits[:_SHARED_SPLITS, :BELOW]], return_inverse=True)
+    choices = _Choices(options, starts, np.empty(starts[-1], np.int64), running_histograms(examples, ends), marks)
     _fit(Decisions(binary_splits, forest, slopes), examples, Scratch.fitting(examples), choices, kept)
     forest = forest.trimmed()
     return Decisions(binary_splits, forest, slopes.fitted(forest, kept))
@@ -147,20 +153,23 @@ def _has_enough_people(examples: Examples, seen: Integers, rows: Integers) -> bo
 
 @kernel
 def _fit(decisions: Decisions, examples: Examples, scratch: Scratch, choices: _Choices, kept: LeafBins) -> None:
-    forest, slopes = decisions.forest, decisions.slopes
+    forest, slopes, running, marks = decisions.forest, decisions.slopes, choices.running, choices.marks
     for index in range(len(decisions.binary_splits)):
         split = decisions.binary_splits[index]
         rows = _choosing(split, examples, choices)
+        start, end = choices.starts[split[LOW]], choices.starts[split[HIGH]]
         lower = _first_from(rows, 0, len(rows), choices.starts[split[MIDDLE]]) if len(rows) else 0
         has_people = _has_enough_people(examples, scratch.seen, rows)
         if has_people and min(lower, len(rows) - lower) >= examples.min_leaf // 2:
-            grow_tree(
-                examples, scratch, forest, index, rows, kept, slopes.feature[index] if slopes.slope[index] else -1
-            )
+            is_shared = index < len(marks) and len(rows) == end - start
+            if is_shared:
+                low, middle, high = marks[index, LOW], marks[index, MIDDLE], marks[index, HIGH]
+                fill_from_running(scratch.histograms[0], running[low], running[middle], running[high])
+            watched = slopes.feature[index] if slopes.slope[index] else -1
+            grow_tree(examples, scratch, forest, index, rows, kept, watched, is_shared)
             continue
         # A tree would point at the few rows on the small side. If few choose at all, everybody's shares serve.
         weight = upper_weight = 1e-300
-        start, end = choices.starts[split[LOW]], choices.starts[split[HIGH]]
         for place in range(len(rows) if has_people else end - start):
             row = rows[place] if has_people else start + place
             weight += examples.weight[row]

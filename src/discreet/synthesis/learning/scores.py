@@ -68,7 +68,6 @@ def fit_score(problem: ScoreProblem) -> tuple[AdditiveScore | None, Floats]:
     fitted = np.full(len(problem.outcome), math.log(mean / (1 - mean)) if problem.is_binary else mean)
     effects, active = np.zeros(problem.starts[-1]), np.ones(len(problem.bins), np.bool_)
     work, holders = np.zeros((int(np.diff(problem.starts).max()), 5)), np.zeros(len(effects))
-    _count_holders(problem, holders)
     for sweep in range(_SWEEPS):
         if problem.is_binary:
             chance = logistic(fitted).clip(1e-3 * mean, 1 - 1e-3 * (1 - mean))
@@ -79,7 +78,7 @@ def fit_score(problem: ScoreProblem) -> tuple[AdditiveScore | None, Floats]:
             precision = problem.share / max(float(np.mean(residual * residual)), 1e-3)
         fitted += residual
         active |= sweep == 1  # a feature may matter only once the others have had their turn
-        _sweep(problem, residual, precision, effects, active, holders, work)
+        _sweep(problem, residual, precision, effects, active, holders, work, sweep == 0)
         fitted -= residual
         if not active.any():
             break
@@ -142,14 +141,6 @@ def _add_effects(features: Integers, effects: Floats, bins: Bins, total: Floats)
 
 
 @kernel
-def _count_holders(problem: ScoreProblem, holders: Floats) -> None:
-    for feature, bins in enumerate(problem.bins):
-        own = holders[problem.starts[feature] :]
-        for row in range(len(bins)):
-            own[bins[row]] += problem.share[row]
-
-
-@kernel
 def _filter(work: Floats, size: int, scale: float, is_category: bool) -> float:
     """Kalman's filter over the bins, under a prior of this scale. Returns the log of the marginal likelihood."""
     level, variance, likelihood, spreads = 0.0, 100.0, 0.0, 1.0
@@ -195,8 +186,13 @@ def _sweep(
     active: Flags,
     holders: Floats,
     work: Floats,
+    is_first: bool,
 ) -> None:
-    """Refit each active feature's effect, and take the change out of `residual`."""
+    """Refit each active feature's effect, and take the change out of `residual`. The first sweep counts `holders`.
+
+    Adding to a bin waits for the row before, so the other work on the rows is done in that same pass.
+    """
+    changed, change, share = problem.bins[0], np.zeros(len(work)), problem.share
     for feature in range(len(active)):
         if not active[feature]:
             continue
@@ -207,8 +203,11 @@ def _sweep(
             work[index, _MEAN] = work[index, _PRECISION] = 0.0
         for row in range(len(bins)):
             at, weight = bins[row], precision[row]
-            work[at, _MEAN] += weight * residual[row]
+            residual[row] = left = residual[row] - change[changed[row]]
+            work[at, _MEAN] += weight * left
             work[at, _PRECISION] += weight
+            if is_first:
+                own[at] += share[row]
         information, centre, people = 1e-9, 0.0, 0.0
         for index in range(len(effect)):
             work[index, _MEAN] += effect[index] * work[index, _PRECISION]
@@ -226,6 +225,7 @@ def _sweep(
         active[feature] = _smooth(work, len(effect), is_category, information, problem.evidence)
         for index in range(len(effect)):
             new = work[index, _LEVEL] * active[feature]
-            work[index, _MEAN], effect[index] = new + centre / information - effect[index], new
-        for row in range(len(bins)):
-            residual[row] -= work[bins[row], _MEAN]
+            change[index], effect[index] = new + centre / information - effect[index], new
+        changed = bins
+    for row in range(len(changed)):
+        residual[row] -= change[changed[row]]

@@ -65,12 +65,41 @@ class Scratch(NamedTuple):
 
 
 @step
+def _whole_weight(weight: float) -> int:
+    return max(int(weight * _UNIT + 0.5), 1)
+
+
+@kernel
+def running_histograms(examples: Examples, ends: Integers) -> Integers:
+    """For each of the rising `ends`, a histogram of the examples before it, with one number a bin."""
+    bins, starts = examples.bins, examples.starts
+    running = np.zeros((len(ends), starts[-1] + 1), np.int64)
+    for at in range(1, len(ends)):
+        histogram = running[at]
+        for place in range(len(histogram)):
+            histogram[place] = running[at - 1, place]
+        for row in range(np.uint64(ends[at - 1]), np.uint64(ends[at])):
+            entry = _whole_weight(examples.weight[row]) + (1 << _WEIGHT_BITS)
+            histogram[-1] += entry
+            for feature in range(bins.shape[1]):
+                histogram[np.uint64(starts[feature] + bins[row, feature])] += entry
+    return running
+
+
+@step
+def fill_from_running(histogram: Integers, low: Integers, middle: Integers, high: Integers) -> None:
+    """From three running histograms, where the outcome is 0 up to the middle one and then 1."""
+    for place in range(len(low)):
+        histogram[2 * place], histogram[2 * place + 1] = middle[place] - low[place], high[place] - middle[place]
+
+
+@step
 def fill_histogram(histogram: Integers, examples: Examples, rows: Integers) -> None:
     bins, starts = examples.bins, examples.starts
     for place in range(len(histogram)):
         histogram[place] = 0
     for row in rows:
-        outcome, weight = examples.outcome[row], max(int(examples.weight[row] * _UNIT + 0.5), 1)
+        outcome, weight = examples.outcome[row], _whole_weight(examples.weight[row])
         side, entry = int(outcome >= 1), weight + (1 << _WEIGHT_BITS)
         histogram[len(histogram) - 2 + side] += entry
         for feature in range(bins.shape[1]):

@@ -106,12 +106,23 @@ def _keep_bins(kept: LeafBins, histogram: Integers, first: int, last: int, root:
 
 @kernel
 def grow_tree(
-    examples: Examples, scratch: Scratch, forest: Forest, root: int, rows: Integers, kept: LeafBins, watched: int
+    examples: Examples,
+    scratch: Scratch,
+    forest: Forest,
+    root: int,
+    rows: Integers,
+    kept: LeafBins,
+    watched: int,
+    is_filled: bool,
 ) -> None:
-    """Grow a tree from the node `root` on `rows`, which it reorders. The `watched` feature, unless -1, is `kept`."""
+    """Grow a tree from the node `root` on `rows`, which it reorders. The `watched` feature, unless -1, is `kept`.
+
+    If the first of the scratch's histograms `is_filled`, it is that of these rows.
+    """
     stack, histograms, starts, depth = scratch.stack, scratch.histograms, examples.starts, 1
     stack[0, 0], stack[0, 1], stack[0, 2] = root, 0, len(rows)
-    fill_histogram(histograms[0], examples, rows)
+    if not is_filled:
+        fill_histogram(histograms[0], examples, rows)
     while depth:
         depth -= 1
         node, start, end, histogram = stack[depth, 0], stack[depth, 1], stack[depth, 2], histograms[depth]

@@ -109,13 +109,14 @@ class SyntheticTrial(Trial[Synthesis, Table]):
         return files
 
     def complete(self, treatment: Treatment, made: Synthesis) -> Treatment:
-        associations = self._associations(made)
+        drawn = self._drawn(made, ROWS_COMPARED).collect()
+        associations = self._associations(made, drawn)
         return replace(
             treatment,
             gets=f"{self.worded(made.rows)} in {counted(len(made.columns), 'column')}.",
             measured={**treatment.measured, "associations": associations},
-            # Every part is drawn from the same model and seed, so the first stands for them all.
-            rows_hash=f"{fingerprint(self.train.table.with_rows(next(made.chunks())))} {made.rows}",
+            # Every row is drawn from the same model and seed, so the first stand for them all.
+            rows_hash=f"{fingerprint(self.train.table.with_rows(drawn.head(made.rows)))} {made.rows}",
             note=[
                 *treatment.note,
                 *association_notes(associations),
@@ -140,7 +141,7 @@ class SyntheticTrial(Trial[Synthesis, Table]):
             return evaluate(train, asked, synthetic=[synthetic], holdout=self.holdout)
         return evaluate_cross_fitted(train, asked, synthetic=[synthetic], folds=[Fold(*each) for each in folds])
 
-    def _associations(self, made: Synthesis) -> AssociationsKept:
+    def _associations(self, made: Synthesis, drawn: pl.DataFrame) -> AssociationsKept:
         """Of the generator, whatever the size of the file."""
         real, random = self.train.table.collect(), np.random.default_rng(self.seed)
         people, chosen = self.train.people, random.permutation(len(real))[:ROWS_COMPARED]
@@ -149,6 +150,6 @@ class SyntheticTrial(Trial[Synthesis, Table]):
             chosen = random.choice(len(real), ROWS_COMPARED, p=chances)
             people = int(1 / (1 / min(people, 1 / (chances @ chances)) + 1 / ROWS_COMPARED))
         names = [name for name in made.columns if name not in (*self.train.unit.columns, self.member)]
-        real, synthetic = real.select(names)[chosen], self._drawn(made, ROWS_COMPARED).collect().select(names)
+        real, synthetic = real.select(names)[chosen], drawn.select(names)
         labels = pl.selectors.categorical() | pl.selectors.enum()
         return compare_associations(real.cast({labels: pl.String}), synthetic.cast({labels: pl.String}), people)
