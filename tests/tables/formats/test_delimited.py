@@ -86,6 +86,7 @@ def test_an_unnamed_column_and_a_quote_inside_a_cell_are_kept(saved):
         ("", "is empty"),
         ("\n \n", "is empty"),
         (HEADER, "has no rows"),
+        (HEADER.replace("\n", ",\n"), "has no rows"),
         (CLEAN + "Secret,1,2,3,4\n", "Line 14 .* 5 cells"),
         (CLEAN + "Secret,1", "Line 14 .* 2 cells"),
         (CLEAN + 'Bern,1,2,"Secret\nBern,1,2,3\n', "never closed"),

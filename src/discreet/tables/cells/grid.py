@@ -9,13 +9,12 @@ import polars as pl
 
 from discreet.model.errors import InputError
 from discreet.tables.cells import layout, numbers, words
-from discreet.tables.cells.column import Reader, TextColumn, TypedColumn, as_words
-from discreet.tables.cells.fields import undefused
+from discreet.tables.cells.column import TextColumn, TypedColumn
 from discreet.tables.cells.footer import count_footer_rows
-from discreet.tables.cells.frame import lazy_rows
 from discreet.tables.cells.parts import BlockReader
 from discreet.tables.cells.store import CellStore
 from discreet.tables.cells.survey import locate, survey
+from discreet.tables.cells.untyped import UntypedCells, as_it_is
 from discreet.tables.notes import Loaded, Notes, joined
 from discreet.tables.options import DecimalMark, ReadOptions, alike, last_year, missing_codes, text_columns
 
@@ -46,7 +45,7 @@ def load_grid(grid: CellGrid, options: ReadOptions) -> Loaded:
     spelt = {*grid.text, *(names.index(found) for name in asked for found in alike(name, names))}
     cells = CellStore(grid.blocks, len(names), spelt, missing_codes(options), grid.is_packed)
     unnamed = {position for position, given in enumerate(header) if not layout.is_filled(given)}
-    blank = _blank(cells, unnamed)
+    blank = _blank(cells, unnamed) if cells.rows else set()
     columns = {name: position for position, name in enumerate(names) if position not in blank}
     if footer := count_footer_rows(cells, list(columns.values()), grid.source):
         starts, rows = accumulate([0, *cells.sizes]), cells.rows - footer
@@ -64,8 +63,8 @@ def load_grid(grid: CellGrid, options: ReadOptions) -> Loaded:
     for name in () if options.get("no_header") else [names[n] for n in unnamed - blank - spelt]:
         known, remark = notes.get(name, Notes()), f'{grid.source} has a column with no name, here "{name}".'
         notes[name] = replace(known, remark=joined(remark, known.remark))
-    untyped = _UntypedCells(grid, cells, columns, footer)
-    readers = dict.fromkeys(spelt, _as_it_is) | {position: each.read for position, each in typed.items()}
+    untyped = UntypedCells(cells, columns, grid.header_row, grid.delimiter, footer)
+    readers = dict.fromkeys(spelt, as_it_is) | {position: each.read for position, each in typed.items()}
     return Loaded(untyped.rows(columns, readers), notes, untyped)
 
 
@@ -103,55 +102,3 @@ def _type_all(
     if len(marks) == 1:
         typed |= {n: column.typed(marks[0], order) for n, column in columns.items() if typed[n].needs_mark}
     return typed
-
-
-def _as_it_is(spellings: pl.Series) -> pl.Series:
-    return spellings
-
-
-@dataclass(frozen=True, repr=False)
-class _UntypedCells:
-    """See `Untyped`."""
-
-    grid: CellGrid
-    cells: CellStore
-    columns: Mapping[str, int]
-    footer_rows: int
-
-    @property
-    def layout(self) -> tuple[int, str]:
-        return self.grid.header_row, self.grid.delimiter
-
-    def rows(self, columns: Mapping[str, int], readers: Mapping[int, Reader]) -> pl.LazyFrame:
-        def restored(read: Reader, spellings: pl.Series) -> pl.Series:
-            values = read(spellings)
-            return undefused(values) if self.grid.delimiter and values.dtype == pl.String else values
-
-        restoring = {n: read if read is as_words else partial(restored, read) for n, read in readers.items()}
-        return lazy_rows(self.cells, columns, restoring)
-
-    def as_spelt(self, columns: Collection[str], numbers: Collection[str], mark: str) -> pl.LazyFrame:
-        wanted = {found for name in columns for found in alike(name, self.columns)} or list(self.columns)[:1]
-        chosen = {name: position for name, position in self.columns.items() if name in wanted}
-        amounts, plain = {found for name in numbers for found in alike(name, chosen)}, self.cells.plain
-        types: dict[str, type[pl.DataType]] = {}
-        for name, position in chosen.items():
-            if name in amounts and plain.get(position) in ("whole", mark):
-                types[name] = pl.Float64
-            elif plain.get(position) == "whole" and position not in self.cells.gappy:
-                types[name] = pl.String
-        texts = [position for name, position in chosen.items() if name not in types]
-        self.cells.hold_as_text([position for position in texts if position in plain])
-        return self.rows(chosen, dict.fromkeys(texts, _as_it_is)).with_columns(
-            pl.col(name).cast(dtype) for name, dtype in types.items()
-        )
-
-    def column_holding_rows(self) -> str | None:
-        names = {position: name for name, position in self.columns.items() if position not in self.cells.plain}
-        for parts in self.cells.spelt(names):
-            for position, (spellings, _) in parts.items():
-                cells = spellings.filter(spellings.str.contains("\n", literal=True))
-                marks = cells.str.count_matches(self.grid.delimiter, literal=True)
-                if (marks >= (len(self.columns) - 1) * cells.str.count_matches("\n")).any():
-                    return names[position]
-        return None

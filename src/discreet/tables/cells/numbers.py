@@ -15,6 +15,7 @@ UNITS = "€£$¥%"
 _CODE = r"^[+-]?0[0-9]|^\+[0-9 ]{7,}$"
 _TOO_LONG_FOR_A_FLOAT = r"^[+-]?[0-9]{16,}$"
 _LIKE_AN_EXPONENT = "^[0-9]+[eE][0-9]+$"
+MAY_BE_A_CODE = f"{_CODE}|{_LIKE_AN_EXPONENT}"
 _NO_THOUSANDS = "-?([0-9]+MARK([0-9]{1,2}|[0-9]{4,})|(0|[0-9]{4,})MARK[0-9]+)"
 _FIRST_CELLS = 256
 LOOKS_LIKE_A_NUMBER = "^[^A-Za-z]*[0-9]"

@@ -12,7 +12,7 @@ from discreet.tables.cells import centuries, dates, numbers, words
 from discreet.tables.options import DateOrder, DecimalMark
 
 _PLAIN_INTEGER = "^(0|-?[1-9][0-9]{0,14})$"
-_CODE = r"^[+-]?0[0-9]|^\+[0-9 ]{7,}$|[0-9]{16}$|^[0-9]+[eE][0-9]+$"
+_CODE = numbers.MAY_BE_A_CODE + "|[0-9]{16}$"
 _EXCEL_DECIMALS = 9
 # With a zone and its day first, it makes `dates.readings` take its general path whatever stands beside it.
 _ANY_MOMENT = "13/01/2000 01:00Z"

@@ -23,6 +23,8 @@ IsLiteral = Callable[[str], bool]
 
 FORMULA_STARTS = ("=", "+", "-", "@")
 
+_FULL_WIDTH_NUMBER = "^[ -@\uff01-\uff20]*[\uff10-\uff19][ -@\uff01-\uff20]*$"
+"""Digits and punctuation as an East Asian keyboard types them."""
 _QUICKER_IN_PYTHON = 1000
 """So many spellings are matched in the time that polars takes to start."""
 
@@ -48,6 +50,8 @@ def tidied(cells: pl.Series) -> pl.Series:
     if all_match(cells, "(?:[!-~](?:[ -~]*[!-~])?)?"):
         return cells
     cells = cells.str.normalize("NFC").str.replace_many(["\u00a0", "\u202f", "\0", "\ufeff"], [" ", " ", "", ""])
+    if (is_wide := cells.str.contains(_FULL_WIDTH_NUMBER).fill_null(False)).any():
+        cells = cells.str.normalize("NFKC").zip_with(is_wide, cells)
     return cells.str.strip_chars()
 
 
