@@ -20,8 +20,8 @@ _ENOUGH_FOUND = 12
 """With so many shortfalls, those that remain are better sought after more has been hidden."""
 _FIRST_BATCH, _LARGEST_BATCH, _WORTHWHILE = 96, 16_384, 0.05
 """A search takes as long as some twenty tries for a cycle, so those go on while that share of them succeeds."""
-_ENTRIES_A_SEARCH, _ENTRIES_AT_ONCE = 5000, 200_000
-"""How much of the null space can be tried as witnesses in the time of one search, and in little memory."""
+_ENTRIES_A_CYCLE, _ENTRIES_A_SEARCH, _ENTRIES_AT_ONCE = 50, 5000, 200_000
+"""How much of the null space can be tried as witnesses in the time of a cycle, of a search, and in little memory."""
 _CLEAR = 1e4
 """A move counts only if it is this many times the rounding that a witness is allowed."""
 
@@ -61,9 +61,10 @@ class RangeAudit:
 
     def shortfalls(self, knowledge: Knowledge) -> list[Shortfall]:
         """What the file fails to protect."""
-        draws = np.random.default_rng(0)
+        found, draws = dict[Aim, Shortfall](), np.random.default_rng(0)
+        if tried_columns := bool(self._open) and len(self._open) * _ENTRIES_A_CYCLE > knowledge.search.columns.nnz:
+            self._try_columns(knowledge)
         self._try_cycles(knowledge, draws)
-        found, tried_columns = dict[Aim, Shortfall](), False
         while len(found) < _ENOUGH_FOUND and (left := [aim for aim in self._open if aim not in found]):
             # What is hidden for the outsider mostly serves the insiders too, so they wait until that is nearly done.
             outsiders = [aim for aim in left if self._open[aim] is None]

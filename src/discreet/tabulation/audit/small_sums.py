@@ -5,9 +5,10 @@ left out.
 """
 
 import numpy as np
+import polars as pl
 from scipy.sparse import csr_array, eye_array, vstack
 
-from discreet.model.arrays import Flags, Floats
+from discreet.model.arrays import Flags, Floats, Integers
 from discreet.model.progress import tick
 from discreet.tabulation.audit.knowledge import Knowledge, lines_of
 from discreet.tabulation.problem import SuppressionProblem
@@ -18,36 +19,46 @@ _LARGE = 1e9
 """The weight that makes an atom a pivot before any small one."""
 _ZERO = 1e-7
 _MOST_PAIRED = 3000
-"""The pairs of so many atoms take a third of a second to sort."""
+"""So many atoms make 4.5 million pairs."""
 
 
 def short_sums(problem: SuppressionProblem, knowledge: Knowledge) -> csr_array:
-    """Sums of up to four atoms, by meeting in the middle: any change moves one half up as far as the other down.
-
-    If one half has several matches, only that with fewest people is tried.
-    """
-    people, count = problem.contributors.people, len(problem.can_rise)
-    atoms = np.flatnonzero((people > 0) & (people < problem.k))
+    """Sums of up to four atoms, by meeting in the middle: any change moves one half up as far as the other down."""
+    people, count, k = problem.contributors.people.astype(np.int64), len(problem.can_rise), problem.k
+    atoms = np.flatnonzero((people > 0) & (people < k))
     if not (len(atoms) and knowledge.shown.shape[0]):
         return csr_array((0, count))
     move = knowledge.random_change(seed=1)
     atoms = atoms[np.abs(move[atoms]) > _ZERO]
     atoms = atoms[np.argsort(people[atoms], kind="stable")]
-    paired, least = atoms[:_MOST_PAIRED], problem.contributors.only_here[atoms[:_MOST_PAIRED]]
-    pairs = paired[np.stack(np.nonzero(np.triu(least[:, None] < problem.k - least, 1)))]
-    # A half of one atom is paired with one past the last, which holds nobody and never moves.
-    halves = np.c_[np.stack([atoms, np.full(len(atoms), count)]), pairs]
-    moves, held = (np.r_[each, 0][halves].sum(axis=0) for each in (move, people))
-    keys = np.rint(moves / _ZERO).astype(np.int64)
-    order = np.argsort(keys * 2 * problem.k + held.astype(np.int64))
-    order = order[np.diff(keys[order], prepend=-np.inf) > 0]
-    falls = order[keys[order] < 0]
-    rises = order[np.searchsorted(keys[order], -keys[falls]).clip(max=len(order) - 1)]
-    members = np.r_[halves[:, falls], halves[:, rises]][:, keys[falls] == -keys[rises]]
-    lines = np.tile(np.arange(members.shape[1]), len(members))
-    sums = csr_array((np.ones(members.size), (lines, members.ravel())), shape=(members.shape[1], count + 1))[:, :count]
+    # Each half is an atom, and a later one or none. Ranges of `atoms` stand for them, to spare millions of indices.
+    ends = np.searchsorted(people[atoms[:_MOST_PAIRED]], k - people[atoms[:_MOST_PAIRED]])
+    moves, held = (
+        np.concatenate([own, *(own[at] + own[at + 1 : end] for at, end in enumerate(ends))])
+        for own in (move[atoms], people[atoms])
+    )
+    halves = _cancelling(moves, held, k)
+    starts = len(atoms) + np.r_[0, np.cumsum((ends - np.arange(len(ends)) - 1).clip(min=0))]
+    first, is_pair = np.searchsorted(starts, halves, side="right") - 1, halves >= len(atoms)
+    lines = np.indices(halves.shape)[1]
+    members = np.r_[np.where(is_pair, first, halves).ravel(), (first + 1 + halves - starts[first])[is_pair]]
+    entries = np.r_[lines.ravel(), lines[is_pair]], atoms[members]
+    sums = csr_array((np.ones(len(members)), entries), shape=(halves.shape[1], count))
     sums = _of_few(problem, sums[knowledge.gives(sums)])
     return sums[distinct_rows(sums)]
+
+
+def _cancelling(moves: Floats, people: Integers, k: int) -> Integers:
+    """A column for each two `moves` that cancel and have under k people. Of equal moves, only the one with fewest."""
+    keys = (2 * np.rint(np.abs(moves) / _ZERO).astype(np.int64) + (moves > 0)) * k + people
+    ordered = np.sort(keys)
+    ordered = ordered[np.diff(ordered // k, prepend=-1) > 0]
+    at = np.flatnonzero(np.diff(ordered // (2 * k)) == 0)
+    matched = np.stack([ordered[at], ordered[at + 1]])
+    matched = matched[:, (matched % k).sum(axis=0) < k]
+    places = np.flatnonzero(pl.Series(keys).is_in(matched.ravel()).to_numpy())
+    places = places[np.argsort(keys[places], kind="stable")]
+    return places[np.searchsorted(keys[places], matched)]
 
 
 def long_sums(problem: SuppressionProblem, knowledge: Knowledge) -> csr_array:

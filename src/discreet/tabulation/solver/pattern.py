@@ -99,5 +99,5 @@ def _orders(problem: SuppressionProblem, tables: Sequence[CrossTable]) -> Iterat
     any_unsafe = np.concatenate([(cells > 0).sum(axis=0) for cells, _ in lines])
     bare = np.concatenate([((cells == 1) | ((cells > 0) & (held < problem.k))).sum(axis=0) for cells, held in lines])
     waits = 4.0**bare * 2.0**any_unsafe, 2.0 ** (bare + any_unsafe), 4.0**bare
-    for waiting in waits[: 1 if len(size) > _MOST_FOR_ORDERS else None]:
+    for waiting in waits[: None if unsafe.any() and len(size) <= _MOST_FOR_ORDERS else 1]:
         yield np.lexsort((-size / waiting, size > 0))
