@@ -28,7 +28,7 @@ from discreet.tabulation.history import TableHistory
 from discreet.tabulation.options import CellRules, TabulationOptions
 from discreet.tabulation.result import ExactTables
 from discreet.tabulation.tabulate import Tabulator, tabulation_identity
-from discreet.techniques.exact_tables import without_rare_labels
+from discreet.techniques.core.table_labels import without_rare_labels
 
 _TECHNIQUE = "exact-tables"
 

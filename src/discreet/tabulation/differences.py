@@ -1,12 +1,18 @@
 """What is left when cells of one table are subtracted from the cell of another that they nearly make up."""
 
+from collections.abc import Sequence
+from itertools import permutations
 from typing import NamedTuple
 
 import numpy as np
 from scipy.sparse import csr_array, diags_array
 
 from discreet.model.arrays import Flags, Integers
-from discreet.tabulation.rules import Contributors
+from discreet.model.progress import tick
+from discreet.tabulation.layout import Layer
+from discreet.tabulation.options import CellRules
+from discreet.tabulation.rules import Contributors, Targets, as_unions, is_dominated, is_few
+from discreet.tabulation.sensitive import telling_groups
 
 
 class CellSums(NamedTuple):
@@ -27,7 +33,39 @@ class Differences(NamedTuple):
     """Whether an earlier table showed all that was subtracted."""
 
 
-def differences(table: CellSums, other: CellSums, people: Contributors, k: int) -> Differences:
+def unsafe_differences(
+    tables: Sequence[CellSums], layers: Sequence[Layer], people: Contributors, rules: CellRules
+) -> tuple[list[Targets], list[Flags]]:
+    """The differences to protect; and for each layer, the cells to hide lest the pattern show where they lie."""
+    found, near = [], [np.zeros(layer.table.size, np.bool_) for layer in layers]
+    for one, other in permutations(range(len(tables)), 2):
+        if min(one, other) >= len(layers) and tables[one].released.all() and tables[other].released.all():
+            continue
+        tick()
+        left = _differences(tables[one], tables[other], people, rules.k)
+        facts = people.facts(left.sums, rules.largest)
+        is_unsafe = is_few(facts, rules) | is_dominated(facts, rules)
+        found.append(people.targets(left.sums, facts, rules).where(is_unsafe))
+        if one < len(layers):
+            layer, changed = layers[one], tables[one].people.copy()
+            np.minimum.at(changed, left.cell, facts.people)
+            together = layer.table.siblings(left.cell[is_unsafe], left.marginal[is_unsafe])
+            found.append(Targets.where(*as_unions(together @ left.sums[is_unsafe], people, rules)))
+            is_matched = np.isin(np.arange(len(changed)), left.cell)
+            near[one][left.cell[is_unsafe & left.is_released]] = True
+            # If only the cell that a newcomer came to were hidden, the pattern would show which it is.
+            has_few = np.isin(np.arange(len(changed)), left.cell[is_few(facts, rules) & left.is_released])
+            near[one] |= layer.table.with_parts(has_few) & (layer.counts_rows | (is_matched & (changed < rules.k)))
+            for dimension in layer.sensitive:
+                # A cell that differs by far more people than its group does has no like in the other table.
+                group = changed[layer.table.totals_along(dimension)]
+                is_compared = (changed <= group) | (is_matched & (changed < group + rules.k))
+                for total, telling in telling_groups(layer, dimension, changed * is_compared, rules):
+                    near[one] |= telling & is_matched[total]
+    return found, near
+
+
+def _differences(table: CellSums, other: CellSums, people: Contributors, k: int) -> Differences:
     """Each cell, less those of one of the other table's marginals that lie at least half within it.
 
     That finds a band whose edge moved, a region drawn otherwise, a narrower condition, and those who joined or left.

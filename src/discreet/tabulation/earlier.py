@@ -92,7 +92,28 @@ def is_renamed(today: Extract, earlier: Published) -> bool:
     return 2 * len(paired(ours, theirs).later) > min(len(ours), len(theirs))
 
 
-def lined_up(today: Extract, earlier: Sequence[Published]) -> tuple[Contributions, Integers]:
+def joint_atoms(today: Extract, count: int, earlier: Sequence[Published]) -> tuple[Contributions, list[csr_array]]:
+    """Everybody's entries by joint atom; and for each extract, the joint atoms that make up each of its own."""
+    entries, places = _lined_up(today, earlier) if earlier else (today.entries, None)
+    if places is None:
+        return entries, [csr_array((np.ones(count), np.arange(count), np.arange(count + 1)))]
+    counts, alone = [count, *(each.sums.shape[1] for each in earlier)], []
+    for index, size in enumerate(counts):
+        # Each of today's atoms could hold a newcomer, and an earlier one that was empty stays a part of its cells.
+        atoms = np.setdiff1d(np.arange(size), places[:, index]) if index else np.arange(size)
+        alone.append(np.where(np.arange(len(counts)) == index, atoms[:, None], -1))
+    rows, joint = np.concatenate([places, *alone]), np.zeros(1, np.int64)
+    for column, size in zip(rows.T, counts, strict=True):
+        _, first, joint = np.unique(joint * (size + 1) + column, return_index=True, return_inverse=True)
+
+    def parts(atom: Integers, size: int) -> csr_array:
+        held = np.flatnonzero(atom >= 0)
+        return csr_array((np.ones(len(held)), (atom[held], held)), shape=(size, len(atom)))
+
+    return entries._replace(atom=joint[: len(places)]), list(map(parts, rows[first].T, counts))
+
+
+def _lined_up(today: Extract, earlier: Sequence[Published]) -> tuple[Contributions, Integers]:
     """Every row that any of them holds, once; and for each, a column for each extract with its atom there, or -1.
 
     A row is the same if the person and the amount are. One whose amount changed is one that went and one that came.

@@ -122,6 +122,23 @@ class CrossTable:
         return np.arange(self.size).reshape(self.shape).take(parent, axis).ravel()
 
 
+class Layer(NamedTuple):
+    """A table's cells, as sums of one measure over some of the rows."""
+
+    table: CrossTable
+    counted: Flags
+    """The atoms that meet its conditions."""
+    eligible: Flags
+    """Those that meet its conditions on columns that are not sensitive."""
+    sensitive: Sequence[int]
+    """Its dimensions that are."""
+    counts_rows: bool
+
+    @property
+    def has_sensitive_condition(self) -> bool:
+        return bool((self.eligible != self.counted).any())
+
+
 def by_table(values: NDArray[Value], tables: Sequence[CrossTable]) -> list[NDArray[Value]]:
     """`values` has one for each cell, table after table."""
     return np.split(values, np.cumsum([each.size for each in tables])[:-1])

@@ -19,9 +19,9 @@ from discreet.tables.rosters import with_person_hash
 from discreet.tabulation.atoms import TableAtoms
 from discreet.tabulation.earlier import Extract, Published
 from discreet.tabulation.history import TableHistory
-from discreet.tabulation.layout import CrossTable
+from discreet.tabulation.layout import CrossTable, Layer
 from discreet.tabulation.options import Summand, TabulationOptions, summands_of
-from discreet.tabulation.problem import SHARED, Layer, SuppressionProblem, state_problem
+from discreet.tabulation.problem import SHARED, SuppressionProblem, state_problem
 from discreet.tabulation.rules import Targets
 
 _ROW = "__row_hash"

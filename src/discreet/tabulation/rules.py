@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import NamedTuple, Self
 
 import numpy as np
-from scipy.sparse import csr_array, vstack
+from scipy.sparse import csr_array, eye_array, vstack
 
 from discreet.model.arrays import Flags, Floats, Integers, turns
 from discreet.tables.contributions import Contributions
@@ -168,6 +168,32 @@ def is_dominated(facts: CellFacts, rules: CellRules) -> Flags:
 def is_uniform(facts: CellFacts) -> Flags:
     """Everybody has the same amount."""
     return (facts.people > 0) & (facts.size >= (1 - _ROUNDING) * facts.largest[:, 0] * facts.people)
+
+
+def as_unions(sums: csr_array, people: Contributors, rules: CellRules) -> tuple[Targets, Flags]:
+    """The protection that each sum of unsafe cells would need, and whether it does."""
+    facts = people.facts(sums, rules.largest)
+    return people.targets(sums, facts, rules), is_few(facts, rules) | is_dominated(facts, rules)
+
+
+def unsafe_atoms(people: Contributors, others: Targets, rules: CellRules) -> tuple[Targets, Integers]:
+    """Atoms with a small count or a dominant amount that are not among the `others`, and whose each is.
+
+    Any calculation that bounds a person's amount, over however many tables, bounds their atom. So it is enough that
+    this could be as much higher as the p% rule asks.
+    """
+    atoms = eye_array(len(people.size), format="csr")
+    facts = people.facts(atoms, rules.largest)
+    targets, is_unsafe = people.targets(atoms, facts, rules), is_few(facts, rules)
+    if not people.is_count:
+        first, second = facts.largest[:, :2].T
+        up = (1 + rules.p_percent / 100) * first + second - facts.size
+        targets, is_unsafe = targets._replace(up=up, down=0 * up), is_dominated(facts, rules) & (up > 0)
+    else:
+        targets = targets._replace(up=np.ones(len(is_unsafe)), down=np.ones(len(is_unsafe)), either=is_unsafe)
+    alone = others.sums[(np.diff(others.sums.indptr) == 1)]
+    is_unsafe[alone.indices] = False
+    return targets.where(is_unsafe), owners(facts, rules)[is_unsafe]
 
 
 def _held_by_largest(facts: CellFacts, rules: CellRules) -> Floats:

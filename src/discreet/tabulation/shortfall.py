@@ -20,6 +20,8 @@ class Shortfall(NamedTuple):
 
 
 class Exposed(NamedTuple):
+    """What one reader can work out from a file, and must not."""
+
     problem: SuppressionProblem
     sums: csr_array
     """Of fewer than k people, and known exactly."""

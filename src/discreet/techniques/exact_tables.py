@@ -2,20 +2,18 @@
 
 import math
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple
 
 from pydantic import Field
 
-from discreet.dataset.dataset import Dataset
 from discreet.history.earlier import Audience, named
 from discreet.model.checks import Check, Claim
 from discreet.model.errors import InputError
 from discreet.model.identity import Stated
-from discreet.model.recodings import Bands, Groups, in_words
+from discreet.model.recodings import in_words
 from discreet.model.wording import counted, exact, listed, percent
 from discreet.report.blocks import Fact, Grid, Section
 from discreet.spec.faults import Place
@@ -29,8 +27,8 @@ from discreet.tabulation.problem import DIFFERENCED
 from discreet.tabulation.result import LEGEND, NOT_A_PROOF, ExactTables
 from discreet.tabulation.tabulate import Tabulator, tabulation_identity
 from discreet.techniques.core.protocol import Settings, Technique
-from discreet.techniques.core.rare_labels import pooled_labels, with_rare_labels_pooled
 from discreet.techniques.core.screening import screen
+from discreet.techniques.core.table_labels import Labelled, without_rare_labels
 from discreet.techniques.core.treatment import Exposure, Outlook, Overview, Treatment, as_evidence
 
 _MOST_LABELS = 50
@@ -162,7 +160,7 @@ class ExactTabulation(Technique[ExactSettings]):
         return tabulator
 
     @cached_property
-    def _labelled(self) -> "Labelled":
+    def _labelled(self) -> Labelled:
         return without_rare_labels(self.context.dataset, self._asked)
 
     @cached_property
@@ -202,35 +200,6 @@ class ExactTabulation(Technique[ExactSettings]):
         records = [each for each in others if each.release.may_have_left and not each.footprint.tables]
         if records and not self.request.is_internal:
             yield f"These tables were not weighed against true records that the recipient may hold: {named(records)}."
-
-
-class Labelled(NamedTuple):
-    dataset: Dataset
-    options: TabulationOptions
-    pooled: list[str]
-
-
-def without_rare_labels(dataset: Dataset, asked: TabulationOptions, public: Collection[str] = ()) -> Labelled:
-    """Pool each label that few people hold, unless its column is `public` or lists it among its values.
-
-    The labels of bands and groups are the user's, and do not come from the data.
-    """
-    chains, k, pooled = [each for table in asked.tables for each in asked.hierarchies(table)], asked.rules.k, []
-    # The longest first, so that a column is pooled after the one that it subdivides.
-    for name in dict.fromkeys(name for chain in sorted(chains, key=len, reverse=True) for name in chain):
-        column, within = dataset.columns[name], asked.within.get(name)
-        if name in public or isinstance(column.recoding, Bands | Groups):
-            continue
-        listed_values, above = column.domain.values or (), asked.relabelled.get(within or "", {})
-        if column.recoding or above:
-            labels = pooled_labels(dataset, name, k, public=listed_values, within=within)
-            renamed = {f"(other in {old})": f"(other in {new})" for old, new in above.items()}
-            if rare := {label: renamed.get(pool, pool) for label, pool in labels.items() if label != pool}:
-                asked = replace(asked, relabelled={**asked.relabelled, name: rare})
-        else:
-            dataset = with_rare_labels_pooled(dataset, name, k, public=listed_values, within=within)
-        pooled += [name] * (name in asked.relabelled or dataset.columns[name] != column)
-    return Labelled(dataset, asked, pooled)
 
 
 def _gets(result: ExactTables) -> str:

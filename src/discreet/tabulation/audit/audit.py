@@ -20,7 +20,7 @@ class _Read(NamedTuple):
 
 
 class TableAudit:
-    """A file is not to blame for what the reader could tell without it."""
+    """Finds small sums and narrow ranges, but for those that the reader could work out without the file."""
 
     def __init__(self, problem: SuppressionProblem) -> None:
         self._problem = problem

@@ -4,8 +4,11 @@ Each search returns a row for each sum. One that only sets some of today's atoms
 left out.
 """
 
+from typing import TypeVar
+
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 from scipy.sparse import csr_array, eye_array, vstack
 
 from discreet.model.arrays import Flags, Floats, Integers
@@ -13,6 +16,8 @@ from discreet.model.progress import tick
 from discreet.tabulation.audit.knowledge import Knowledge, lines_of
 from discreet.tabulation.problem import SuppressionProblem
 from discreet.tabulation.rules import distinct_rows
+
+Number = TypeVar("Number", np.float64, np.int64)
 
 _ORDERS = 12
 _LARGE = 1e9
@@ -31,13 +36,9 @@ def short_sums(problem: SuppressionProblem, knowledge: Knowledge) -> csr_array:
     move = knowledge.random_change(seed=1)
     atoms = atoms[np.abs(move[atoms]) > _ZERO]
     atoms = atoms[np.argsort(people[atoms], kind="stable")]
-    # Each half is an atom, and a later one or none. Ranges of `atoms` stand for them, to spare millions of indices.
     ends = np.searchsorted(people[atoms[:_MOST_PAIRED]], k - people[atoms[:_MOST_PAIRED]])
-    moves, held = (
-        np.concatenate([own, *(own[at] + own[at + 1 : end] for at, end in enumerate(ends))])
-        for own in (move[atoms], people[atoms])
-    )
-    halves = _cancelling(moves, held, k)
+    halves = _cancelling(_with_pairs(move[atoms], ends), _with_pairs(people[atoms], ends), k)
+    # From each half's place among the pairs, back to its atoms.
     starts = len(atoms) + np.r_[0, np.cumsum((ends - np.arange(len(ends)) - 1).clip(min=0))]
     first, is_pair = np.searchsorted(starts, halves, side="right") - 1, halves >= len(atoms)
     lines = np.indices(halves.shape)[1]
@@ -46,6 +47,11 @@ def short_sums(problem: SuppressionProblem, knowledge: Knowledge) -> csr_array:
     sums = csr_array((np.ones(len(members)), entries), shape=(halves.shape[1], count))
     sums = _of_few(problem, sums[knowledge.gives(sums)])
     return sums[distinct_rows(sums)]
+
+
+def _with_pairs(values: NDArray[Number], ends: Integers) -> NDArray[Number]:
+    """The `values`, and then each added to every later one before its end."""
+    return np.concatenate([values, *(values[at] + values[at + 1 : end] for at, end in enumerate(ends))])
 
 
 def _cancelling(moves: Floats, people: Integers, k: int) -> Integers:
