@@ -50,6 +50,14 @@ def test_sums_are_those_taken_row_by_row_in_any_order(rows, unit):
         assert take_tallies(open_table(each), [tally], unit)[0].tolist() == row_by_row(rows, unit).tolist()
 
 
+@pytest.mark.parametrize("last", [299, 0, None], ids=["one row each", "one repeat", "one row of nobody"])
+def test_the_cap_is_skipped_only_where_every_row_has_a_person_of_its_own(rows, last):
+    rows = rows.with_columns(who=pl.Series([*range(299), last]), kind=pl.lit("a"))
+    table, unit = open_table(rows), ContributionBound("who", 1)
+    assert capping.fitted_to(table, unit).may_repeat == (last != 299)
+    assert take_tallies(table, [Tally((), (KIND, BAND), (X,))], unit)[0].tolist() == row_by_row(rows, unit).tolist()
+
+
 @pytest.mark.parametrize("unit", UNITS)
 def test_sharing_a_pass_or_taking_people_in_portions_changes_nothing(rows, unit, monkeypatch):
     table = open_table(rows)

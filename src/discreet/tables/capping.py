@@ -19,7 +19,7 @@ _BYTES_A_PERSON, _BYTES_A_COLUMN = 80, 12
 
 
 def fitted_to(table: Table, unit: ContributionBound) -> ContributionBound:
-    """Where nobody has two rows, each weighs the same as it would once its person's rows were counted."""
+    """The unit, marked if nobody in this table has two rows. The weights are the same, but no rows need be counted."""
     return replace(unit, may_repeat=False) if unit.person and has_one_row_each(table, unit.person) else unit
 
 

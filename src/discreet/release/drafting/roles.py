@@ -20,7 +20,7 @@ from discreet.release.drafting.hints import (
     Hint,
     hints_for,
 )
-from discreet.risk.proxies import find_proxies
+from discreet.risk.proxies import ProxySample
 from discreet.tables import names
 from discreet.tables.identifiers import Identifier, find_identifiers
 from discreet.tables.keys import could_be_a_key
@@ -145,8 +145,9 @@ def _proxies(sample: Table, suggestions: Suggestions, person: str | None) -> Sug
     ranked = sorted(suggestions.values(), key=lambda each: each.rank)
     quasi = [each.name for each in ranked if each.role == "quasi" and not each.review and each.rank != LAST_RANK]
     columns = quasi + [each.name for each in ranked if each.review]
-    proxies = find_proxies(sample, dict.fromkeys(quasi[:_MOST_KEYS]), columns, person=person)
-    proxies += find_proxies(sample, dict.fromkeys(columns[len(quasi) :]), quasi[:_MOST_KEYS], person=person)
+    keys, unplaced = dict.fromkeys(quasi[:_MOST_KEYS]), dict.fromkeys(columns[len(quasi) :])
+    finder = ProxySample(sample, person)
+    proxies = finder.find(keys, dict.fromkeys(columns)) + finder.find(unplaced, keys)
     changed: Suggestions = {}
     for proxy in proxies:
         # Of two columns that go together, the less protected is called the proxy.

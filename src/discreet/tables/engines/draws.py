@@ -1,4 +1,4 @@
-"""Secret draws on one machine. They are made with AES, so a reader who learns some of them cannot predict the rest."""
+"""Secret draws and keyed hashes on one machine. They are made with AES, so knowing some predicts none of the rest."""
 
 import numpy as np
 import polars as pl
