@@ -10,6 +10,7 @@ from discreet.history.contents import Contents
 from discreet.history.paths import exposed_by_paths
 from discreet.history.protection import batches_to_hold_back, exposed, to_hold_back
 from discreet.tables.read import open_table
+from discreet.tables.rosters import with_person_hash
 
 K = 12
 DIAGNOSES = ["none", "asthma", "HIV", "gout"]
@@ -200,3 +201,31 @@ def test_a_lone_mover_is_exposed_only_where_a_value_is_rare():
     second = second.with_columns(sex=pl.when(id=mover).then(pl.lit("M")).otherwise("sex"))
     assert exposed([contents(with_rare_values(first), keys)], contents(with_rare_values(second), keys), K) == [mover]
     assert not len(exposed_by_paths([contents(first, keys)], contents(second, keys), K))
+
+
+def test_movers_who_share_a_rare_value_wait_among_others_who_do_not():
+    keys, book = ["sex", "band", "job"], with_rare_values(people(8000, 0).filter(pl.col("band") > 0))
+    first, second = book.filter(pl.col("id") < 7000), book.filter(pl.col("id") >= 1000)
+    women = second.filter(pl.col("id") < 7000, sex="F", band=2)
+    ill = women.filter(job="v", dx="none")["id"][:3]
+    movers = pl.concat([ill, *(women.filter(job=job)["id"][:4] for job in "wxyz")]).implode()
+    first, second = (
+        rows.with_columns(dx=pl.when(pl.col("id").is_in(ill.implode())).then(pl.lit("rare")).otherwise("dx"))
+        for rows in (first, second)
+    )
+    second = second.with_columns(band=pl.when(pl.col("id").is_in(movers)).then(3).otherwise("band"))
+    held = exposed_by_paths([contents(first, keys)], contents(second, keys), K)
+    assert set(ill) < set(held.tolist())
+    assert len(held) <= 3 + 2 * 12
+
+
+def test_the_companions_of_a_leaver_do_not_all_share_a_value_where_rows_are_identical():
+    first = people(3000, 0).select("sex", "dx")
+    files = [open_table(rows) for rows in (first, first.tail(-1))]
+    earlier, later = (
+        Contents.of(with_person_hash(file, None, 5, "id"), "id", keys=["sex"], sensitive=["dx"], basis="", key=1)
+        for file in files
+    )
+    held = np.isin(later.person, to_hold_back([earlier], later, K, later.person[:0]))
+    assert K - 1 <= held.sum() < 3 * K
+    assert len(set(later.values(["dx"])[held])) > 1

@@ -104,6 +104,12 @@ def years_of_rare_diagnoses(rng, towns, years):
     return [pl.concat([first.filter(turn >= 15 * year), *came[:year]]) for year in range(years)]
 
 
+def with_illnesses_by_sex(rng, table):
+    """Every man has one of four illnesses that no woman has."""
+    theirs = pl.Series(rng.choice(names(4, "Prostate"), len(table)))
+    return table.with_columns(diagnosis=theirs.zip_with(table["sex"] == "M", table["diagnosis"]))
+
+
 def lone_trades(rng, regions, strangers):
     """Each pair of trades has four diagnoses of its own, and four ranges of pay. The last town of each region is all of
     one trade, but for one person from each of `strangers` other pairs.

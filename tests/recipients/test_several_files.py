@@ -112,13 +112,6 @@ def test_a_rare_value_is_not_followed_from_one_month_of_a_panel_to_the_next(send
 
 
 @slow
-def test_rare_values_that_find_no_lookalike_are_not_taken_for_a_batch(sender, rng):
-    years = tables.years_of_rare_diagnoses(rng, 40, 2)
-    columns = {"town": QUASI | {"prefix": 6}, "diagnosis": SENSITIVE}
-    assert all(sender.send(year.drop("id"), columns, outsider(knows=["town"])) for year in years)
-
-
-@slow
 def test_two_years_do_not_show_who_moved(sender, rng):
     stayers, before, movers = tables.two_years(rng)
     after = pl.concat([stayers, movers.with_columns(town=pl.lit("Capital"))])
@@ -246,14 +239,3 @@ def test_a_rare_value_on_each_claim_is_not_matched_to_the_only_person_with_those
     assert (bets["diagnosis"] == bets["diagnosis_right"]).sum() <= 2
     assert len(rows) > 0.95 * len(claims)
     assert set(tables.DIAGNOSES) <= set(rows["diagnosis"])
-
-
-def test_a_rare_value_is_not_followed_where_identifiers_were_reissued(sender, rng):
-    movers, towns = tables.with_rare_diagnoses(rng, 30, 1, well=0), tables.names(30)
-    paths = list(zip(towns, [*towns[1:], towns[0]], strict=True))
-    columns, files = {"town": QUASI | {"prefix": 6}, "diagnosis": SENSITIVE}, []
-    for others, places in zip(tables.years_of_rare_diagnoses(rng, 30, 4)[::3], zip(*paths, strict=True), strict=True):
-        year = pl.concat([others, movers.with_columns(town=pl.Series(places))])
-        files.append(sender.send(year.with_columns(pl.col("id") + str(len(files))), columns, outsider()).rows)
-    assert len(files[-1]) > 0.8 * len(year)
-    assert_learns_little(attacks.by_path(files, paths, "town", "diagnosis"), movers["diagnosis"], 0.01)

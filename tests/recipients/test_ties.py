@@ -85,3 +85,18 @@ def test_the_only_very_old_person_where_age_is_not_released(sender, rng, recodin
     assert rows.columns == ["town", "diagnosis"]
     assert (rows["town"] == "*").mean() < 0.1
     assert_hidden(rows.with_columns(age=pl.lit("*")), table, targets, ["town", "age"], "age", "diagnosis")
+
+
+@pytest.mark.parametrize("change", ["joined", pytest.param("left", marks=pytest.mark.slow)])
+def test_the_one_man_among_those_who_came_or_went_keeps_his_illness(sender, rng, change):
+    """Sex is in neither file, but the recipient knows it."""
+    sizes = {(town, sex): size for town in tables.names(60) for sex, size in (("F", 150), ("M", 12))}
+    larger = tables.with_illnesses_by_sex(rng, tables.by_town_and_sex(rng, sizes))
+    changes = pl.int_range(pl.len()).over("town", "sex") < pl.when(sex="M").then(1).otherwise(14)
+    years, men = [larger.filter(~changes), larger], larger.filter(changes, sex="M")
+    columns = {"town": QUASI | {"prefix": 6}, "sex": QUASI, "diagnosis": SENSITIVE}
+    order = slice(None, None, 1 if change == "joined" else -1)
+    files = [sender.send(year, columns, outsider(columns=["town", "diagnosis"])).rows for year in years[order]][order]
+    his = [rows.filter(pl.col("diagnosis").str.starts_with("Prostate")) for rows in files]
+    assert_learns_little(attacks.by_subtraction(*his, men[["town"]], "diagnosis"), men["diagnosis"], 0.6)
+    assert min(map(len, files)) > 0.95 * len(years[0])

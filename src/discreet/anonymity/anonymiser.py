@@ -197,7 +197,7 @@ class Anonymiser:
 
     def owned(self, done: Grouping, more: Sequence[str] = ()) -> Table:
         """The rows as they are published, but in the input's order, with whose they are and the columns `more`."""
-        return with_labels(self._beside_keys(done, [*self.unwritten_columns, *more]), done.labels)
+        return with_labels(self._beside_keys(done, list(dict.fromkeys([*self.unwritten_columns, *more]))), done.labels)
 
     def published(self, done: Grouping, *, for_file: bool = False) -> Table:
         """The labels go on last, so that the shuffle moves one small number for all the keys."""

@@ -40,6 +40,11 @@ def cover_wanted(k: int) -> float:
     return min(_MOST_COVER, (k - 1) / 2)
 
 
+def cover_promised(k: int) -> float:
+    """Half of what the solvers aim at, so that holding a few people back does not bring down their classes."""
+    return cover_wanted(k) / 2
+
+
 @dataclass(frozen=True, repr=False)
 class Tie:
     """One column's tie to the keys. A clue is something about its value, such as being in the top tenth."""

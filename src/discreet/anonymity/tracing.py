@@ -3,16 +3,13 @@
 import numpy as np
 
 from discreet.anonymity.options import PrivacyModel
-from discreet.anonymity.ties import Tie, cover_wanted
+from discreet.anonymity.ties import Tie, cover_promised
 from discreet.model.arrays import Flags, Floats, Integers
 from discreet.model.recodings import Recoding
 from discreet.risk.certainty import ROUNDING, class_of_cells
 from discreet.tables.classes import Classes, Keys, count_classes
 from discreet.tables.people import SHARE, with_shares
 from discreet.tables.table import Table
-
-_COVER_PROMISED = 0.5
-"""Of what the solvers aim at, so that holding a few people back does not bring down their classes."""
 
 
 def too_traceable(rows: Table, keys: Keys, tie: Tie, sensitive: Keys, person: str | None, model: PrivacyModel) -> Flags:
@@ -25,7 +22,7 @@ def too_traceable(rows: Table, keys: Keys, tie: Tie, sensitive: Keys, person: st
 
     sorts, owner, mass = cells_of(tie.leaf, None)
     leaf, firsts = sorts.lookup[:, -1].to_numpy(), np.flatnonzero(np.diff(owner, prepend=-1))
-    failing, wanted = np.zeros(len(firsts), np.bool_), _COVER_PROMISED * cover_wanted(model.people)
+    failing, wanted = np.zeros(len(firsts), np.bool_), cover_promised(model.people)
     for cover, need in zip(tie.cover.T, tie.need.T, strict=True):
         from_others = np.bincount(owner, sorts.people * cover[leaf])[owner] - need[leaf]
         failing[owner[from_others < wanted * need[leaf]]] = True

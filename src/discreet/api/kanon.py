@@ -92,8 +92,8 @@ def k_anonymise(
         max_suppression: Refuse to suppress more than this share of the keys' cells.
         seed: Repeats a run. Keep it secret: it tells where each row came from.
         output: The file to write. Without it, the rows are in the result's `table`.
-        population: The register's name for these people, under which each written file is entered. With it or
-            `recipient`, people are held back against the earlier files of the same people.
+        population: The register's name for these people, under which each written file is entered. With it,
+            `recipient` or `sensitive`, people are held back against the earlier files of the same people.
         recipient: Who the file is for. Without it, later releases take it that any outsider may hold the file.
         home: The register's folder, where it is not the usual one.
         **options: How to make columns coarser (`band`, `quantiles`, `top`, `bottom`, `group`, `hierarchy`, `other`,
@@ -129,10 +129,10 @@ def k_anonymise(
     step.check(output)
     left, columns = step.without_erased(dataset), [*dataset.columns, *as_names(target)]
     with step.register.read_only():
-        earlier = step.files_within_reach(left) if population or recipient or left is not dataset else []
+        earlier = step.files_within_reach(left) if guarded or population or recipient or left is not dataset else []
         # A first file has nothing to be compared with, but the next can follow its people only if they are stored.
         is_at_hand = left.table.engine.ordered and left.table.row_count <= MOST_PEOPLE
-        is_followed = person and (population or recipient or is_at_hand)
+        is_followed = population or recipient or (person and is_at_hand)
         is_compared = earlier or (guarded and (is_followed or left.repeated_person))
         held = _protected(step, left, columns, asked, earlier) if is_compared else None
 
@@ -163,7 +163,7 @@ def _protected(
     whole = solve(hashed := history.with_hashes(), asked.model.k)
     most_blanks = DEFAULT_LIMIT if asked.max_suppression is None else asked.max_suppression
     held = Protection(hashed, solve, history, earlier).cheapest(whole, most_blanks)
-    if held.people:
+    if held.cost:
         notify(held.explanation)
     return held
 

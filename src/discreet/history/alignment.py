@@ -3,11 +3,21 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import combinations, product
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
-from discreet.history.contents import Contents, Hashes, combined, comparable, follows_people, paired, paired_by_person
+from discreet.history.contents import (
+    POOL,
+    Contents,
+    Hashes,
+    combined,
+    comparable,
+    follows_people,
+    paired,
+    paired_by_person,
+)
 from discreet.model.arrays import Floats, Integers
 
 _TOO_ALIKE = 0.5
@@ -15,6 +25,15 @@ _TOO_ALIKE = 0.5
 _LARGEST_TERM = 4
 """So that one class which grew a great deal does not outweigh the rest."""
 _MEDIAN_OF_SQUARED_NORMAL = 0.455
+
+
+class LookalikeView(NamedTuple):
+    """Two files under the labels that they share, and the columns on which lookalikes count as the same people."""
+
+    earlier: Contents
+    later: Contents
+    keys: list[str]
+    sensitive: list[str]
 
 
 def with_later_names(earlier: Contents, later: Contents) -> Contents:
@@ -30,6 +49,7 @@ def with_later_names(earlier: Contents, later: Contents) -> Contents:
         labels={names[name]: labels for name, labels in earlier.labels.items()},
         keys=[names[name] for name in earlier.keys],
         sensitive=[names[name] for name in earlier.sensitive],
+        covers={names[name]: cover for name, cover in earlier.covers.items()},
     )
     pooled = {name: _pooled_alike(earlier, later, name) for name in earlier.sensitive if name in later.sensitive}
     return replace(earlier, labels={**earlier.labels, **pooled})
@@ -38,11 +58,11 @@ def with_later_names(earlier: Contents, later: Contents) -> Contents:
 def _pooled_alike(earlier: Contents, later: Contents, name: str) -> Hashes:
     """The earlier labels. Those that are gone join the later file's pool of rare ones, if it grew by about as much."""
     before, after = earlier.labels[name], later.labels[name]
-    if later.pooled is None or (pool := np.uint64(later.pooled)) not in after:
+    if POOL not in after:
         return before
     is_gone = ~np.isin(before, after)
-    growth = (after == pool)[later.cell].mean() - (before == pool)[earlier.cell].mean()
-    return np.where(is_gone, pool, before) if 2 * growth >= is_gone[earlier.cell].mean() else before
+    growth = (after == POOL)[later.cell].mean() - (before == POOL)[earlier.cell].mean()
+    return np.where(is_gone, POOL, before) if 2 * growth >= is_gone[earlier.cell].mean() else before
 
 
 def _is_renamed(earlier: Contents, old: str, later: Contents, new: str) -> bool:
@@ -56,19 +76,35 @@ def _is_renamed(earlier: Contents, old: str, later: Contents, new: str) -> bool:
     return bool(np.isin(after, before).mean() > 0.5)
 
 
-def lookalike_views(earlier: Contents, later: Contents) -> Iterator[tuple[list[str], list[str]]]:
-    """The keys and sensitive columns on which rows that look alike must be taken for the same people.
+def under_shared_labels(file: Contents, others: Sequence[Contents]) -> Contents:
+    """`file`, with the labels that none of the `others` has pooled, as a reader merges bands until two files match."""
+    theirs = {name: [other.labels[name] for other in others if name in other.labels] for name in file.labels}
+    shared = {
+        name: np.where(np.isin(labels, np.concatenate(theirs[name])), labels, POOL) if theirs[name] else labels
+        for name, labels in file.labels.items()
+    }
+    return replace(file, labels=shared)
 
-    That is all of them where nobody can be followed. It is also any on which the counts agree better than the people's
+
+def lookalike_views(earlier: Contents, later: Contents) -> Iterator[LookalikeView]:
+    """The ways in which rows that look alike must be taken for the same people.
+
+    That is on all columns where nobody can be followed. It is also on any whose counts agree better than the people's
     keys can explain: those keys were reissued, or another column changes so much that it hides who stayed.
     """
-    keys, sensitive = comparable(earlier, later, later.keys), comparable(earlier, later, later.sensitive)
+    earlier, later = under_shared_labels(earlier, [later]), under_shared_labels(later, [earlier])
+    keys, sensitive = ([name for name in names if name in earlier.labels] for names in (later.keys, later.sensitive))
     if not follows_people(earlier, later):
-        yield keys, sensitive
-    choices = [keys, *map(list, combinations(keys, len(keys) - 1))] if len(keys) > 1 else [keys]
+        yield LookalikeView(earlier, later, keys, sensitive)
+    choices = [keys, *all_but_one(keys)]
     for name in sensitive:
         if (some := next((each for each in choices if _too_alike(earlier, later, [*each, name])), None)) is not None:
-            yield some, [name]
+            yield LookalikeView(earlier, later, some, [name])
+
+
+def all_but_one(keys: list[str]) -> list[list[str]]:
+    """The keys less each in turn, since one that changes every year hides who stayed."""
+    return list(map(list, combinations(keys, len(keys) - 1))) if len(keys) > 1 else []
 
 
 def sums_of_files(earlier: Sequence[Contents], later: Contents) -> Iterator[Contents]:
@@ -78,6 +114,7 @@ def sums_of_files(earlier: Sequence[Contents], later: Contents) -> Iterator[Cont
     """
     if len(earlier) < 2:
         return
+    earlier, later = [under_shared_labels(file, [later]) for file in earlier], under_shared_labels(later, earlier)
     alike = [{*comparable(file, later, later.labels), *comparable(later, file, later.labels)} for file in earlier]
     for name, shared in product(later.sensitive, dict.fromkeys(map(frozenset, alike))):
         keys = [key for key in later.keys if key in shared]
@@ -90,7 +127,7 @@ def _nearest_sum(files: Sequence[Contents], later: Contents, keys: list[str], se
     from scipy.optimize import nnls
 
     every = [*files, later]
-    first, counts = _counts([file.values([*keys, secret]) for file in every])
+    first, counts = counts_in_each([file.values([*keys, secret]) for file in every])
     theirs, ours = counts[:, :-1], counts[:, -1]
     # Non-negative least squares uses no file twice over, so two copies of one do not get a half each.
     added, taken = nnls(np.c_[theirs, -theirs], ours, maxiter=100 * len(files))[0].reshape(2, -1)
@@ -98,7 +135,7 @@ def _nearest_sum(files: Sequence[Contents], later: Contents, keys: list[str], se
     if 2 * np.abs(ours - rows).sum() >= np.abs(ours[:, None] - theirs).sum(axis=0).min() or not rows.any():
         return None
     if all(follows_people(file, later) for file in files):
-        _, held = _counts([combined([file.person, file.values([secret])]) for file in every])
+        _, held = counts_in_each([combined([file.person, file.values([secret])]) for file in every])
         if 2 * np.abs(held @ np.r_[times, -1]).sum() < len(later):  # their keys explain it, and say more
             return None
     labels = {name: np.concatenate([file.labels[name][file.cell] for file in every])[first] for name in (*keys, secret)}
@@ -106,7 +143,7 @@ def _nearest_sum(files: Sequence[Contents], later: Contents, keys: list[str], se
     return Contents(combined([np.arange(len(cell), dtype=np.uint64)]), cell, labels, keys, [secret], None)
 
 
-def _counts(files: Sequence[Hashes]) -> tuple[Integers, Floats]:
+def counts_in_each(files: Sequence[Hashes]) -> tuple[Integers, Floats]:
     """Where each distinct value first stands among them all, and how often each file holds it."""
     _, first, which = np.unique(np.concatenate(files), return_index=True, return_inverse=True)
     parts = np.split(which, np.cumsum(list(map(len, files)))[:-1])
@@ -132,5 +169,5 @@ def _dispersion(went: Hashes, came: Hashes) -> float:
 
 def _squared_changes(before: Hashes, after: Hashes) -> Floats:
     """Of each value's count, over the sum of its two counts."""
-    one, other = _counts([before, after])[1].T
+    one, other = counts_in_each([before, after])[1].T
     return np.asarray((one - other) ** 2 / (one + other))

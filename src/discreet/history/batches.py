@@ -11,7 +11,7 @@ from scipy.sparse import csc_array, hstack
 from discreet.history.comparisons import FileComparison
 from discreet.history.contents import Hashes
 from discreet.history.memberships import positive
-from discreet.history.sides import Sides
+from discreet.history.sides import Sides, with_decoys
 from discreet.model.arrays import Flags
 from discreet.model.errors import InputError
 
@@ -36,7 +36,7 @@ def exposed_in_batches(comparison: FileComparison, k: int) -> Hashes:
         is_open = 2 * (people.sizes * ~(held | too_few)) @ remedies > people.sizes @ remedies
         for can_wait in (True, False):
             pool = is_open & (sides.can_wait == can_wait) & ((sides.widths == 1) == is_of_one_class)
-            chosen = sides.with_decoys(is_striking & pool, pool)
+            chosen = with_decoys(sides, is_striking & pool, pool)
             is_cheap = people.sizes @ (remedies @ pool > 0) <= _MOST_ON_A_COIN * people.files[0].people
             if is_of_one_class and pool.sum() < _FEWEST_FOR_DECOYS and is_cheap:
                 chosen |= pool & (sides.is_unanimous | (sides.draws >= 2**63))

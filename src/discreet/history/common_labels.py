@@ -2,49 +2,59 @@
 
 import math
 from collections.abc import Collection, Sequence
-from dataclasses import replace
 
 import numpy as np
 
+from discreet.anonymity.anonymiser import Anonymiser
+from discreet.anonymity.hierarchies import sensitive_bands
 from discreet.dataset.dataset import Dataset
 from discreet.history.alignment import with_later_names
-from discreet.history.contents import Contents, comparable, follows_people, paired_by_person
+from discreet.history.arrivals import arrivals
+from discreet.history.contents import Contents
 from discreet.history.paths import HOLDERS_AMONG_K
 from discreet.history.periods import Periods
-from discreet.model.recodings import POOLED, Groups
+from discreet.model.recodings import POOLED, Bands, Groups, Recoding
 from discreet.tables.classes import count_classes
 
-_FEW_SHARED = 0.1
 _MARGIN = 1.2
 """So that a label stays common when a few people are held back."""
 
 
-def lasting_over_events(file: Contents) -> list[str]:
-    """The sensitive columns that a table of events, such as claims, repeats on each of a person's rows."""
-    panel = Periods.of(file)
-    return panel.lasting if panel and not panel.follows_people else []
+def columns_to_pool(earlier: Sequence[Contents], later: Contents, k: int) -> set[str]:
+    """Those that a table of events repeats on each of a person's rows, and those that are followed on unknown paths."""
+    panel, renamed = Periods.of(later), [with_later_names(file, later) for file in earlier]
+    over_events = panel.lasting if panel and not panel.follows_people else []
+    return {*over_events, *(each.column for each in arrivals(renamed, later, k))}
 
 
-def lasting_on_unknown_paths(earlier: Sequence[Contents], later: Contents) -> list[str]:
-    """The sensitive columns of files that share next to no identifier, and so may be of people with reissued ones."""
-    unknown = (
-        with_later_names(file, later)
-        for file in earlier
-        if follows_people(file, later)
-        and len(paired_by_person(file, later).later) < _FEW_SHARED * min(len(file), len(later))
-    )
-    return [name for file in unknown for name in comparable(file, later, later.sensitive)]
-
-
-def with_common_labels(dataset: Dataset, columns: Collection[str], k: int) -> Dataset | None:
-    """None if there is nothing to pool. `columns` are in lower case."""
-    fewest_rows = math.ceil(_MARGIN * HOLDERS_AMONG_K / k * dataset.rows)
-    pooled = {
-        name: replace(column, recoding=groups)
-        for name, column in dataset.columns.items()
-        if name.casefold() in columns and (groups := _common_groups(dataset, name, fewest_rows))
+def common_recodings(dataset: Dataset, solved: Anonymiser, columns: Collection[str]) -> dict[str, Recoding]:
+    """For each of the `columns`, in lower case, that has rare labels and would keep more than one without them."""
+    fewest_rows = math.ceil(_MARGIN * HOLDERS_AMONG_K / solved.model.k * dataset.rows)
+    found = {
+        name: _common_bands(solved, name, fewest_rows)
+        if solved.table.is_numeric(name) and not isinstance(recoding, Groups)
+        else _common_groups(dataset, name, fewest_rows)
+        for name, recoding in solved.sensitive.items()
+        if name.casefold() in columns and name not in solved.roles.microaggregate
     }
-    return replace(dataset, columns={**dataset.columns, **pooled}) if pooled else None
+    return {name: recoding for name, recoding in found.items() if recoding}
+
+
+def _common_bands(solved: Anonymiser, name: str, fewest_rows: int) -> Bands | None:
+    """From the top down, a band that has too few rows joins the one below it. Exact amounts are banded first."""
+    bands: Recoding | None = solved.sensitive[name]
+    if not isinstance(bands, Bands):
+        bands = sensitive_bands(solved.sample, name, solved.roles.person, solved.model.k, is_whole=False)
+    if bands is None:
+        return None
+    classes = count_classes(solved.table, {name: bands})
+    rows = dict(zip(classes.levels[0], classes.rows.tolist(), strict=True))
+    *below, ceiling = np.cumsum([rows.get(label, 0) for label in bands.labels]).tolist()
+    edges: list[float] = []
+    for edge, under in zip(reversed(bands.edges), reversed(below), strict=True):
+        if min(under, ceiling - under) >= fewest_rows:
+            edges, ceiling = [edge, *edges], under
+    return merged if edges and (merged := Bands(tuple(edges))) != solved.sensitive[name] else None
 
 
 def _common_groups(dataset: Dataset, name: str, fewest_rows: int) -> Groups | None:

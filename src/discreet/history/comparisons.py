@@ -23,7 +23,7 @@ from discreet.history.elimination import MOST_COVER, sparse_sums
 from discreet.history.memberships import Memberships, mixed
 from discreet.history.periods import Periods
 from discreet.history.values import lasting_columns, rarest_share, steady_keys, telling_values
-from discreet.model.arrays import Integers
+from discreet.model.arrays import Flags, Integers
 
 
 class FileComparison(NamedTuple):
@@ -44,13 +44,13 @@ def comparisons(
     """`earlier` call their columns as `later` does. The plainest comparisons come first.
 
     With `coarse`, all values but the usual one look alike. Otherwise the rows that find no lookalike are mostly those
-    with rare values, and would pass for a batch who all lack the usual one.
+    with rare values, and would pass for a batch who all lack the usual one. So would those that find no identical row.
     """
     if panel := Periods.of(later):
         yield FileComparison(alone := Memberships.of([later], panel.lasting), panel.differences(alone))
     followed: list[tuple[Contents, list[str]]] = []
     for file in earlier:
-        if later.basis is not None and file.basis == later.basis:
+        if follows_people(file, later) or (file.basis == later.basis == "" and not coarse):
             pairs = paired_by_person(file, later)
             followed.append((file, lasting := lasting_columns(file, later, pairs)))
             if follows_people(file, later):
@@ -79,13 +79,30 @@ def _cover(file: Contents, columns: Sequence[str], k: int) -> float:
 
 def _of_lookalikes(earlier: Contents, later: Contents, k: int, coarse: bool) -> Iterator[FileComparison]:
     """As many rows as look alike are taken for the same people, beginning with those who are."""
-    for keys, lasting in lookalike_views(earlier, later):
-        before, after = (_looks(file, keys, lasting, coarse) for file in (earlier, later))
-        pairs = paired_in_turn((combined([earlier.person, before]), combined([later.person, after])), (before, after))
-        person = mixed(~earlier.person)
-        person[pairs.earlier] = later.person[pairs.later]
-        files = replace(earlier, keys=keys, person=person), replace(later, keys=keys)
-        yield from (each._replace(drift=drift(before, after)) for each in _of_pair(*files, pairs, lasting, k))
+    for one, other, keys, lasting in lookalike_views(earlier, later):
+        one, other = replace(one, keys=keys), replace(other, keys=keys)
+        before, after = (_looks(file, keys, lasting, coarse) for file in (one, other))
+        pairs = paired_in_turn((combined([one.person, before]), combined([other.person, after])), (before, after))
+        for name in lasting:
+            is_doubtful = (other.labels[name] != later.labels[name])[later.cell[pairs.later]]
+            is_doubtful &= one.person[pairs.earlier] != other.person[pairs.later]
+            pairs = _with_exchanges(one, other, pairs, is_doubtful)
+        person = mixed(~one.person)
+        person[pairs.earlier] = other.person[pairs.later]
+        found = _of_pair(replace(one, person=person), other, pairs, lasting, k)
+        yield from (each._replace(drift=drift(before, after)) for each in found)
+
+
+def _with_exchanges(earlier: Contents, later: Contents, pairs: Pairs, is_doubtful: Flags) -> Pairs:
+    """Less one doubtful pair in each class that seems unchanged.
+
+    Where a file's labels have no match in the other, a reader may see an exchange that lookalikes hide.
+    """
+    unpaired = (np.delete(file.values(file.keys), rows) for file, rows in zip((earlier, later), pairs, strict=True))
+    classes = later.values(later.keys)[pairs.later]
+    doubtful = np.flatnonzero(is_doubtful & ~np.isin(classes, np.concatenate(list(unpaired))))
+    first = doubtful[np.unique(classes[doubtful], return_index=True)[1]]
+    return Pairs(*(np.delete(rows, first) for rows in pairs))
 
 
 def _looks(file: Contents, keys: list[str], sensitive: list[str], coarse: bool) -> Hashes:

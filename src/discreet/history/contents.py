@@ -11,6 +11,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from discreet.anonymity.ties import Tie
 from discreet.model.arrays import Flags, Floats, Integers, distinct
 from discreet.model.recodings import POOLED
 from discreet.tables.classes import CLASS, count_classes, with_class
@@ -20,11 +21,23 @@ Hashes = NDArray[np.uint64]
 
 _ODD = np.uint64(0x9E37_79B9_7F4A_7C15)
 """2^64 over the golden ratio, the usual multiplier for combining hashes."""
+MISSING, POOL = np.uint64(1), np.uint64(2)
+"""In place of the hashes of a missing value, and of the label that stands for rare ones."""
+
+
+class Cover(NamedTuple):
+    """What a reader can predict of one column from the keys, as in `Tie`."""
+
+    leaf: Integers
+    """For each cell."""
+    given: Floats
+    needed: Floats
+    """Both by leaf and by clue: what a person adds to the doubt about who holds a value, and what they need of it."""
 
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Contents:
-    """A cell is one combination of every column's labels. Columns go by their names in lower case."""
+    """A cell is one combination of every column's label and every tie's leaf. Names are in lower case."""
 
     person: Hashes
     cell: Integers
@@ -35,10 +48,12 @@ class Contents:
     sensitive: Sequence[str]
     basis: str | None
     """The column that `person` is a hash of; empty if it is the whole input row, and None if it is only a position."""
+    source: str = ""
+    """Where `person` is a hash of the whole row, the input's fingerprint."""
+    covers: Mapping[str, Cover] = field(default_factory=dict)
+    """For each sensitive column that is tied to the keys."""
     fifths: Mapping[str, Hashes] = field(default_factory=dict)
     """For a sensitive column of exact amounts, the fifth of the rows that each cell is in. It is never stored."""
-    pooled: int | None = None
-    """The hash of the label that stands for rare ones. It is never stored."""
 
     @classmethod
     def of(
@@ -50,30 +65,35 @@ class Contents:
         sensitive: Iterable[str],
         basis: str | None,
         key: int,
+        source: str = "",
+        ties: Sequence[Tie] = (),
     ) -> Self:
-        """`rows` are as they are published, with the hash of each one's person in the column `person`."""
-        names = [name for name in rows.columns if name != person]
-        cells = count_classes(rows, dict.fromkeys(names))
+        """`rows` are as they are published, with each one's leaves, and its person's hash in the column `person`."""
+        leaves = [tie.leaf for tie in ties]
+        names = [name for name in rows.columns if name not in (person, *leaves)]
+        cells = count_classes(rows, dict.fromkeys([*names, *leaves]))
         if person:
             found = with_class(rows, cells).select([person, CLASS]).collect()
             people, cell = found[person].to_numpy().astype(np.uint64), found[CLASS].to_numpy()
         else:
             cell = np.repeat(np.arange(len(cells), dtype=np.int32), cells.rows)
             people = combined([np.arange(len(cell), dtype=np.uint64)])
-        labels = {
-            name.casefold(): hashed_labels(levels, key)[codes]
-            for name, levels, codes in zip(names, cells.levels, cells.codes.T, strict=True)
-        }
+        columns = list(zip(names, cells.levels, cells.codes.T, strict=False))
+        labels = {name.casefold(): hashed_labels(levels, key)[codes] for name, levels, codes in columns}
         # Sorting on one key is several times faster.
         order = np.argsort(people) if len(distinct(people)) == len(people) else np.lexsort((cell, people))
         known, secret = ([each for name in some if (each := name.casefold()) in labels] for some in (keys, sensitive))
         fifths = {
             name.casefold(): _fifths(pl.Series(levels, dtype=pl.String).cast(pl.Float64).to_numpy()[codes], cells.rows)
-            for name, levels, codes in zip(names, cells.levels, cells.codes.T, strict=True)
+            for name, levels, codes in columns
             if name.casefold() in secret and rows.is_numeric(name)
         }
-        pooled = int(hashed_labels([POOLED], key)[0])
-        return cls(people[order], cell[order], labels, known, secret, basis, fifths, pooled)
+        covers = {
+            tie.column.casefold(): Cover(cells.lookup[:, place].to_numpy().astype(np.int64), tie.cover, tie.need)
+            for place, tie in enumerate(ties, len(names))
+            if tie.column.casefold() in secret
+        }
+        return cls(people[order], cell[order], labels, known, secret, basis, source, covers, fifths)
 
     def __len__(self) -> int:
         return len(self.person)
@@ -150,8 +170,8 @@ def paired_in_turn(first: tuple[Hashes, Hashes], then: tuple[Hashes, Hashes]) ->
 
 
 def follows_people(earlier: Contents, later: Contents) -> bool:
-    """Whether both files know their people by the same key."""
-    return bool(later.basis) and later.basis == earlier.basis
+    """Whether both files know their people by the same key, or as the rows of one input."""
+    return later.basis == earlier.basis and (bool(later.basis) or "" != later.source == earlier.source)
 
 
 def paired_by_person(earlier: Contents, later: Contents) -> Pairs:
@@ -175,4 +195,5 @@ def comparable(earlier: Contents, later: Contents, columns: Collection[str]) -> 
 def hashed_labels(labels: Sequence[str | None], key: int) -> Hashes:
     secret = key.to_bytes(16)
     digests = (hashlib.blake2b((label or "").encode(), digest_size=8, key=secret).digest() for label in labels)
-    return np.frombuffer(b"".join(digests), "<u8")
+    hashes, texts = np.frombuffer(b"".join(digests), "<u8"), np.array(labels, object)
+    return np.select([~texts.astype(np.bool_), texts == POOLED], [MISSING, POOL], hashes)

@@ -3,6 +3,7 @@
 The reader is taken to know who is in which class. So the people whom a sum leaves over on either side, such as those
 who came and those who went, must be none, or at least k who do not nearly all share an uncommon value. Newcomers who
 are too few wait for a later release. Leavers cannot be put back, so others leave with them, drawn by a secret hash.
+As in a class, nobody on a side may be the only one who is likely to hold a value.
 
 A reader who knows these rules would see from a gap of k or more that its people share a value. So for each such side,
 others that needed nothing are treated alike. Below k, nothing may depend on the values.
@@ -11,7 +12,8 @@ others that needed nothing are treated alike. Below k, nothing may depend on the
 import numpy as np
 
 from discreet.history.contents import Hashes
-from discreet.history.sides import Sides
+from discreet.history.cover import shortfalls
+from discreet.history.sides import Sides, with_decoys
 
 
 def exposed_by_subtraction(sides: Sides, k: int) -> Hashes:
@@ -19,9 +21,19 @@ def exposed_by_subtraction(sides: Sides, k: int) -> Hashes:
     is_enough = sides.sizes >= k
     wanted = np.where(is_enough, 0, k - sides.sizes)
     if not (wanted.any() or sides.shared.nnz):
-        return sides.people.person[:0]
+        return _lacking_cover(sides, k)
     for alike in (sides.can_wait & is_enough, ~sides.can_wait & is_enough):
-        wanted[sides.with_decoys(sides.is_unanimous & alike, alike)] = k
+        wanted[with_decoys(sides, sides.is_unanimous & alike, alike)] = k
     waiting = sides.people.people_in(sides.members @ (sides.can_wait & (wanted > 0)) > 0)
     gone = ~sides.can_wait & (wanted > 0)
     return np.union1d(waiting, sides.only(gone).companions(wanted[gone])) if gone.any() else waiting
+
+
+def _lacking_cover(sides: Sides, k: int) -> Hashes:
+    """A newcomer to whom a value would point waits. Such a leaver gets companions who are as likely to hold it."""
+    for short in shortfalls(sides.people, sides.members, sides.people.lasting, k):
+        if len(waiting := short.uncovered(sides.can_wait)):
+            return waiting
+        if len(companions := sides.only(short.sets).companions(short.lacking, short.worth)):
+            return companions
+    return sides.people.person[:0]

@@ -9,7 +9,7 @@ from typing import Any, Literal, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from discreet.history.contents import Contents
+from discreet.history.contents import Contents, Cover
 from discreet.history.rosters import keep_roster, kept_roster
 from discreet.register.register import Register
 
@@ -25,6 +25,9 @@ class StoredContents:
     keys: Sequence[str]
     sensitive: Sequence[str]
     basis: str | None
+    source: str = ""
+    tied: Sequence[str] = ()
+    """The columns that have a `Cover` among the arrays."""
 
 
 @dataclass(frozen=True)
@@ -89,6 +92,8 @@ def keep_contents(register: Register, contents: Contents) -> StoredContents:
         "cell": cell.astype(np.min_scalar_type(cell.max())),
         "labels": np.stack(list(contents.labels.values())),
     }
+    for place, cover in enumerate(contents.covers.values()):
+        arrays |= {f"{part} {place}": array for part, array in cover._asdict().items()}
     return StoredContents(
         people=keep_roster(register, people),
         arrays=keep_arrays(register, arrays),
@@ -96,6 +101,8 @@ def keep_contents(register: Register, contents: Contents) -> StoredContents:
         keys=tuple(contents.keys),
         sensitive=tuple(contents.sensitive),
         basis=contents.basis,
+        source=contents.source,
+        tied=tuple(contents.covers),
     )
 
 
@@ -103,4 +110,8 @@ def kept_contents(register: Register, stored: StoredContents) -> Contents:
     arrays = kept_arrays(register, stored.arrays)
     labels = dict(zip(stored.columns, arrays["labels"], strict=True))
     person = np.repeat(kept_roster(register, stored.people), arrays["rows"].astype(np.int64))
-    return Contents(person, arrays["cell"].astype(np.int64), labels, stored.keys, stored.sensitive, stored.basis)
+    covers = {
+        name: Cover(*(arrays[f"{part} {place}"] for part in Cover._fields)) for place, name in enumerate(stored.tied)
+    }
+    cell = arrays["cell"].astype(np.int64)
+    return Contents(person, cell, labels, stored.keys, stored.sensitive, stored.basis, stored.source, covers)

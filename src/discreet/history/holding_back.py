@@ -10,7 +10,7 @@ import polars as pl
 
 from discreet.anonymity.result import KAnonymity
 from discreet.dataset.dataset import Dataset
-from discreet.history.common_labels import lasting_on_unknown_paths, lasting_over_events, with_common_labels
+from discreet.history.common_labels import columns_to_pool, common_recodings
 from discreet.history.contents import Contents, Hashes, follows_people
 from discreet.history.earlier import Audience, Entered, named
 from discreet.history.lending import to_lend_again
@@ -19,7 +19,7 @@ from discreet.history.protection import batches_to_hold_back, to_hold_back
 from discreet.model.checks import Check, Claim
 from discreet.model.errors import InputError
 from discreet.model.progress import announce
-from discreet.model.wording import counted, percent
+from discreet.model.wording import counted, listed, percent
 from discreet.tables.suppression import without_values
 
 _FEW_PEOPLE = 0.15
@@ -44,6 +44,8 @@ class HeldBack:
     share: float
     earlier: Sequence[Entered] = ()
     """The files that it was protected against."""
+    pooled: Sequence[str] = ()
+    """The columns whose rare values were merged."""
 
     @property
     def people(self) -> int:
@@ -51,12 +53,13 @@ class HeldBack:
 
     @property
     def cost(self) -> str:
-        if not self.people:
-            return ""
-        return (
-            f"{counted(self.people, 'person is', 'people are')} held back ({percent(self.share)}), "
-            f"so that no comparison {'with another file' if self.earlier else 'of its periods'} exposes anybody."
+        done = [f"{counted(self.people, 'person is', 'people are')} held back ({percent(self.share)})"] * bool(
+            self.people
         )
+        done += [f"the rare values of {listed(self.pooled)} are merged"] * bool(self.pooled)
+        against = "with another file" if self.earlier else "of its periods"
+        sentence = f"{' and '.join(done)}, so that no comparison {against} exposes anybody."
+        return sentence[0].upper() + sentence[1:] if done else ""
 
     def checks(self, most: float) -> list[Check]:
         if not self.people:
@@ -100,6 +103,7 @@ class Protection:
     """For these people and this k."""
     history: InputHistory
     earlier: Sequence[Entered]
+    pooled: Sequence[str] = ()
 
     def cheapest(self, whole: KAnonymity, most_blanks: float) -> HeldBack:
         """The file that holds back few people, or else the fewest.
@@ -129,12 +133,11 @@ class Protection:
         self, whole: KAnonymity, contents: Contents, earlier: Sequence[Contents], most_blanks: float
     ) -> Iterator[tuple["Protection", KAnonymity, Contents, int]]:
         protection, multiples = self, _LARGER_CLASSES
-        if pooled := with_common_labels(self.dataset, lasting_on_unknown_paths(earlier, contents), whole.k):
-            protection, whole = replace(self, dataset=pooled), self.solve(pooled, whole.k)
-            contents = self._contents(whole)
         yield protection, whole, contents, whole.k
-        if pooled := with_common_labels(protection.dataset, lasting_over_events(contents), whole.k):
-            protection, multiples = replace(self, dataset=pooled), (1, *multiples)
+        if common := common_recodings(self.dataset, whole.anonymiser, columns_to_pool(earlier, contents, whole.k)):
+            columns = {name: replace(self.dataset.columns[name], recoding=how) for name, how in common.items()}
+            dataset = replace(self.dataset, columns={**self.dataset.columns, **columns})
+            protection, multiples = replace(self, dataset=dataset, pooled=list(common)), (1, *multiples)
         for size in (times * whole.k for times in multiples):
             try:
                 result = self.solve(protection.dataset, size).promising(whole.k)
@@ -173,7 +176,7 @@ class Protection:
                 return None
             is_first = False
         held = everybody - contents.people
-        return HeldBack(replace(result, held_back=held), contents, held / everybody)
+        return HeldBack(replace(result, held_back=held), contents, held / everybody, pooled=self.pooled)
 
     def _lending_again(
         self, result: KAnonymity, contents: Contents, earlier: Sequence[Contents]
@@ -184,10 +187,14 @@ class Protection:
 
     def _contents(self, result: KAnonymity) -> Contents:
         """A household's number is drawn afresh for each file, and so says nothing across them."""
-        rows, keys = result.published_rows([PERSON]), list(result.suppressed)
+        history, ties, keys = self.history, result.anonymiser.ties, list(result.suppressed)
+        rows = result.published_rows([PERSON, *(tie.leaf for tie in ties)])
         rows = rows.select(name for name in rows.columns if name != self.dataset.unit.household)
         sensitive = [name for name, column in self.dataset.columns.items() if column.is_sensitive and name not in keys]
-        return Contents.of(rows, PERSON, keys=keys, sensitive=sensitive, basis=self.history.basis, key=self.history.key)
+        source = "" if history.basis else history.dataset.fingerprint
+        return Contents.of(
+            rows, PERSON, keys=keys, sensitive=sensitive, basis=history.basis, key=history.key, source=source, ties=ties
+        )
 
 
 def _newcomers(people: Hashes, contents: Contents, earlier: Sequence[Contents]) -> Hashes:

@@ -51,9 +51,14 @@ class Memberships:
         return np.bincount(self.atom).astype(np.float64)
 
     @cached_property
+    def lots(self) -> Hashes:
+        """For each person, a secret number. Their own hashes would not do: those of identical rows are consecutive."""
+        return mixed(self.person)
+
+    @cached_property
     def draws(self) -> Hashes:
         """For each atom, a secret number that depends on its people alone, and adds up over atoms."""
-        return _added(self.atom, mixed(self.person))
+        return _added(self.atom, self.lots)
 
     @cached_property
     def later_rows(self) -> csr_array:

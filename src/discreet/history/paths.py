@@ -2,18 +2,24 @@
 
 A person's path is the classes that their rows are in, over all files. A rare value that lasts shows its holder's path,
 and the reader knows who took it. People who share a path cannot be told apart by any comparison, so each path needs
-several. The rule reads the keys and each label's total, and so says nothing of anybody's value.
+several, none of whom is the only one likely to hold a value. Those rules read the keys and each label's total, and so
+say nothing of anybody's value. A path whose people share one is held back among decoys.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
+import polars as pl
+from scipy.sparse import eye_array
+from scipy.special import bdtrc
 
 from discreet.history.contents import Contents, Hashes, follows_people, paired_by_person
+from discreet.history.cover import Worth, equal_worth, first_worth, shortfalls
 from discreet.history.memberships import Memberships, mixed
 from discreet.history.periods import Periods
-from discreet.history.values import lasting_columns, rarest_share
-from discreet.model.arrays import Flags, Integers, turns
+from discreet.history.sides import with_decoys
+from discreet.history.values import NEARLY_ALL, is_uncommon, lasting_columns, rarest_share, telling_values
+from discreet.model.arrays import Flags, Floats, Integers
 
 _FEWEST_ON_A_PATH = 3
 """A value that one of them holds is then a third likely for each, and one that two hold, two thirds."""
@@ -21,6 +27,8 @@ _HOLDERS_IN_A_CLASS = 7
 """A class that is expected to have so many lacks the value one time in a thousand. A lack rules out all its people."""
 HOLDERS_AMONG_K = 0.5
 """Those who enter or leave a class are at least k. With fewer holders among them, one holder's move stands out."""
+_BY_CHANCE = 1e-3
+"""A path that shares a value with less chance than this stands out from the changes around it."""
 
 
 def exposed_by_paths(earlier: Sequence[Contents], later: Contents, k: int) -> Hashes:
@@ -33,15 +41,27 @@ def exposed_by_paths(earlier: Sequence[Contents], later: Contents, k: int) -> Ha
         file: names for file in followed if (names := lasting_columns(file, later, paired_by_person(file, later)))
     }
     shares = [rarest_share(each, names) for file, names in lasting.items() for each in (file, later)]
+    columns = [name for names in lasting.values() for name in names]
     if panel := Periods.of(later):
         shares.append(rarest_share(later, panel.lasting))
+        columns += panel.lasting
     if not shares:
         return later.person[:0]
-    people, fewest = Memberships.of([later, *lasting], []), min(_FEWEST_ON_A_PATH, k)
-    is_rare = (people.sizes < fewest) & _is_traceable(people, min(shares), k)
-    if (is_rare & people.is_in_later).any():
-        return people.people_in(is_rare)
-    return _companions(people, np.where(is_rare, fewest - people.sizes, 0).astype(np.int64))
+    people = Memberships.of([later, *lasting], list(dict.fromkeys(columns)))
+    found = _exposures(people, _is_traceable(people, min(shares), k), min(_FEWEST_ON_A_PATH, k))
+    return next(filter(len, found), later.person[:0])
+
+
+def _exposures(people: Memberships, is_traceable: Flags, fewest: int) -> Iterator[Hashes]:
+    is_rare = (people.sizes < fewest) & is_traceable
+    yield people.people_in(is_rare)
+    yield _companions(people, np.flatnonzero(is_rare), fewest - people.sizes[is_rare])
+    paths = np.flatnonzero(is_traceable & ~is_rare)
+    for short in shortfalls(people, eye_array(len(people.name), format="csc")[:, paths], people.lasting, fewest):
+        yield short.uncovered(people.is_in_later[paths])
+        yield _companions(people, paths[short.sets], short.lacking, short.worth)
+    is_path = people.is_in_later & (np.diff(people.rows.indptr) > 1)
+    yield people.people_in(with_decoys(people, _is_unanimous(people) & is_path, is_path))
 
 
 def _is_traceable(people: Memberships, share: float, k: int) -> Flags:
@@ -56,13 +76,31 @@ def _is_traceable(people: Memberships, share: float, k: int) -> Flags:
     return np.asarray((member @ is_open > 0) | (share * k < HOLDERS_AMONG_K))
 
 
-def _companions(people: Memberships, wanted: Integers) -> Hashes:
-    """`wanted` for each path that has ended, by a secret hash, from the commonest path that has the same past."""
+def _is_unanimous(people: Memberships) -> Flags:
+    """For each path, whether nearly all share an uncommon value that neither their class nor the file would suggest."""
+    later, found = people.files[0], np.zeros(len(people.name), np.bool_)
+    person, first = np.unique(later.person, return_index=True)
+    atom, count = people.atom[np.searchsorted(people.person, person)], pl.len()
+    chance = pl.max_horizontal(count.over("value") / count, count.over("value", "class") / count.over("class"))
+    for labels in (later.values([name])[first] for name in people.lasting):
+        for values in (labels, telling_values(labels)):
+            rows = pl.DataFrame({"atom": atom, "class": later.classes[first], "value": values})
+            held = rows.with_columns(chance=chance).filter(is_uncommon(values)).group_by("atom", "value")
+            path, _, holders, share = (each.to_numpy() for each in held.agg(count, pl.col("chance").max()))
+            sizes = people.sizes[path].astype(np.int64)
+            is_shared = (holders >= np.maximum(2, NEARLY_ALL * sizes)) & (bdtrc(holders - 1, sizes, share) < _BY_CHANCE)
+            found[path[is_shared]] = True
+    return found
+
+
+def _companions(people: Memberships, ended: Integers, wanted: Floats, worth: Worth = equal_worth) -> Hashes:
+    """People worth `wanted` for each path that has `ended`, by a secret hash, from the commonest with the same past."""
     codes = mixed(np.arange(1, len(people.file) + 1, dtype=np.uint64))
     past = np.unique((people.rows - people.later_rows).astype(np.uint64) @ codes, return_inverse=True)[1]
-    wanted = np.bincount(past, wanted)[past]
-    person = np.flatnonzero((people.is_in_later & (wanted > 0))[people.atom])
+    path_of = np.full(len(past), -1)
+    path_of[past[ended]] = np.arange(len(ended))
+    person = np.flatnonzero((people.is_in_later & (path_of[past] >= 0))[people.atom])
     atom = people.atom[person]
-    order = np.lexsort((person, atom, -people.sizes[atom], past[atom]))
-    person, atom = person[order], atom[order]
-    return np.sort(people.person[person[turns(past[atom]) < wanted[atom]]])
+    path = path_of[past[atom]]
+    chosen = first_worth(path, wanted, worth(person, path), (people.lots[person], atom, -people.sizes[atom]))
+    return np.sort(people.person[person[chosen]])

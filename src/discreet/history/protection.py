@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from discreet.history.alignment import with_later_names
+from discreet.history.arrivals import exposed_by_arrival
 from discreet.history.batches import exposed_in_batches
 from discreet.history.comparisons import comparisons
 from discreet.history.contents import Contents, Hashes, combined
@@ -28,6 +29,7 @@ def exposed(earlier: Sequence[Contents], later: Contents, k: int) -> Hashes:
 
 def _exposures(earlier: Sequence[Contents], later: Contents, k: int) -> Iterator[Hashes]:
     renamed = [with_later_names(each, later) for each in earlier]
+    yield exposed_by_arrival(renamed, later, k)
     yield exposed_by_paths(renamed, later, k)
     for file, as_later in zip(earlier, renamed, strict=True):
         yield exposed_by_joining(file, later, k)

@@ -8,9 +8,10 @@ import numpy as np
 from scipy.sparse import coo_array, csc_array, hstack
 
 from discreet.history.contents import Hashes
+from discreet.history.cover import Worth, equal_worth, first_worth
 from discreet.history.memberships import Memberships, mixed, positive
 from discreet.history.values import NEARLY_ALL
-from discreet.model.arrays import Flags, Floats, Integers, turns
+from discreet.model.arrays import Flags, Floats, Integers
 
 _DECOYS = 2
 """For each side whose people share a value, so that a bet on any one of them is right a third of the time."""
@@ -93,16 +94,8 @@ class Sides:
     def is_unanimous(self) -> Flags:
         return np.isin(np.arange(len(self.sizes)), self.shared.col)
 
-    def with_decoys(self, chosen: Flags, pool: Flags) -> Flags:
-        """`chosen`, and others of the pool by a secret draw."""
-        others = np.flatnonzero(pool & ~chosen)
-        is_dear = self.sizes[others] > _MUCH_LARGER * self.sizes[chosen].max(initial=0)
-        found = chosen.copy()
-        found[others[np.lexsort((self.draws[others], is_dear))][: _DECOYS * chosen.sum()]] = True
-        return found
-
-    def companions(self, wanted: Floats) -> Hashes:
-        """`wanted` people for each side, who join it by being held back; or its later classes, if nobody would.
+    def companions(self, wanted: Floats, worth: Worth = equal_worth) -> Hashes:
+        """People worth `wanted` for each side, who join it by being held back; or its later classes, if nobody would.
 
         They come from one class, so that few other sums change; for the whole file, from all over.
         """
@@ -111,7 +104,16 @@ class Sides:
         person, side = would_join.tocsr()[people.atom].nonzero()
         home = (people.later_rows @ np.arange(len(people.file)))[people.atom[person]]
         is_local = self.widths < (people.file == 0).sum()
-        order = np.lexsort((person, home * is_local[side], people.later_rows.sum(axis=1)[people.atom[person]], side))
-        person, side = person[order], side[order]
+        rows = people.later_rows.sum(axis=1)[people.atom[person]]
+        chosen = first_worth(side, wanted, worth(person, side), (people.lots[person], home * is_local[side], rows))
         alone = people.people_in(self.touched @ (np.bincount(side, minlength=len(wanted)) == 0) > 0)
-        return np.union1d(people.person[person[turns(side) < wanted[side]]], alone)
+        return np.union1d(people.person[person[chosen]], alone)
+
+
+def with_decoys(sets: Sides | Memberships, chosen: Flags, pool: Flags) -> Flags:
+    """The `chosen` sides or atoms, and others of the pool by a secret draw."""
+    others = np.flatnonzero(pool & ~chosen)
+    is_dear = sets.sizes[others] > _MUCH_LARGER * sets.sizes[chosen].max(initial=0)
+    found = chosen.copy()
+    found[others[np.lexsort((sets.draws[others], is_dear))][: _DECOYS * chosen.sum()]] = True
+    return found
