@@ -219,6 +219,18 @@ def test_movers_who_share_a_rare_value_wait_among_others_who_do_not():
     assert len(held) <= 3 + 2 * 12
 
 
+def test_leavers_with_one_past_who_share_a_rare_value_are_joined_by_others():
+    keys, book = ["sex", "band"], with_rare_values(people(8000, 0).filter(pl.col("band") > 0))
+    joiners = book.filter(pl.col("id") >= 7000, sex="F", band=2)["id"]
+    ill = joiners[:3].implode()
+    book = book.with_columns(dx=pl.when(pl.col("id").is_in(ill)).then(pl.lit("rare")).otherwise("dx"))
+    years = book.filter(pl.col("id") < 7000), book, book.filter(pl.col("id") >= 1000, ~pl.col("id").is_in(ill))
+    *earlier, later = (contents(rows, keys) for rows in years)
+    held = exposed_by_paths(earlier, later, K)
+    assert len(set(joiners) & set(held.tolist())) == 6
+    assert len(held) < 0.1 * len(later)
+
+
 def test_the_companions_of_a_leaver_do_not_all_share_a_value_where_rows_are_identical():
     first = people(3000, 0).select("sex", "dx")
     files = [open_table(rows) for rows in (first, first.tail(-1))]

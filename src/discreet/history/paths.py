@@ -3,7 +3,7 @@
 A person's path is the classes that their rows are in, over all files. A rare value that lasts shows its holder's path,
 and the reader knows who took it. People who share a path cannot be told apart by any comparison, so each path needs
 several, none of whom is the only one likely to hold a value. Those rules read the keys and each label's total, and so
-say nothing of anybody's value. A path whose people share one is held back among decoys.
+say nothing of anybody's value. A path whose people share one is treated like a rare one, and so are some decoys.
 """
 
 from collections.abc import Iterator, Sequence
@@ -60,8 +60,13 @@ def _exposures(people: Memberships, is_traceable: Flags, fewest: int) -> Iterato
     for short in shortfalls(people, eye_array(len(people.name), format="csc")[:, paths], people.lasting, fewest):
         yield short.uncovered(people.is_in_later[paths])
         yield _companions(people, paths[short.sets], short.lacking, short.worth)
-    is_path = people.is_in_later & (np.diff(people.rows.indptr) > 1)
-    yield people.people_in(with_decoys(people, _is_unanimous(people) & is_path, is_path))
+    goes_on = people.is_in_later & (np.diff(people.rows.indptr) > 1)
+    yield people.people_in(with_decoys(people, _is_unanimous(people, people.files[0]) & goes_on, goes_on))
+    if len(people.files) > 2:  # with one earlier file, a class's leavers have one past, and subtraction judges them
+        just_ended = ~people.is_in_later & (people.rows @ (people.file == len(people.files) - 1) > 0)
+        is_shared = _is_unanimous(people, people.files[-1]) & just_ended
+        ended = np.flatnonzero(with_decoys(people, is_shared, just_ended))
+        yield _companions(people, ended, 2 * people.sizes[ended].clip(max=people.sizes[is_shared].max(initial=0)))
 
 
 def _is_traceable(people: Memberships, share: float, k: int) -> Flags:
@@ -76,15 +81,15 @@ def _is_traceable(people: Memberships, share: float, k: int) -> Flags:
     return np.asarray((member @ is_open > 0) | (share * k < HOLDERS_AMONG_K))
 
 
-def _is_unanimous(people: Memberships) -> Flags:
+def _is_unanimous(people: Memberships, file: Contents) -> Flags:
     """For each path, whether nearly all share an uncommon value that neither their class nor the file would suggest."""
-    later, found = people.files[0], np.zeros(len(people.name), np.bool_)
-    person, first = np.unique(later.person, return_index=True)
+    found = np.zeros(len(people.name), np.bool_)
+    person, first = np.unique(file.person, return_index=True)
     atom, count = people.atom[np.searchsorted(people.person, person)], pl.len()
     chance = pl.max_horizontal(count.over("value") / count, count.over("value", "class") / count.over("class"))
-    for labels in (later.values([name])[first] for name in people.lasting):
+    for labels in (file.values([name])[first] for name in people.lasting if name in file.labels):
         for values in (labels, telling_values(labels)):
-            rows = pl.DataFrame({"atom": atom, "class": later.classes[first], "value": values})
+            rows = pl.DataFrame({"atom": atom, "class": file.classes[first], "value": values})
             held = rows.with_columns(chance=chance).filter(is_uncommon(values)).group_by("atom", "value")
             path, _, holders, share = (each.to_numpy() for each in held.agg(count, pl.col("chance").max()))
             sizes = people.sizes[path].astype(np.int64)
