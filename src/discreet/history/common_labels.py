@@ -72,4 +72,4 @@ def _common_groups(dataset: Dataset, name: str, fewest_rows: int) -> Groups | No
     if not (common := set(rarest_first[max(rare, filled) :])):
         return None
     label_of = before.label_of if before else {label: label for label in rows}
-    return Groups({POOLED: POOLED} | {value: label for value, label in label_of.items() if label in common}, POOLED)
+    return Groups.pooling_the_rest({value: label for value, label in label_of.items() if label in common})

@@ -76,6 +76,11 @@ class Groups:
     def labels(self) -> tuple[str, ...]:
         return tuple(dict.fromkeys([*self.label_of.values(), *filter(None, [self.other])]))
 
+    @classmethod
+    def pooling_the_rest(cls, label_of: Mapping[str, str]) -> "Groups":
+        """Values that are not listed join one pool, as does any that already has the pool's name."""
+        return cls({POOLED: POOLED, **label_of}, POOLED)
+
 
 ONE_LABEL = Groups({"(any)": "(any)"}, other="(any)")
 """For a column that is given up whole. Unlike any other recoding, it hides which values are missing too."""

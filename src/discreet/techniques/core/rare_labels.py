@@ -23,7 +23,7 @@ def with_rare_labels_pooled(
     common = {label: label for label, pool in label_of.items() if label == pool}
     if len(common) == len(label_of):
         return dataset
-    recoding: Recoding = Groups(label_of) if within else Groups({POOLED: POOLED, **common}, POOLED)
+    recoding: Recoding = Groups(label_of) if within else Groups.pooling_the_rest(common)
     if dataset.table.is_numeric(name) and len(common) > 1 and not within:
         recoding = Bands(tuple(map(float, common))[:-1])
     return replace(dataset, columns={**dataset.columns, name: replace(column, recoding=recoding)})
