@@ -75,7 +75,7 @@ def test_a_rare_value_that_is_new_each_year_is_all_released(sender, rng):
         for year in tables.years_of_rare_diagnoses(rng, 120, 2)
     ]
     files = [sender.send(year, TOWN | {"claim": SENSITIVE}, outsider()).rows for year in years]
-    assert len(files[1].filter(claim="large")) > 0.75 * len(years[1].filter(claim="large"))
+    assert len(files[1].filter(claim="large")) > 0.97 * len(years[1].filter(claim="large"))
 
 
 @slow

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import combinations, product
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -18,13 +18,11 @@ from discreet.history.contents import (
     paired,
     paired_by_person,
 )
-from discreet.model.arrays import Floats, Integers
+from discreet.history.dispersion import all_but_one, counts_in_each, dispersion, is_drawn_afresh
+from discreet.history.values import is_uncommon
 
 _TOO_ALIKE = 0.5
 """A count's squared change, over the rows that came or went, averages 1; or 0.5 if half of them only seem to."""
-_LARGEST_TERM = 4
-"""So that one class which grew a great deal does not outweigh the rest."""
-_MEDIAN_OF_SQUARED_NORMAL = 0.455
 
 
 class LookalikeView(NamedTuple):
@@ -89,22 +87,20 @@ def under_shared_labels(file: Contents, others: Sequence[Contents]) -> Contents:
 def lookalike_views(earlier: Contents, later: Contents) -> Iterator[LookalikeView]:
     """The ways in which rows that look alike must be taken for the same people.
 
-    That is on all columns where nobody can be followed. It is also on any whose counts agree better than the people's
-    keys can explain: those keys were reissued, or another column changes so much that it hides who stayed.
+    Where nobody can be followed, that is on all columns that may last. It is also on any whose counts agree better
+    than the people's keys can explain: those were reissued, or another column changes so much that it hides who stayed.
     """
     earlier, later = under_shared_labels(earlier, [later]), under_shared_labels(later, [earlier])
     keys, sensitive = ([name for name in names if name in earlier.labels] for names in (later.keys, later.sensitive))
     if not follows_people(earlier, later):
+        sensitive = [
+            name for name in sensitive if not is_drawn_afresh(earlier, later, name, is_uncommon(later.values([name])))
+        ]
         yield LookalikeView(earlier, later, keys, sensitive)
     choices = [keys, *all_but_one(keys)]
     for name in sensitive:
         if (some := next((each for each in choices if _too_alike(earlier, later, [*each, name])), None)) is not None:
             yield LookalikeView(earlier, later, some, [name])
-
-
-def all_but_one(keys: list[str]) -> list[list[str]]:
-    """The keys less each in turn, since one that changes every year hides who stayed."""
-    return list(map(list, combinations(keys, len(keys) - 1))) if len(keys) > 1 else []
 
 
 def sums_of_files(earlier: Sequence[Contents], later: Contents) -> Iterator[Contents]:
@@ -143,31 +139,9 @@ def _nearest_sum(files: Sequence[Contents], later: Contents, keys: list[str], se
     return Contents(combined([np.arange(len(cell), dtype=np.uint64)]), cell, labels, keys, [secret], None)
 
 
-def counts_in_each(files: Sequence[Hashes]) -> tuple[Integers, Floats]:
-    """Where each distinct value first stands among them all, and how often each file holds it."""
-    _, first, which = np.unique(np.concatenate(files), return_index=True, return_inverse=True)
-    parts = np.split(which, np.cumsum(list(map(len, files)))[:-1])
-    return first, np.column_stack([np.bincount(part, minlength=len(first)) for part in parts]).astype(np.float64)
-
-
 def _too_alike(earlier: Contents, later: Contents, columns: list[str]) -> bool:
     before, after = earlier.values(columns), later.values(columns)
     if follows_people(earlier, later):
         stayed = paired(combined([earlier.person, before]), combined([later.person, after]))
         before, after = np.delete(before, stayed.earlier), np.delete(after, stayed.later)
-    return _dispersion(before, after) < _TOO_ALIKE
-
-
-def drift(before: Hashes, after: Hashes) -> float:
-    """The variance of the change in a value's count, for each row that holds it. A few great changes do not move it."""
-    return 2 * float(np.median(_squared_changes(before, after))) / _MEDIAN_OF_SQUARED_NORMAL
-
-
-def _dispersion(went: Hashes, came: Hashes) -> float:
-    return float(_squared_changes(went, came).clip(max=_LARGEST_TERM).mean()) if len(went) and len(came) else 1
-
-
-def _squared_changes(before: Hashes, after: Hashes) -> Floats:
-    """Of each value's count, over the sum of its two counts."""
-    one, other = counts_in_each([before, after])[1].T
-    return np.asarray((one - other) ** 2 / (one + other))
+    return dispersion(before, after) < _TOO_ALIKE

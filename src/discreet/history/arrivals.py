@@ -9,19 +9,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from discreet.history.alignment import all_but_one, counts_in_each, lookalike_views, under_shared_labels
+from discreet.history.alignment import lookalike_views, under_shared_labels
 from discreet.history.contents import MISSING, Contents, Hashes, follows_people, paired, paired_by_person
+from discreet.history.dispersion import is_drawn_afresh
 from discreet.history.memberships import mixed
 from discreet.history.paths import HOLDERS_AMONG_K
 from discreet.history.values import lasting_columns
-from discreet.model.arrays import Flags, Floats, Integers, distinct
+from discreet.model.arrays import Flags
 
 _FEW_SHARED = 0.1
 """Files that share so few identifiers may be of the same people, under reissued ones."""
-_FRESH = 0.9
-"""The dispersion of counts between two files is 1 for a value that is drawn afresh, and 0 for one that never moves."""
-_FEWEST_COUNTS = 20
-"""With fewer, the dispersion tells too little, and the value is taken to last."""
 
 
 class Arrivals(NamedTuple):
@@ -71,34 +68,4 @@ def _lasts_unfollowed(earlier: Contents, later: Contents, name: str, holds: Flag
         ):
             return False
     earlier, later = under_shared_labels(earlier, [later]), under_shared_labels(later, [earlier])
-    keys = [key for key in later.keys if key in earlier.labels]
-    label, terms = _changes(earlier, later, keys, name, holds)
-    if len(terms) < _FEWEST_COUNTS or _highest_mean(terms) < _FRESH:
-        return True
-    cells = np.bincount(label)
-    if (np.bincount(label, terms) < cells - 4 * np.sqrt(cells * terms.var())).any():  # one value among the rest
-        return True
-    coarser = (_changes(earlier, later, some, name, holds)[1] for some in all_but_one(keys))
-    return any(len(each) >= _FEWEST_COUNTS and _highest_mean(each) < _FRESH / 2 for each in coarser)
-
-
-def _changes(earlier: Contents, later: Contents, keys: list[str], name: str, holds: Flags) -> tuple[Integers, Floats]:
-    """For each rare value in each class of both files: the value's number, and its count's squared change.
-
-    The change is over its variance if the value were drawn afresh, which is hypergeometric.
-    """
-    classes, values = ([file.values(columns) for file in (earlier, later)] for columns in (keys, [name]))
-    first, counts = counts_in_each([file.values([*keys, name]) for file in (earlier, later)])
-    value, of_rows = np.concatenate(values)[first], np.concatenate(classes)
-    sizes = counts_in_each(classes)[1][np.searchsorted(distinct(of_rows), of_rows[first])]
-    is_judged = np.isin(value, values[1][holds]) & (sizes > 0).all(axis=1)
-    counts, sizes = counts[is_judged], sizes[is_judged]
-    both, everybody = counts.sum(axis=1), sizes.sum(axis=1)
-    part = sizes[:, 1] / everybody
-    variance = both * part * (1 - part) * (everybody - both) / (everybody - 1)
-    return np.unique(value[is_judged], return_inverse=True)[1], (counts[:, 1] - both * part) ** 2 / variance.clip(1e-9)
-
-
-def _highest_mean(terms: Floats) -> float:
-    """Two standard errors above their mean."""
-    return float(terms.mean() + 2 * terms.std() / np.sqrt(len(terms)))
+    return not is_drawn_afresh(earlier, later, name, holds)

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.sparse import coo_array, csc_array
 from scipy.sparse.csgraph import connected_components
 
-from discreet.history.alignment import drift, lookalike_views, sums_of_files
+from discreet.history.alignment import lookalike_views, sums_of_files
 from discreet.history.contents import (
     Contents,
     Hashes,
@@ -19,6 +19,7 @@ from discreet.history.contents import (
     paired_by_person,
     paired_in_turn,
 )
+from discreet.history.dispersion import drift
 from discreet.history.elimination import MOST_COVER, sparse_sums
 from discreet.history.memberships import Memberships, mixed
 from discreet.history.periods import Periods
@@ -50,11 +51,13 @@ def comparisons(
         yield FileComparison(alone := Memberships.of([later], panel.lasting), panel.differences(alone))
     followed: list[tuple[Contents, list[str]]] = []
     for file in earlier:
-        if follows_people(file, later) or (file.basis == later.basis == "" and not coarse):
+        if follows_people(file, later):
             pairs = paired_by_person(file, later)
             followed.append((file, lasting := lasting_columns(file, later, pairs)))
-            if follows_people(file, later):
-                yield from _of_pair(file, later, pairs, lasting, k)
+            yield from _of_pair(file, later, pairs, lasting, k)
+        elif file.basis == later.basis == "" and not coarse:  # identical rows are taken for the same people
+            may_last = {name for view in lookalike_views(file, later) for name in view.sensitive}
+            followed.append((file, [name for name in later.sensitive if name in may_last]))
         yield from _of_lookalikes(file, later, k, coarse)
     for total in sums_of_files(earlier, later):
         yield from _of_lookalikes(total, later, k, coarse)

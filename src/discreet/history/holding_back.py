@@ -153,7 +153,8 @@ class Protection:
 
         Whoever is held back must leave no trace, so the file is solved again without the newcomers among them, who
         might decide a band or a blank; where values are averaged, without any of them. The rest are taken out of the
-        file as it stands, since each new solution blanks other cells and would call for more.
+        file as it stands, since each new solution blanks other cells and would call for more. So are the newcomers, if
+        the new solution gives up most of the information.
         """
         dataset, everybody, k, is_first = self.dataset, contents.people, result.k, True
         result, contents = self._lending_again(result, contents, earlier)
@@ -163,12 +164,13 @@ class Protection:
                 return None
             announce("Holding people back, against earlier files")
             newcomers = _newcomers(people, contents, earlier) if is_first else people[:0]
+            averages, again = result.anonymiser.roles.microaggregate, None
             try:
-                if len(unseen := people if result.anonymiser.roles.microaggregate else newcomers):
+                if len(unseen := people if averages else newcomers):
                     left = without_values(dataset.table, PERSON, pl.Series(unseen.astype(np.int64)))
-                    dataset = dataset.with_table(left)
-                    result = self.solve(dataset, size).promising(k)
-                    result, contents = self._lending_again(result, self._contents(result), earlier)
+                    again = self.solve(dataset := dataset.with_table(left), size).promising(k)
+                if again and (averages or 2 * again.information_kept >= result.information_kept):
+                    result, contents = self._lending_again(again, self._contents(again), earlier)
                 else:
                     result = result.without(PERSON, pl.Series(people.astype(np.int64)))
                     contents = self._contents(result)
