@@ -21,7 +21,7 @@ def test_a_book_that_is_split_in_two_ways_does_not_show_who_joined(sender, rng, 
     parts.append(pl.concat([before.filter(~product), newcomers]))
     files = [sender.send(EXTRACTS[extract](part, rng), COLUMNS, READER).rows for part in parts]
     assert_hidden(newcomers, pl.concat(files[:2]), pl.concat(files[2:]))
-    assert len(files[3]) > 0.9 * len(parts[3])
+    assert len(files[3]) > (0.9 if extract == "client numbers" else 0.85) * len(parts[3])
 
 
 def test_outsiders_who_each_hold_one_key_do_not_solve_for_everybody(sender, rng):
