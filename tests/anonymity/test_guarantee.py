@@ -1,6 +1,8 @@
 """Whatever is asked for, the rows that come out keep the promise. Each check here is written from its definition."""
 
 import itertools
+import random
+import secrets
 from collections import Counter
 
 import numpy as np
@@ -40,7 +42,8 @@ def distance(values, everyone, ordered):
 
 
 @pytest.mark.parametrize("seed", range(40))
-def test_every_class_keeps_every_promise(seed):
+def test_every_class_keeps_every_promise(seed, monkeypatch):
+    monkeypatch.setattr(secrets, "randbits", random.Random(seed).getrandbits)  # who is held back is a secret draw
     generator = np.random.default_rng(seed)
     keys = [f"key {i}" for i in generator.permutation(generator.integers(2, 6))]
     table = random_table(generator, int(generator.integers(80, 900)), len(keys))

@@ -21,7 +21,7 @@ Worth = Callable[[Integers, Integers], Floats]
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class Shortfall:
+class Uncovered:
     """The sets of people that lack cover under one file's tie of one column."""
 
     people: Memberships
@@ -37,7 +37,7 @@ class Shortfall:
     """Each person's, where the file holds them."""
     cover: Cover
 
-    def uncovered(self, among: Flags) -> Hashes:
+    def people_in(self, among: Flags) -> Hashes:
         """Those who lack cover in a set that is `among` the columns of `members`, and are in the later file."""
         people, is_bare = self.people, self.is_bare & among[self.sets, None]
         by_atom = csr_array(self.members[:, self.sets] @ csr_array(is_bare, dtype=np.float64))
@@ -47,7 +47,7 @@ class Shortfall:
         return np.asarray(self.cover.given[self.leaf[person], self.clue[which]])
 
 
-def shortfalls(people: Memberships, members: csc_array, columns: Sequence[str], k: int) -> Iterator[Shortfall]:
+def shortfalls(people: Memberships, members: csc_array, columns: Sequence[str], k: int) -> Iterator[Uncovered]:
     """Of sets of atoms that are meant to hide k people. Each is judged by the latest file that holds all of it."""
     unjudged = np.arange(members.shape[1])
     for place in (0, *range(len(people.files) - 1, 0, -1)):
@@ -61,7 +61,7 @@ def shortfalls(people: Memberships, members: csc_array, columns: Sequence[str], 
 
 def _shortfall(
     people: Memberships, members: csc_array, sets: Integers, file: Contents, cover: Cover, k: int
-) -> Shortfall | None:
+) -> Uncovered | None:
     leaf = np.zeros(len(people.person), np.int64)
     leaf[np.searchsorted(people.person, file.person)] = cover.leaf[file.cell]
     sorts = csr_array((np.ones(len(leaf)), (people.atom, leaf)), (len(people.name), len(cover.given)))
@@ -71,7 +71,7 @@ def _shortfall(
     if not (is_short := (lacking > 0).any(axis=1)).any():
         return None
     lacking, is_bare = lacking[is_short], np.column_stack([(each > total[is_short]).any(axis=1) for each in wanted])
-    return Shortfall(people, members, sets[is_short], lacking.max(axis=1), lacking.argmax(axis=1), is_bare, leaf, cover)
+    return Uncovered(people, members, sets[is_short], lacking.max(axis=1), lacking.argmax(axis=1), is_bare, leaf, cover)
 
 
 def equal_worth(person: Integers, _: Integers) -> Floats:

@@ -32,7 +32,7 @@ def exposed_by_subtraction(sides: Sides, k: int) -> Hashes:
 def _lacking_cover(sides: Sides, k: int) -> Hashes:
     """A newcomer to whom a value would point waits. Such a leaver gets companions who are as likely to hold it."""
     for short in shortfalls(sides.people, sides.members, sides.people.lasting, k):
-        if len(waiting := short.uncovered(sides.can_wait)):
+        if len(waiting := short.people_in(sides.can_wait)):
             return waiting
         if len(companions := sides.only(short.sets).companions(short.lacking, short.worth)):
             return companions

@@ -58,7 +58,7 @@ def _exposures(people: Memberships, is_traceable: Flags, fewest: int) -> Iterato
     yield _companions(people, np.flatnonzero(is_rare), fewest - people.sizes[is_rare])
     paths = np.flatnonzero(is_traceable & ~is_rare)
     for short in shortfalls(people, eye_array(len(people.name), format="csc")[:, paths], people.lasting, fewest):
-        yield short.uncovered(people.is_in_later[paths])
+        yield short.people_in(people.is_in_later[paths])
         yield _companions(people, paths[short.sets], short.lacking, short.worth)
     goes_on = people.is_in_later & (np.diff(people.rows.indptr) > 1)
     yield people.people_in(with_decoys(people, _is_unanimous(people, people.files[0]) & goes_on, goes_on))

@@ -173,7 +173,7 @@ class KAnonymous(Technique[AnonymitySettings]):
         announce(f"{request.name}: writing and recounting")
         result = held.result.write(folder / request.data_file).with_curve()
         keys, household = list(result.suppressed), context.dataset.unit.household
-        unchanged = [name for name in result.columns if name not in (*result.generalisation, household)]
+        unchanged = [name for name in result.columns if name not in result.generalisation]
         types = {
             name: "text" if name in result.generalisation else context.dataset.table.types[name]
             for name in result.columns
@@ -190,9 +190,7 @@ class KAnonymous(Technique[AnonymitySettings]):
                 *screen(context.dataset, unchanged),
             ],
             conditions=words.conditions(result),
-            used={
-                name: "Renumbered." if name == household else words.treatment(result, name) for name in result.columns
-            },
+            used={name: words.treatment(result, name) for name in result.columns},
             left_out=words.left_out(result, household),
             method=[
                 Fact("k", f"{result.k}, counting people whose keys are identical", "declared"),

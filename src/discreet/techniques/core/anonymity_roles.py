@@ -29,7 +29,7 @@ def column_roles(request: Request, exact: Collection[str]) -> ColumnRoles:
         keys=[*main, *minor],
         minor=minor,
         background=[name for name in dataset.table.columns if name in known and sensitive],
-        keep=[name for name in exact if name in (*lines, household) and name not in (*keys, *sensitive)],
+        keep=[name for name in exact if name in lines and name not in (*keys, *sensitive)],
         sensitive=sensitive,
         linked=linked,
         household_keys=[name for name in free if lines[name].household and household and name in keys],
