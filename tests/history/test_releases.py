@@ -204,6 +204,13 @@ def test_a_single_step_is_entered_and_a_later_release_is_protected_against_it(re
     assert counts(release(pl.concat([FIRST, NEWCOMER]), "out")).total() == len(FIRST)
 
 
+def test_a_single_step_names_the_other_files_of_its_input(release, caplog):
+    for output, k in (("a.csv", 5), ("a.csv", 8), ("b.csv", 12)):
+        assert "also gave" not in caplog.text
+        discreet.k_anonymise(FIRST, ["sex", "town"], sensitive="dx", k=k, output=output)
+    assert "This input also gave a.csv. Send only one" in caplog.text
+
+
 def test_a_synthetic_file_for_a_named_recipient_counts_against_a_second(release):
     discreet.synthesise(FIRST, output="s.csv", recipient="R")
     assert unpassed(release(FIRST, "out")) == ["Earlier releases"]

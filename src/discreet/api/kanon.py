@@ -129,7 +129,8 @@ def k_anonymise(
     step.check(output)
     left, columns = step.without_erased(dataset), [*dataset.columns, *as_names(target)]
     with step.register.read_only():
-        earlier = step.files_within_reach(left) if guarded or population or recipient or left is not dataset else []
+        is_weighed = guarded or population or recipient or left is not dataset
+        earlier = step.files_within_reach(left, output) if is_weighed else []
         # A first file has nothing to be compared with, but the next can follow its people only if they are stored.
         is_at_hand = left.table.engine.ordered and left.table.row_count <= MOST_PEOPLE
         is_followed = population or recipient or (person and is_at_hand)

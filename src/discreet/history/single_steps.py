@@ -11,8 +11,10 @@ from discreet.history.earlier import Audience, Entered, people_key
 from discreet.history.erasure import without_erased
 from discreet.history.footprint import Footprint, Kind
 from discreet.history.people import InputHistory
+from discreet.model.errors import Option, Remedy
 from discreet.model.files import PathLike, file_hash
 from discreet.model.progress import notify
+from discreet.model.wording import listed
 from discreet.register.register import Register
 from discreet.register.releases import NO_FILE, Entry, Event, now
 
@@ -38,18 +40,20 @@ class SingleStep:
             notify(note)
         return left
 
-    def files_within_reach(self, dataset: Dataset) -> list[Entered]:
+    def files_within_reach(self, dataset: Dataset, output: PathLike | None) -> list[Entered]:
         """The earlier files of true records that may stand beside this one.
 
         Files of one input are taken for trials of each other, unless both have a recipient.
         """
         history, audience = InputHistory(self.register, dataset, self.population), Audience(self.recipient, "external")
-        return [
-            each
-            for each in history.earlier()
-            if each.is_true_records and each.release.may_have_left and audience.reach(each.audience)
-            if (self.recipient and each.audience.recipient) or not history.is_same_input(each)
+        sent = [each for each in history.earlier() if each.is_true_records and each.release.may_have_left]
+        near = [each for each in sent if audience.reach(each.audience)]
+        trials = [
+            each for each in near if not (self.recipient and each.audience.recipient) and history.is_same_input(each)
         ]
+        if output is not None:
+            _name_trials([each.release.events[0].folder for each in trials], Path(output))
+        return [each for each in near if each not in trials]
 
     def enter(self, dataset: Dataset, files: Sequence[Path], technique: str, kind: Kind | Footprint) -> None:
         footprint = kind if isinstance(kind, Footprint) else Footprint(kind=kind)
@@ -71,3 +75,9 @@ class SingleStep:
                 event = Event("ready", now(), "", file or NO_FILE, {})
                 self.register.releases.add(entry := Entry(*names, "", "", today, today), event)
                 self.register.footprints.add(entry.id, footprint.to_json())
+
+
+def _name_trials(paths: Sequence[Path], output: Path) -> None:
+    if standing := [path.name for path in dict.fromkeys(paths) if path.exists() and path.resolve() != output.resolve()]:
+        words = "This input also gave {}. Send only one of its files, or make each again with {}."
+        notify(Remedy(words, listed(standing), Option("recipient", "NAME")))
