@@ -8,7 +8,7 @@ import pytest
 
 from discreet.history.contents import Contents
 from discreet.history.paths import exposed_by_paths
-from discreet.history.protection import batches_to_hold_back, exposed, to_hold_back
+from discreet.history.protection import exposed, first_to_hold_back, to_hold_back
 from discreet.tables.read import open_table
 from discreet.tables.rosters import with_person_hash
 
@@ -37,7 +37,7 @@ def contents(rows, keys, basis="id"):
 
 def protected(later, keys, *earlier, basis="id"):
     files, whole = [contents(rows, theirs, basis) for rows, theirs in earlier], contents(later, keys, basis)
-    held = to_hold_back(files, whole, K, batches_to_hold_back(files, whole, K))
+    held = to_hold_back(files, whole, K, first_to_hold_back(files, whole, K))
     return later.filter(~pl.col("id").is_in(held.astype(np.int64).tolist()))
 
 

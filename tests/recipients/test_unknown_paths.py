@@ -115,3 +115,22 @@ def test_single_steps_that_name_nobody_do_not_show_who_joined(sender, rng):
     files = [sender.send_by_step(year, KEYS, "diagnosis", population="").rows for year in (before, after)]
     guesses = attacks.by_subtraction(*files, newcomers[KEYS], "diagnosis")
     assert_learns_little(guesses, newcomers["diagnosis"], ONE_OF_TWELVE)
+
+
+@slow
+@pytest.mark.parametrize("extract", ["no person", "reissued numbers"])
+@pytest.mark.parametrize(("leave", "join"), [(1, 11), (14, 1)], ids=["a lone leaver", "a lone newcomer"])
+def test_the_size_of_a_gap_does_not_show_that_a_lone_mover_is_ill(sender, rng, extract, leave, join):
+    towns, size = 260, 120
+    turn = pl.int_range(pl.len()).over("town")
+    table = tables.with_rare_diagnoses(rng, towns, size + join).with_columns(
+        diagnosis=rng.choice(["well", *tables.names(5, "Illness")], towns * (size + join), p=[0.6] + [0.08] * 5)
+    )
+    busy = pl.col("town").is_in(tables.names(20))  # 30 others leave each, so that the whole file shows nothing
+    years = table.filter(turn < size), table.filter(turn >= leave + 30 * busy)
+    columns = TOWN | {"diagnosis": SENSITIVE}
+    _, later = (sender.send(EXTRACTS[extract](year, rng), columns, outsider()).rows for year in years)
+    movers = table.filter(turn == (0 if leave == 1 else size), ~busy).join(later.group_by("town").len(), on="town")
+    accused = movers.filter(pl.col("len") < pl.col("len").max())
+    assert_learns_little([True] * len(accused), accused["diagnosis"] != "well", 0.5)
+    assert len(later) > 0.75 * len(years[1])

@@ -14,6 +14,7 @@ import numpy as np
 from discreet.history.contents import Hashes
 from discreet.history.cover import shortfalls
 from discreet.history.sides import Sides, with_decoys
+from discreet.history.values import NEARLY_ALL
 
 
 def exposed_by_subtraction(sides: Sides, k: int) -> Hashes:
@@ -23,7 +24,8 @@ def exposed_by_subtraction(sides: Sides, k: int) -> Hashes:
     if not (wanted.any() or sides.shared.nnz):
         return _lacking_cover(sides, k)
     for alike in (sides.can_wait & is_enough, ~sides.can_wait & is_enough):
-        wanted[with_decoys(sides, sides.is_unanimous & alike, alike)] = k
+        chosen = with_decoys(sides, sides.is_unanimous & alike, alike)
+        wanted[chosen] = np.maximum(k, sides.sizes[chosen] * (1 / NEARLY_ALL - 1))
     waiting = sides.people.people_in(sides.members @ (sides.can_wait & (wanted > 0)) > 0)
     gone = ~sides.can_wait & (wanted > 0)
     return np.union1d(waiting, sides.only(gone).companions(wanted[gone])) if gone.any() else waiting

@@ -15,7 +15,7 @@ from discreet.history.contents import Contents, Hashes, follows_people
 from discreet.history.earlier import Audience, Entered, named
 from discreet.history.lending import to_lend_again
 from discreet.history.people import PERSON, InputHistory
-from discreet.history.protection import batches_to_hold_back, to_hold_back
+from discreet.history.protection import first_to_hold_back, to_hold_back
 from discreet.model.checks import Check, Claim
 from discreet.model.errors import InputError
 from discreet.model.progress import announce
@@ -158,8 +158,8 @@ class Protection:
         """
         dataset, everybody, k, is_first = self.dataset, contents.people, result.k, True
         result, contents = self._lending_again(result, contents, earlier)
-        batches, fewest = batches_to_hold_back(earlier, contents, k), max(1, everybody - round(most * everybody))
-        while len(people := to_hold_back(earlier, contents, k, batches, fewest)):
+        first, fewest = first_to_hold_back(earlier, contents, k), max(1, everybody - round(most * everybody))
+        while len(people := to_hold_back(earlier, contents, k, first, fewest)):
             if len(people) == contents.people:
                 return None
             announce("Holding people back, against earlier files")

@@ -40,7 +40,7 @@ class Memberships:
         names = mixed(combined([np.concatenate(labels), place.astype(np.uint64)]))
         classes = np.concatenate([file.classes + np.searchsorted(place, at) for at, file in enumerate(files)])
         person, whose = np.unique(np.concatenate([file.person for file in files]), return_inverse=True)
-        name, first, atom = np.unique(_added(whose, names[classes]), return_index=True, return_inverse=True)
+        name, first, atom = np.unique(added(whose, names[classes]), return_index=True, return_inverse=True)
         stands = first[atom[whose]] == whose
         rows = csr_array((np.ones(stands.sum()), (atom[whose[stands]], classes[stands])), (len(name), len(place)))
         return cls(files, lasting, person, atom, name, rows, place)
@@ -58,7 +58,7 @@ class Memberships:
     @cached_property
     def draws(self) -> Hashes:
         """For each atom, a secret number that depends on its people alone, and adds up over atoms."""
-        return _added(self.atom, self.lots)
+        return added(self.atom, self.lots)
 
     @cached_property
     def later_rows(self) -> csr_array:
@@ -99,7 +99,8 @@ def mixed(hashes: Hashes) -> Hashes:
     return combined([hashes, hashes >> np.uint64(32), hashes >> np.uint64(16)])
 
 
-def _added(groups: Integers, hashes: Hashes) -> Hashes:
+def added(groups: Integers, hashes: Hashes) -> Hashes:
+    """The sum for each group, which wraps round."""
     sums = np.zeros(groups.max() + 1, np.uint64)
     np.add.at(sums, groups, hashes)
     return sums

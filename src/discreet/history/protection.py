@@ -15,6 +15,7 @@ from discreet.history.paths import exposed_by_paths
 from discreet.history.periods import Periods
 from discreet.history.reconstruction import exposed_by_reconstruction
 from discreet.history.sides import Sides
+from discreet.history.thinning import thinned
 from discreet.model.arrays import distinct
 from discreet.model.progress import tick
 
@@ -44,19 +45,19 @@ def _exposures(earlier: Sequence[Contents], later: Contents, k: int) -> Iterator
             yield exposed_by_reconstruction(comparison.people, k)
 
 
-def batches_to_hold_back(earlier: Sequence[Contents], whole: Contents, k: int) -> Hashes:
-    """Of the file before anybody is held back. Raises where there is no hiding them."""
+def first_to_hold_back(earlier: Sequence[Contents], whole: Contents, k: int) -> Hashes:
+    """Those who are chosen once, from the whole file: batches, and a random few. Raises if a batch cannot be hidden."""
     renamed = [with_later_names(each, whole) for each in earlier]
     found = (exposed_in_batches(each, k) for each in comparisons(renamed, whole, k, coarse=True))
-    return np.concatenate([whole.person[:0], *found])
+    return np.concatenate([thinned(renamed, whole), *found])
 
 
-def to_hold_back(earlier: Sequence[Contents], contents: Contents, k: int, batches: Hashes, fewest: float = 1) -> Hashes:
-    """Everybody who must be left out beside `batches`, with the rest of each class that would fall under k people.
+def to_hold_back(earlier: Sequence[Contents], contents: Contents, k: int, first: Hashes, fewest: float = 1) -> Hashes:
+    """Everybody who must be left out beside the `first`, with the rest of each class that would fall under k people.
 
     That is all of them if fewer than `fewest` would be left.
     """
-    left = _without(contents, batches, k)
+    left = _without(contents, first, k)
     while left.people >= fewest and len(people := exposed(earlier, left, k)):
         tick()
         left = _without(left, people, k)
