@@ -134,3 +134,19 @@ def test_the_size_of_a_gap_does_not_show_that_a_lone_mover_is_ill(sender, rng, e
     accused = movers.filter(pl.col("len") < pl.col("len").max())
     assert_learns_little([True] * len(accused), accused["diagnosis"] != "well", 0.5)
     assert len(later) > 0.75 * len(years[1])
+
+
+@slow
+def test_a_gap_does_not_show_that_two_who_changed_places_differ(sender, rng):
+    towns, turn = 200, pl.int_range(pl.len()).over("town")
+    table = tables.with_rare_diagnoses(rng, towns, 121).select(
+        "town", diagnosis=np.where(rng.random(towns * 121) < 0.15, "ill", "well")
+    )
+    swaps = pl.col("town").is_in(tables.names(130))
+    years = table.filter(turn < 120), table.filter(turn != pl.when(swaps).then(0).otherwise(120))
+    columns = TOWN | {"diagnosis": SENSITIVE}
+    _, later = (sender.send(year.with_columns(note=rng.random(len(year))), columns, outsider()).rows for year in years)
+    pairs = table.filter(turn.is_in([0, 120]), swaps).group_by("town").agg(differ=pl.col("diagnosis").n_unique() > 1)
+    accused = pairs.join(later.group_by("town").len(), on="town").filter(pl.col("len") < 120)
+    assert_learns_little([True] * len(accused), accused["differ"], 0.27)
+    assert len(later) > 0.85 * len(years[1])

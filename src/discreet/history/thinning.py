@@ -14,7 +14,6 @@ from discreet.history.alignment import lookalike_views, sums_of_files
 from discreet.history.contents import Contents, Hashes
 from discreet.history.dispersion import counts_in_each
 from discreet.history.memberships import added, mixed
-from discreet.model.arrays import Flags, Floats
 
 _FEWEST = 2
 """With them, a lone leaver is one of three."""
@@ -23,28 +22,20 @@ _ONE_MORE = 2 / 3
 
 
 def thinned(earlier: Sequence[Contents], later: Contents) -> Hashes:
-    """From each class that seems to have changed. Others are thinned too, as often as classes do change."""
-    rows = _in_changed_classes([*earlier, *sums_of_files(earlier, later)], later)
-    if not rows.any():
+    """From every class, since to spare those that seem unchanged would show that their movers' values are equal."""
+    if not any(_shows_exchange(file, later) for file in (*earlier, *sums_of_files(earlier, later))):
         return later.person[:0]
-    lots, is_changed = mixed(later.person), np.bincount(later.classes, rows) > 0
-    draws = mixed(added(later.classes, lots))
-    is_thinned = is_changed | (_uniform(mixed(draws)) < is_changed.mean())
-    wanted = is_thinned * (_FEWEST + np.log(_uniform(draws)) // np.log(_ONE_MORE))
+    lots = mixed(later.person)
+    uniform = (mixed(added(later.classes, lots)) + 1.0) / 2**64
+    wanted = _FEWEST + np.log(uniform) // np.log(_ONE_MORE)
     turns = pl.DataFrame({"class": later.classes, "lot": lots}).select(pl.col("lot").rank("dense").over("class"))
     return np.unique(later.person[turns.to_series().to_numpy() <= wanted[later.classes]])
 
 
-def _in_changed_classes(earlier: Sequence[Contents], later: Contents) -> Flags:
-    """For each row. A file that has only grown, or only shrunk, shows no sign of an exchange, and does not count."""
-    found = np.zeros(len(later), np.bool_)
-    for one, other, keys, lasting in (view for file in earlier for view in lookalike_views(file, later)):
-        first, counts = counts_in_each([file.values([*keys, *lasting]) for file in (one, other)])
-        change, classes = counts[:, 1] - counts[:, 0], [file.values(keys) for file in (one, other)]
-        if lasting and change.min() < 0 < change.max():
-            found |= np.isin(classes[1], np.concatenate(classes)[first[change != 0]])
-    return found
-
-
-def _uniform(hashes: Hashes) -> Floats:
-    return np.asarray((hashes + 1.0) / 2**64)
+def _shows_exchange(earlier: Contents, later: Contents) -> bool:
+    """Whether some counts of a lasting value rose and others fell, where people cannot be followed."""
+    for one, other, keys, lasting in lookalike_views(earlier, later):
+        before, after = counts_in_each([file.values([*keys, *lasting]) for file in (one, other)])[1].T
+        if lasting and (after < before).any() and (after > before).any():
+            return True
+    return False
