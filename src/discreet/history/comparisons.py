@@ -1,6 +1,6 @@
 """The ways in which a reader may line files up, each with the sums of classes that they would try."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -8,7 +8,7 @@ import numpy as np
 from scipy.sparse import coo_array, csc_array
 from scipy.sparse.csgraph import connected_components
 
-from discreet.history.alignment import lookalike_views, sums_of_files
+from discreet.history.alignment import LookalikeView, lookalike_views, sums_of_files
 from discreet.history.contents import (
     Contents,
     Hashes,
@@ -51,16 +51,18 @@ def comparisons(
         yield FileComparison(alone := Memberships.of([later], panel.lasting), panel.differences(alone))
     followed: list[tuple[Contents, list[str]]] = []
     for file in earlier:
+        views: Iterable[LookalikeView] = lookalike_views(file, later)
         if follows_people(file, later):
             pairs = paired_by_person(file, later)
             followed.append((file, lasting := lasting_columns(file, later, pairs)))
             yield from _of_pair(file, later, pairs, lasting, k)
         elif file.basis == later.basis == "" and not coarse:  # identical rows are taken for the same people
-            may_last = {name for view in lookalike_views(file, later) for name in view.sensitive}
+            views = list(views)
+            may_last = {name for view in views for name in view.sensitive}
             followed.append((file, [name for name in later.sensitive if name in may_last]))
-        yield from _of_lookalikes(file, later, k, coarse)
+        yield from _of_lookalikes(views, later, k, coarse)
     for total in sums_of_files(earlier, later):
-        yield from _of_lookalikes(total, later, k, coarse)
+        yield from _of_lookalikes(lookalike_views(total, later), later, k, coarse)
 
     if len(followed) > 1:
         everybody = Memberships.of([later, *(file for file, _ in followed)], [])
@@ -80,9 +82,9 @@ def _cover(file: Contents, columns: Sequence[str], k: int) -> float:
     return float(np.clip(1 / rarest_share(file, columns), k, MOST_COVER * k))
 
 
-def _of_lookalikes(earlier: Contents, later: Contents, k: int, coarse: bool) -> Iterator[FileComparison]:
+def _of_lookalikes(views: Iterable[LookalikeView], later: Contents, k: int, coarse: bool) -> Iterator[FileComparison]:
     """As many rows as look alike are taken for the same people, beginning with those who are."""
-    for one, other, keys, lasting in lookalike_views(earlier, later):
+    for one, other, keys, lasting in views:
         one, other = replace(one, keys=keys), replace(other, keys=keys)
         before, after = (_looks(file, keys, lasting, coarse) for file in (one, other))
         pairs = paired_in_turn((combined([one.person, before]), combined([other.person, after])), (before, after))

@@ -12,15 +12,13 @@ import polars as pl
 from numpy.typing import NDArray
 
 from discreet.anonymity.ties import Tie
-from discreet.model.arrays import Flags, Floats, Integers, distinct
+from discreet.model.arrays import HASH_MULTIPLIER, Flags, Floats, Integers, distinct
 from discreet.model.recodings import POOLED
 from discreet.tables.classes import CLASS, count_classes, with_class
 from discreet.tables.table import Table
 
 Hashes = NDArray[np.uint64]
 
-_ODD = np.uint64(0x9E37_79B9_7F4A_7C15)
-"""2^64 over the golden ratio, the usual multiplier for combining hashes."""
 MISSING, POOL = np.uint64(1), np.uint64(2)
 """In place of the hashes of a missing value, and of the label that stands for rare ones."""
 
@@ -145,9 +143,9 @@ def _fifths(amounts: Floats, rows: Integers) -> Hashes:
 
 def combined(hashes: Iterable[Hashes]) -> Hashes:
     first, *others = hashes
-    total = first * _ODD
+    total = first * HASH_MULTIPLIER
     for each in others:
-        total = ((total ^ (total >> np.uint64(29))) + each) * _ODD
+        total = ((total ^ (total >> np.uint64(29))) + each) * HASH_MULTIPLIER
     return total
 
 

@@ -53,10 +53,11 @@ class HeldBack:
 
     @property
     def cost(self) -> str:
-        done = [f"{counted(self.people, 'person is', 'people are')} held back ({percent(self.share)})"] * bool(
-            self.people
-        )
-        done += [f"the rare values of {listed(self.pooled)} are merged"] * bool(self.pooled)
+        done = []
+        if self.people:
+            done.append(f"{counted(self.people, 'person is', 'people are')} held back ({percent(self.share)})")
+        if self.pooled:
+            done.append(f"the rare values of {listed(self.pooled)} are merged")
         against = "with another file" if self.earlier else "of its periods"
         sentence = f"{' and '.join(done)}, so that no comparison {against} exposes anybody."
         return sentence[0].upper() + sentence[1:] if done else ""

@@ -9,6 +9,9 @@ Floats = NDArray[np.float64]
 Integers = NDArray[np.signedinteger[Any]]
 Flags = NDArray[np.bool_]
 
+HASH_MULTIPLIER = np.uint64(0x9E37_79B9_7F4A_7C15)
+"""2^64 over the golden ratio, the usual multiplier for mixing hashes."""
+
 
 def mid_ranks(counts: Integers) -> Floats:
     """For ordered levels, the share of the whole that lies below the middle of each."""

@@ -3,10 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from discreet.model.arrays import Integers
+from discreet.model.arrays import HASH_MULTIPLIER, Integers
 from discreet.model.kernels import kernel
-
-_ODD = np.uint64(0x9E37_79B9_7F4A_7C15)
 
 
 def number_keys(keys: NDArray[np.uint64]) -> tuple[Integers, Integers]:
@@ -26,7 +24,7 @@ def _number(keys: NDArray[np.uint64], slots: Integers, shift: np.uint64, numbers
     seen, count, last = np.empty(len(keys) + 1, np.uint64), 0, np.uint64(len(slots) - 1)
     for place in range(len(keys)):
         key = keys[place]
-        slot = ((key ^ (key >> np.uint64(32))) * _ODD) >> shift
+        slot = ((key ^ (key >> np.uint64(32))) * HASH_MULTIPLIER) >> shift
         while slots[slot] and seen[np.uint32(slots[slot])] != key:
             slot = (slot + np.uint64(1)) & last
         if not slots[slot]:

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from discreet.evaluation.linked.tokens import TokenSets
-from discreet.model.arrays import Floats, Integers
+from discreet.model.arrays import HASH_MULTIPLIER, Floats, Integers
 from discreet.model.kernels import kernel
 
 _HASHES = 10
@@ -20,7 +20,6 @@ _HASHES = 10
 _HASHES_A_ROUND = 5
 _PENALTY = -math.log(0.2)
 """The evidence against a copy from one fact that differs, if a copy keeps four facts in five."""
-_ODD = np.uint64(0x9E37_79B9_7F4A_7C15)
 
 
 def own_weights(sets: TokenSets) -> Floats:
@@ -41,7 +40,7 @@ def best_matches(sets: TokenSets, real: int, random: np.random.Generator) -> Flo
         _lowest(sets.starts, sets.tokens, penalties, random.exponential(size=kinds), lowest)
     orders = [np.argsort(_sums(sets, random.integers(2**64, size=kinds, dtype=np.uint64)[sets.tokens]))]
     # Twelve bits of each hash make one number to sort by. Shuffling first keeps members and others alike in a tie.
-    short, shuffled = (hashes.astype(np.uint64) * _ODD) >> np.uint64(52), random.permutation(owners)
+    short, shuffled = (hashes.astype(np.uint64) * HASH_MULTIPLIER) >> np.uint64(52), random.permutation(owners)
     for first in range(_HASHES):
         key = sum(
             short[(first + n) % _HASHES] << np.uint64(12 * (_HASHES_A_ROUND - 1 - n)) for n in range(_HASHES_A_ROUND)

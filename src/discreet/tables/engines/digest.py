@@ -10,10 +10,10 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from discreet.model.arrays import HASH_MULTIPLIER
+
 Words = NDArray[np.uint64]
 
-_MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
-"""2⁶⁴ over the golden ratio, which is odd, so that multiplying by it loses nothing."""
 _MISSING = np.uint64(0x7FF8_5EED_0000_0001)
 """As a float this is a NaN, which no table holds."""
 _EXACT = 2**53
@@ -25,20 +25,20 @@ _INLINE_BYTES = 12
 def row_hashes(columns: Sequence[pl.Series]) -> pl.Series:
     # The work is done in these arrays, since fresh memory for each step would cost several times the arithmetic.
     state, words, scratch = np.empty((3, len(columns[0])), np.uint64)
-    state.fill(_MULTIPLIER)
+    state.fill(HASH_MULTIPLIER)
     for column in columns:
         _write_words(column, words, scratch)
         if column.has_nulls():
             np.putmask(words, column.is_null().to_numpy(), _MISSING)
         _absorb(state, words, scratch)
-    return pl.Series(_absorb(state, _MULTIPLIER, scratch))
+    return pl.Series(_absorb(state, HASH_MULTIPLIER, scratch))
 
 
 def _absorb(state: Words, words: Words | np.uint64, scratch: Words) -> Words:
     """Mix `words` into `state`, in place. Each step can be undone, so one changed word always changes the result."""
     state ^= words
     state ^= np.right_shift(state, 32, out=scratch)
-    state *= _MULTIPLIER
+    state *= HASH_MULTIPLIER
     state ^= np.right_shift(state, 29, out=scratch)
     return state
 
@@ -62,7 +62,7 @@ def _write_words(column: pl.Series, words: Words, scratch: Words) -> None:
 def _write_text_words(column: pl.Series, words: Words, scratch: Words) -> Words:
     texts = column.cast(pl.String).cast(pl.Binary)
     views = _views(texts.fill_null(b"") if texts.has_nulls() else texts)
-    np.multiply(views[:, 0], _MULTIPLIER, out=words)
+    np.multiply(views[:, 0], HASH_MULTIPLIER, out=words)
     _absorb(words, views[:, 1], scratch)
     # The view of a longer text says only where it is. Those are read twelve bytes at a time, each to its end.
     lengths, start = views.view(np.uint32)[:, 0], 0
