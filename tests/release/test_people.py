@@ -108,6 +108,24 @@ def test_an_erased_person_stays_out_when_another_column_becomes_the_person(befor
     assert count(after) == 38
 
 
+@pytest.mark.parametrize("erased", ["p6", "p39"], ids=["released before", "never released"])
+def test_a_table_that_has_lost_the_key_of_an_erased_person_is_refused(erased):
+    rows = pl.DataFrame({"policy": [f"p{n}" for n in range(40)], "client": [f"c{n}" for n in range(40)]})
+
+    def count(table, person):
+        options = {"person": person, "max_rows": 1, "population": "motor", "budget": 10**4}
+        return round(discreet.private_statistics(table, count=True, epsilon=1000, **options).table["estimate"].item())
+
+    assert count(rows.head(30), "policy") == 30
+    erase(erased)
+    with pytest.raises(discreet.InputError, match='knows them by "policy", which this table lacks'):
+        count(rows.drop("policy"), "client")
+    assert count(rows.select(renamed="policy"), "renamed") == count(rows, "client") == 39
+    with pytest.raises(discreet.InputError, match="which this table lacks"):
+        count(rows.drop("policy"), "client")
+    assert count(rows.filter(pl.col("policy") != erased).with_columns(policy=pl.lit(None, pl.String)), "client") == 39
+
+
 def test_subtracting_the_file_after_an_erasure_shows_a_crowd(run):
     asked = recipient("university", columns=["Gender", "Age", "Numtppd"])
     first = run("first", asked) / "university"
