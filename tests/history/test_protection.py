@@ -60,8 +60,8 @@ def differences(earlier, later, keys):
 
 @pytest.mark.parametrize("basis", ["id", ""])
 def test_one_newcomer_waits_and_nobody_else_does(basis):
-    first, keys = people(3000, 0), ["sex", "band"]
-    second = pl.concat([first, people(1, 1, first=3000)])
+    first, keys = people(3000, 0).with_columns(pl.col("id") * 2), ["sex", "band"]
+    second = pl.concat([first, people(1, 1, first=6000)])
     sent = protected(second, keys, (first, keys), basis=basis)
     assert Counter(sent.select(*keys, "dx").rows()) == Counter(first.select(*keys, "dx").rows())
 
@@ -139,7 +139,17 @@ def test_reissued_numbers_hide_no_newcomer(reissued):
     first = first.filter(pl.len().over(keys) >= K)
     second = pl.concat([first, first.head(20).with_columns(pl.col("id") + 3000)]).with_columns(reissued)
     sent = protected(second, keys, (first, keys))
-    assert Counter(sent.select(*keys, "dx").rows()) == Counter(first.select(*keys, "dx").rows())
+    before, after = (Counter(file.select(*keys, "dx").rows()) for file in (first, sent))
+    assert not after - before
+    assert len(sent) > 0.85 * len(first)
+
+
+@pytest.mark.parametrize("step", [1, 2], ids=["identical rows", "rows that differ"])
+def test_the_only_two_who_change_places_do_not_show_whether_their_values_are_equal(step):
+    first, keys = people(3000, 0).with_columns(pl.col("id") * step), ["sex", "band"]
+    newcomers = (first.tail(1).with_columns(pl.col("id") + 2 * (step - 1), dx=pl.lit(dx)) for dx in DIAGNOSES)
+    sizes = [len(protected(pl.concat([first.head(-1), each]), keys, (first, keys), basis="")) for each in newcomers]
+    assert max(sizes) - min(sizes) < K
 
 
 def test_other_people_altogether_cost_nobody():

@@ -12,7 +12,6 @@ import polars as pl
 
 from discreet.history.alignment import lookalike_views, sums_of_files
 from discreet.history.contents import Contents, Hashes
-from discreet.history.dispersion import counts_in_each
 from discreet.history.memberships import added, mixed
 
 _FEWEST = 2
@@ -23,7 +22,7 @@ _ONE_MORE = 2 / 3
 
 def thinned(earlier: Sequence[Contents], later: Contents) -> Hashes:
     """From every class, since to spare those that seem unchanged would show that their movers' values are equal."""
-    if not any(_shows_exchange(file, later) for file in (*earlier, *sums_of_files(earlier, later))):
+    if not any(_may_hide_exchange(file, later) for file in (*earlier, *sums_of_files(earlier, later))):
         return later.person[:0]
     lots = mixed(later.person)
     uniform = (mixed(added(later.classes, lots)) + 1.0) / 2**64
@@ -32,10 +31,17 @@ def thinned(earlier: Sequence[Contents], later: Contents) -> Hashes:
     return np.unique(later.person[turns.to_series().to_numpy() <= wanted[later.classes]])
 
 
-def _shows_exchange(earlier: Contents, later: Contents) -> bool:
-    """Whether some counts of a lasting value rose and others fell, where people cannot be followed."""
-    for one, other, keys, lasting in lookalike_views(earlier, later):
-        before, after = counts_in_each([file.values([*keys, *lasting]) for file in (one, other)])[1].T
-        if lasting and (after < before).any() and (after > before).any():
-            return True
-    return False
+def _may_hide_exchange(earlier: Contents, later: Contents) -> bool:
+    """Whether a value may last where people cannot be followed, and somebody may have left.
+
+    The counts cannot tell: two who change places leave them as they were, if their values are equal.
+    """
+    return not _has_everybody(earlier, later) and any(view.sensitive for view in lookalike_views(earlier, later))
+
+
+def _has_everybody(earlier: Contents, later: Contents) -> bool:
+    """Whether each earlier row of the input is still there, and most rows of each class are like no other."""
+    if not (earlier.basis == later.basis == "" and np.isin(earlier.person, later.person).all()):
+        return False
+    is_twin = np.isin(later.person - np.uint64(1), later.person)  # identical rows have consecutive hashes
+    return bool((2 * np.bincount(later.classes, is_twin) <= np.bincount(later.classes)).all())
