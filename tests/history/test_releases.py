@@ -198,7 +198,7 @@ def test_a_record_lists_the_attempts_that_did_not_pass(release, withheld):
 
 def test_a_single_step_is_entered_and_a_later_release_is_protected_against_it(release):
     band = {"age": [30, 45, 60]}
-    discreet.k_anonymise(FIRST, ["sex", "age", "town"], band=band, sensitive="dx", k=12, output="k.csv")
+    discreet.k_anonymise(FIRST, ["sex", "age", "town"], band=band, sensitive="dx", k=12, person="id", output="k.csv")
     discreet.k_anonymise(FIRST, ["sex"], k=12)
     assert len(discreet.show_register().releases) == 1
     assert counts(release(pl.concat([FIRST, NEWCOMER]), "out")).total() == len(FIRST)
@@ -206,9 +206,25 @@ def test_a_single_step_is_entered_and_a_later_release_is_protected_against_it(re
 
 def test_a_single_step_names_the_other_files_of_its_input(release, caplog):
     for output, k in (("a.csv", 5), ("a.csv", 8), ("b.csv", 12)):
-        assert "also gave" not in caplog.text
-        discreet.k_anonymise(FIRST, ["sex", "town"], sensitive="dx", k=k, output=output)
-    assert "This input also gave a.csv. Send only one" in caplog.text
+        assert "replaces" not in caplog.text
+        assert discreet.k_anonymise(FIRST, ["sex", "town"], sensitive="dx", k=k, output=output).held_back == 0
+    assert "This file replaces a.csv of the same input" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("recipient", "keys", "output", "is_protected"),
+    [
+        ("", ["town", "age"], "b.csv", True),
+        ("", ["town", "age"], "a.csv", False),
+        ("", ["age"], "b.csv", False),
+        ("R", ["age"], "b.csv", True),
+    ],
+)
+def test_a_single_step_is_protected_against_all_but_its_drafts(release, recipient, keys, output, is_protected):
+    rows = FIRST.head(1200)
+    first = {"sensitive": "dx", "person": "id", "k": 5, "search": False}
+    discreet.k_anonymise(rows, ["sex", "age"], output="a.csv", recipient=recipient, **first)
+    assert bool(discreet.k_anonymise(rows, keys, output=output, **first | {"k": 16}).held_back) == is_protected
 
 
 def test_a_synthetic_file_for_a_named_recipient_counts_against_a_second(release):

@@ -128,9 +128,10 @@ def k_anonymise(
     step = SingleStep(Register(home), population, recipient)
     step.check(output)
     left, columns = step.without_erased(dataset), [*dataset.columns, *as_names(target)]
+    written = [name.casefold() for name in (*roles.keys, *roles.sensitive, *roles.keep)]
     with step.register.read_only():
         is_weighed = guarded or population or recipient or left is not dataset
-        earlier = step.files_within_reach(left, output) if is_weighed else []
+        earlier = step.files_within_reach(left, written, output) if is_weighed else []
         # A first file has nothing to be compared with, but the next can follow its people only if they are stored.
         is_at_hand = left.table.engine.ordered and left.table.row_count <= MOST_PEOPLE
         is_followed = population or recipient or (person and is_at_hand)
@@ -138,7 +139,7 @@ def k_anonymise(
         held = _protected(step, left, columns, asked, earlier) if is_compared else None
 
     def enter(path: Path) -> None:
-        footprint = Footprint(kind="true records", k=k)
+        footprint = Footprint(kind="true records", k=k, columns=written)
         if held and step.register.secrets.store():
             footprint = replace(footprint, contents=keep_contents(step.register, held.contents))
         step.enter(left, [path], "k-anonymity", footprint)

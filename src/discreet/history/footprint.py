@@ -50,6 +50,8 @@ class Footprint:
     """The column that those are hashes of."""
     sketch: str | None = None
     contents: StoredContents | None = None
+    columns: Sequence[str] = ()
+    """Of a file from `kanon`, in lower case."""
     membership: Mapping[str, float] = field(default_factory=dict)
     """Of synthetic records: each membership attack's AUC, less 0.5."""
     tables: Sequence[str] = ()

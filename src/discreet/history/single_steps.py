@@ -2,7 +2,7 @@
 
 import datetime
 import secrets
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -40,20 +40,16 @@ class SingleStep:
             notify(note)
         return left
 
-    def files_within_reach(self, dataset: Dataset, output: PathLike | None) -> list[Entered]:
-        """The earlier files of true records that may stand beside this one.
-
-        Files of one input are taken for trials of each other, unless both have a recipient.
-        """
+    def files_within_reach(self, dataset: Dataset, columns: Collection[str], output: PathLike | None) -> list[Entered]:
+        """The earlier files of true records that may stand beside a new one of these columns, less its own drafts."""
         history, audience = InputHistory(self.register, dataset, self.population), Audience(self.recipient, "external")
         sent = [each for each in history.earlier() if each.is_true_records and each.release.may_have_left]
         near = [each for each in sent if audience.reach(each.audience)]
-        trials = [
-            each for each in near if not (self.recipient and each.audience.recipient) and history.is_same_input(each)
-        ]
-        if output is not None:
-            _name_trials([each.release.events[0].folder for each in trials], Path(output))
-        return [each for each in near if each not in trials]
+        path = None if output is None else Path(output).resolve()
+        drafts = [each for each in near if _is_draft(each, columns, path) and history.is_same_input(each)]
+        if path:
+            _name_drafts([each.release.events[0].folder for each in drafts], path)
+        return [each for each in near if each not in drafts]
 
     def enter(self, dataset: Dataset, files: Sequence[Path], technique: str, kind: Kind | Footprint) -> None:
         footprint = kind if isinstance(kind, Footprint) else Footprint(kind=kind)
@@ -77,7 +73,17 @@ class SingleStep:
                 self.register.footprints.add(entry.id, footprint.to_json())
 
 
-def _name_trials(paths: Sequence[Path], output: Path) -> None:
-    if standing := [path.name for path in dict.fromkeys(paths) if path.exists() and path.resolve() != output.resolve()]:
-        words = "This input also gave {}. Send only one of its files, or make each again with {}."
+def _is_draft(file: Entered, columns: Collection[str], output: Path | None) -> bool:
+    """Whether a file of the same input had no recipient, and the new one overwrites it or is another version of it.
+
+    Where each has a column that the other lacks, they serve different readers, who could join them.
+    """
+    theirs, ours = set(file.footprint.columns), set(columns)
+    is_replaced = file.release.events[0].folder.resolve() == output or theirs <= ours or ours <= theirs
+    return is_replaced and not file.audience.recipient
+
+
+def _name_drafts(paths: Sequence[Path], output: Path) -> None:
+    if standing := [path.name for path in dict.fromkeys(paths) if path.exists() and path.resolve() != output]:
+        words = "This file replaces {} of the same input. To send both, make each again with {}."
         notify(Remedy(words, listed(standing), Option("recipient", "NAME")))
