@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 import pytest
 
+from discreet.history.alignment import aligned
 from discreet.history.contents import Contents
 from discreet.history.paths import exposed_by_paths
 from discreet.history.protection import exposed, first_to_hold_back, to_hold_back
@@ -39,6 +40,10 @@ def protected(later, keys, *earlier, basis="id"):
     files, whole = [contents(rows, theirs, basis) for rows, theirs in earlier], contents(later, keys, basis)
     held = to_hold_back(files, whole, K, first_to_hold_back(files, whole, K))
     return later.filter(~pl.col("id").is_in(held.astype(np.int64).tolist()))
+
+
+def on_paths(earlier, later):
+    return exposed_by_paths(aligned(earlier, later), later, K)
 
 
 def next_year(rows, seed, churn):
@@ -210,7 +215,7 @@ def test_a_lone_mover_is_exposed_only_where_a_value_is_rare():
     mover = second.filter(sex="F")["id"][0]
     second = second.with_columns(sex=pl.when(id=mover).then(pl.lit("M")).otherwise("sex"))
     assert exposed([contents(with_rare_values(first), keys)], contents(with_rare_values(second), keys), K) == [mover]
-    assert not len(exposed_by_paths([contents(first, keys)], contents(second, keys), K))
+    assert not len(on_paths([contents(first, keys)], contents(second, keys)))
 
 
 def test_movers_who_share_a_rare_value_wait_among_others_who_do_not():
@@ -224,7 +229,7 @@ def test_movers_who_share_a_rare_value_wait_among_others_who_do_not():
         for rows in (first, second)
     )
     second = second.with_columns(band=pl.when(pl.col("id").is_in(movers)).then(3).otherwise("band"))
-    held = exposed_by_paths([contents(first, keys)], contents(second, keys), K)
+    held = on_paths([contents(first, keys)], contents(second, keys))
     assert set(ill) < set(held.tolist())
     assert len(held) <= 3 + 2 * 12
 
@@ -236,7 +241,7 @@ def test_leavers_with_one_past_who_share_a_rare_value_are_joined_by_others():
     book = book.with_columns(dx=pl.when(pl.col("id").is_in(ill)).then(pl.lit("rare")).otherwise("dx"))
     years = book.filter(pl.col("id") < 7000), book, book.filter(pl.col("id") >= 1000, ~pl.col("id").is_in(ill))
     *earlier, later = (contents(rows, keys) for rows in years)
-    held = exposed_by_paths(earlier, later, K)
+    held = on_paths(earlier, later)
     assert len(set(joiners) & set(held.tolist())) == 6
     assert len(held) < 0.1 * len(later)
 

@@ -1,7 +1,8 @@
 """Line two files up as a reader would, who is not misled by a renamed column or by reissued identifiers."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import product
 from typing import NamedTuple
 
@@ -12,6 +13,7 @@ from discreet.history.contents import (
     POOL,
     Contents,
     Hashes,
+    Pairs,
     combined,
     comparable,
     follows_people,
@@ -19,7 +21,7 @@ from discreet.history.contents import (
     paired_by_person,
 )
 from discreet.history.dispersion import all_but_one, counts_in_each, dispersion, is_drawn_afresh
-from discreet.history.values import is_uncommon
+from discreet.history.values import is_uncommon, lasting_columns
 
 _TOO_ALIKE = 0.5
 """A count's squared change, over the rows that came or went, averages 1; or 0.5 if half of them only seem to."""
@@ -32,6 +34,37 @@ class LookalikeView(NamedTuple):
     later: Contents
     keys: list[str]
     sensitive: list[str]
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class FilePair:
+    """An earlier and a later file, with what each comparison of them needs, worked out once."""
+
+    earlier: Contents
+    later: Contents
+
+    @property
+    def follows_people(self) -> bool:
+        return follows_people(self.earlier, self.later)
+
+    @cached_property
+    def rows(self) -> Pairs:
+        """Those of the same person."""
+        return paired_by_person(self.earlier, self.later)
+
+    @cached_property
+    def lasting(self) -> list[str]:
+        """The sensitive columns that last in those rows."""
+        return lasting_columns(self.earlier, self.later, self.rows)
+
+    @cached_property
+    def views(self) -> list[LookalikeView]:
+        return list(_lookalike_views(self.earlier, self.later))
+
+
+def aligned(earlier: Sequence[Contents], later: Contents) -> list[FilePair]:
+    """Each earlier file, under the later one's names."""
+    return [FilePair(with_later_names(file, later), later) for file in earlier]
 
 
 def with_later_names(earlier: Contents, later: Contents) -> Contents:
@@ -84,7 +117,7 @@ def under_shared_labels(file: Contents, others: Sequence[Contents]) -> Contents:
     return replace(file, labels=shared)
 
 
-def lookalike_views(earlier: Contents, later: Contents) -> Iterator[LookalikeView]:
+def _lookalike_views(earlier: Contents, later: Contents) -> Iterator[LookalikeView]:
     """The ways in which rows that look alike must be taken for the same people.
 
     Where nobody can be followed, that is on all columns that may last. It is also on any whose counts agree better
@@ -103,20 +136,21 @@ def lookalike_views(earlier: Contents, later: Contents) -> Iterator[LookalikeVie
             yield LookalikeView(earlier, later, some, [name])
 
 
-def sums_of_files(earlier: Sequence[Contents], later: Contents) -> Iterator[Contents]:
+def sums_of_files(pairs: Sequence[FilePair], later: Contents) -> Iterator[FilePair]:
     """Files that a reader can make up by adding and subtracting several, whose counts are much nearer to `later`'s.
 
     Two regions' files add up to last year's book, whether or not anybody can be followed by a key.
     """
-    if len(earlier) < 2:
+    if len(pairs) < 2:
         return
-    earlier, later = [under_shared_labels(file, [later]) for file in earlier], under_shared_labels(later, earlier)
-    alike = [{*comparable(file, later, later.labels), *comparable(later, file, later.labels)} for file in earlier]
+    earlier = [under_shared_labels(pair.earlier, [later]) for pair in pairs]
+    ours = under_shared_labels(later, [pair.earlier for pair in pairs])
+    alike = [{*comparable(file, ours, ours.labels), *comparable(ours, file, ours.labels)} for file in earlier]
     for name, shared in product(later.sensitive, dict.fromkeys(map(frozenset, alike))):
         keys = [key for key in later.keys if key in shared]
         files = [file for file, theirs in zip(earlier, alike, strict=True) if theirs >= {*keys, name}]
-        if len(files) > 1 and (total := _nearest_sum(files, later, keys, name)):
-            yield total
+        if len(files) > 1 and (total := _nearest_sum(files, ours, keys, name)):
+            yield FilePair(total, later)
 
 
 def _nearest_sum(files: Sequence[Contents], later: Contents, keys: list[str], secret: str) -> Contents | None:

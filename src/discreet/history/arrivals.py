@@ -9,12 +9,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from discreet.history.alignment import lookalike_views, under_shared_labels
-from discreet.history.contents import MISSING, Contents, Hashes, follows_people, paired, paired_by_person
+from discreet.history.alignment import FilePair, under_shared_labels
+from discreet.history.contents import MISSING, Contents, Hashes, paired
 from discreet.history.dispersion import is_drawn_afresh
 from discreet.history.memberships import mixed
 from discreet.history.paths import HOLDERS_AMONG_K
-from discreet.history.values import lasting_columns
 from discreet.model.arrays import Flags
 
 _FEW_SHARED = 0.1
@@ -29,9 +28,9 @@ class Arrivals(NamedTuple):
     """Whether an earlier file also lacks a row like it."""
 
 
-def exposed_by_arrival(earlier: Sequence[Contents], later: Contents, k: int) -> Hashes:
+def exposed_by_arrival(pairs: Sequence[FilePair], later: Contents, k: int) -> Hashes:
     """People to hold back from `later`; none if no class gained a rare value."""
-    if not (found := list(arrivals(earlier, later, k))):
+    if not (found := list(arrivals(pairs, later, k))):
         return later.person[:0]
     holds, arrived = np.any([each.holds for each in found], axis=0), np.any([each.arrived for each in found], axis=0)
     share = max(0, arrived.sum() - np.sqrt(holds.sum())) / holds.sum()  # a loss within the count's own error may stand
@@ -39,12 +38,13 @@ def exposed_by_arrival(earlier: Sequence[Contents], later: Contents, k: int) -> 
     return np.union1d(later.person[arrived], others[np.argsort(mixed(others))[: round(share * len(others))]])
 
 
-def arrivals(earlier: Sequence[Contents], later: Contents, k: int) -> Iterator[Arrivals]:
+def arrivals(pairs: Sequence[FilePair], later: Contents, k: int) -> Iterator[Arrivals]:
     """For each earlier file, each sensitive column in which a rare value that may last has arrived in some class."""
     for name in later.sensitive:
         holds = _is_rare(later, name, k)
-        for file in earlier if holds.any() else ():
-            if name in file.labels and _is_rare(file, name, k).any() and _lasts_unfollowed(file, later, name, holds):
+        for pair in pairs if holds.any() else ():
+            file = pair.earlier
+            if name in file.labels and _is_rare(file, name, k).any() and _lasts_unfollowed(pair, name, holds):
                 arrived = holds.copy()
                 if set(later.keys) <= set(file.labels):
                     arrived[paired(*(each.values([*later.keys, name]) for each in (file, later))).later] = False
@@ -58,14 +58,11 @@ def _is_rare(file: Contents, name: str, k: int) -> Flags:
     return np.asarray(((rows * k < HOLDERS_AMONG_K * len(file)) & (labels != MISSING))[which[file.cell]])
 
 
-def _lasts_unfollowed(earlier: Contents, later: Contents, name: str, holds: Flags) -> bool:
+def _lasts_unfollowed(pair: FilePair, name: str, holds: Flags) -> bool:
     """Whether the column may last, though no identifier shows whose values do."""
-    if follows_people(earlier, later):
-        pairs = paired_by_person(earlier, later)
-        if len(pairs.later) >= _FEW_SHARED * min(len(earlier), len(later)) and (
-            name in lasting_columns(earlier, later, pairs)
-            or all(name not in view.sensitive for view in lookalike_views(earlier, later))
-        ):
-            return False
+    earlier, later = pair.earlier, pair.later
+    is_followed = pair.follows_people and len(pair.rows.later) >= _FEW_SHARED * min(len(earlier), len(later))
+    if is_followed and (name in pair.lasting or all(name not in view.sensitive for view in pair.views)):
+        return False
     earlier, later = under_shared_labels(earlier, [later]), under_shared_labels(later, [earlier])
     return not is_drawn_afresh(earlier, later, name, holds)

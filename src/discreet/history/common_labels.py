@@ -8,7 +8,7 @@ import numpy as np
 from discreet.anonymity.anonymiser import Anonymiser
 from discreet.anonymity.hierarchies import sensitive_bands
 from discreet.dataset.dataset import Dataset
-from discreet.history.alignment import with_later_names
+from discreet.history.alignment import aligned
 from discreet.history.arrivals import arrivals
 from discreet.history.contents import Contents
 from discreet.history.paths import HOLDERS_AMONG_K
@@ -22,9 +22,9 @@ _MARGIN = 1.2
 
 def columns_to_pool(earlier: Sequence[Contents], later: Contents, k: int) -> set[str]:
     """Those that a table of events repeats on each of a person's rows, and those that are followed on unknown paths."""
-    panel, renamed = Periods.of(later), [with_later_names(file, later) for file in earlier]
+    panel = Periods.of(later)
     over_events = panel.lasting if panel and not panel.follows_people else []
-    return {*over_events, *(each.column for each in arrivals(renamed, later, k))}
+    return {*over_events, *(each.column for each in arrivals(aligned(earlier, later), later, k))}
 
 
 def common_recodings(dataset: Dataset, solved: Anonymiser, columns: Collection[str]) -> dict[str, Recoding]:

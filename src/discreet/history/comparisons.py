@@ -8,22 +8,20 @@ import numpy as np
 from scipy.sparse import coo_array, csc_array
 from scipy.sparse.csgraph import connected_components
 
-from discreet.history.alignment import LookalikeView, lookalike_views, sums_of_files
+from discreet.history.alignment import FilePair, LookalikeView, sums_of_files
 from discreet.history.contents import (
     Contents,
     Hashes,
     Pairs,
     combined,
     comparable,
-    follows_people,
-    paired_by_person,
     paired_in_turn,
 )
 from discreet.history.dispersion import drift
 from discreet.history.elimination import MOST_COVER, sparse_sums
 from discreet.history.memberships import Memberships, mixed
 from discreet.history.periods import Periods
-from discreet.history.values import lasting_columns, rarest_share, steady_keys, telling_values
+from discreet.history.values import rarest_share, steady_keys, telling_values
 from discreet.model.arrays import Flags, Integers
 
 
@@ -40,9 +38,9 @@ class FileComparison(NamedTuple):
 
 
 def comparisons(
-    earlier: Sequence[Contents], later: Contents, k: int, *, coarse: bool = False
+    pairs: Sequence[FilePair], later: Contents, k: int, *, coarse: bool = False
 ) -> Iterator[FileComparison]:
-    """`earlier` call their columns as `later` does. The plainest comparisons come first.
+    """Of `later` with itself, with each earlier file, and with several. The plainest come first.
 
     With `coarse`, all values but the usual one look alike. Otherwise the rows that find no lookalike are mostly those
     with rare values, and would pass for a batch who all lack the usual one. So would those that find no identical row.
@@ -50,19 +48,16 @@ def comparisons(
     if panel := Periods.of(later):
         yield FileComparison(alone := Memberships.of([later], panel.lasting), panel.differences(alone))
     followed: list[tuple[Contents, list[str]]] = []
-    for file in earlier:
-        views: Iterable[LookalikeView] = lookalike_views(file, later)
-        if follows_people(file, later):
-            pairs = paired_by_person(file, later)
-            followed.append((file, lasting := lasting_columns(file, later, pairs)))
-            yield from _of_pair(file, later, pairs, lasting, k)
-        elif file.basis == later.basis == "" and not coarse:  # identical rows are taken for the same people
-            views = list(views)
-            may_last = {name for view in views for name in view.sensitive}
-            followed.append((file, [name for name in later.sensitive if name in may_last]))
-        yield from _of_lookalikes(views, later, k, coarse)
-    for total in sums_of_files(earlier, later):
-        yield from _of_lookalikes(lookalike_views(total, later), later, k, coarse)
+    for pair in pairs:
+        if pair.follows_people:
+            followed.append((pair.earlier, pair.lasting))
+            yield from _of_pair(pair.earlier, later, pair.rows, pair.lasting, k)
+        elif pair.earlier.basis == later.basis == "" and not coarse:  # identical rows are taken for the same people
+            may_last = {name for view in pair.views for name in view.sensitive}
+            followed.append((pair.earlier, [name for name in later.sensitive if name in may_last]))
+        yield from _of_lookalikes(pair.views, later, k, coarse)
+    for total in sums_of_files(pairs, later):
+        yield from _of_lookalikes(total.views, later, k, coarse)
 
     if len(followed) > 1:
         everybody = Memberships.of([later, *(file for file, _ in followed)], [])

@@ -151,12 +151,13 @@ def combined(hashes: Iterable[Hashes]) -> Hashes:
 
 def paired(earlier: Hashes, later: Hashes) -> Pairs:
     """Pair equal values, the first with the first and the second with the second."""
-    one, other = (
-        pl.DataFrame({"value": values}).with_row_index().with_columns(turn=pl.int_range(pl.len()).over("value"))
-        for values in (earlier, later)
-    )
-    both = one.join(other, on=["value", "turn"], maintain_order="left")
-    return Pairs(both["index"].to_numpy().astype(np.int64), both["index_right"].to_numpy().astype(np.int64))
+    one, other = np.argsort(earlier, kind="stable"), np.argsort(later, kind="stable")
+    before, after = earlier[one], later[other]
+    place = np.searchsorted(after, before) + np.arange(len(before)) - np.searchsorted(before, before)
+    is_paired = place < np.searchsorted(after, before, side="right")
+    partner = np.full(len(earlier), -1)
+    partner[one[is_paired]] = other[place[is_paired]]
+    return Pairs(np.flatnonzero(partner >= 0), partner[partner >= 0])
 
 
 def paired_in_turn(first: tuple[Hashes, Hashes], then: tuple[Hashes, Hashes]) -> Pairs:

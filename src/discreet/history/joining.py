@@ -3,19 +3,20 @@
 import numpy as np
 import polars as pl
 
-from discreet.history.alignment import lookalike_views
-from discreet.history.contents import Contents, Hashes, Pairs, combined, comparable, follows_people, paired_by_person
-from discreet.history.values import is_uncommon, lasting_columns
+from discreet.history.alignment import FilePair
+from discreet.history.contents import Contents, Hashes, Pairs, combined, comparable
+from discreet.history.values import is_uncommon
 from discreet.model.arrays import Flags, Integers
 
 
-def exposed_by_joining(earlier: Contents, later: Contents, k: int) -> Hashes:
-    """People to hold back from `later`; none if the join is safe. Holding them back may call for more."""
+def exposed_by_joining(pair: FilePair, k: int) -> Hashes:
+    """People to hold back from the later file; none if the join is safe. Holding them back may call for more."""
+    earlier, later = pair.earlier, pair.later
     matched = _one_to_one(earlier, later)
-    is_reissued = len(matched.later) and follows_people(earlier, later) and any(lookalike_views(earlier, later))
+    is_reissued = len(matched.later) and pair.follows_people and pair.views
     if later.basis is None or later.basis != earlier.basis or is_reissued:
         return np.unique(later.person[matched.later])
-    pairs = paired_by_person(earlier, later)
+    pairs = pair.rows
     both = combined([earlier.classes[pairs.earlier].astype(np.uint64), later.classes[pairs.later].astype(np.uint64)])
     people = pl.DataFrame({"both": both, "person": later.person[pairs.later]}).select(
         pl.col("person").n_unique().over("both")
@@ -23,7 +24,7 @@ def exposed_by_joining(earlier: Contents, later: Contents, k: int) -> Hashes:
     few = Pairs(*(side[people.to_series().to_numpy() < k] for side in pairs))
     rightly = matched.later[earlier.person[matched.earlier] == later.person[matched.later]]
     exposed = [np.intersect1d(rightly, few.later)]
-    for name in lasting_columns(earlier, later, pairs):
+    for name in pair.lasting:
         exposed.append(few.later[_only_value_in_common(earlier, later, name, pairs, few)])
     return np.unique(later.person[np.concatenate(exposed)])
 

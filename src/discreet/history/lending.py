@@ -12,11 +12,10 @@ import polars as pl
 
 from discreet.anonymity.result import KAnonymity
 from discreet.anonymity.ties import cover_wanted
-from discreet.history.alignment import with_later_names
-from discreet.history.contents import Contents, hashed_labels, paired_by_person
+from discreet.history.alignment import aligned
+from discreet.history.contents import Contents, hashed_labels
 from discreet.history.memberships import mixed
 from discreet.history.people import PERSON
-from discreet.history.values import lasting_columns
 from discreet.model.recodings import SUPPRESSED
 from discreet.tables.suppression import GROUP
 
@@ -28,7 +27,8 @@ def to_lend_again(result: KAnonymity, later: Contents, earlier: Sequence[Content
     anonymiser, moves = result.anonymiser, pl.DataFrame(schema={PERSON: pl.Int64, GROUP: pl.Int32})
     if not result.suppressed_cells or anonymiser.household_keys or anonymiser.roles.averaged_keys:
         return moves  # one person cannot be moved without their household, or without changing a mean
-    files = [_blanked(file, key) for file in earlier if _shares_lasting_values(with_later_names(file, later), later)]
+    keyed_alike = [file for file in earlier if later.basis is not None and file.basis == later.basis]
+    files = [_blanked(pair.earlier, key) for pair in aligned(keyed_alike, later) if pair.lasting]
     if not files:
         return moves
     labels, pasts = anonymiser.grouping.labels.select(list(anonymiser.keys)), list(map(str, range(len(files))))
@@ -66,11 +66,6 @@ def _lent(people: pl.DataFrame, past: list[str], is_blank: pl.Expr, labels: pl.D
         .filter(turn.over(_FROM) < pl.col("spare"))
         .filter(turn.over(*past, GROUP) < wanted - pl.col("len"))
     )
-
-
-def _shares_lasting_values(earlier: Contents, later: Contents) -> bool:
-    is_followed = later.basis is not None and earlier.basis == later.basis
-    return is_followed and bool(lasting_columns(earlier, later, paired_by_person(earlier, later)))
 
 
 def _blanked(file: Contents, key: int) -> pl.DataFrame:

@@ -13,12 +13,13 @@ import polars as pl
 from scipy.sparse import eye_array
 from scipy.special import bdtrc
 
-from discreet.history.contents import Contents, Hashes, follows_people, paired_by_person
+from discreet.history.alignment import FilePair
+from discreet.history.contents import Contents, Hashes
 from discreet.history.cover import Worth, equal_worth, first_worth, shortfalls
 from discreet.history.memberships import Memberships, mixed
 from discreet.history.periods import Periods
 from discreet.history.sides import with_decoys
-from discreet.history.values import NEARLY_ALL, is_uncommon, lasting_columns, rarest_share, telling_values
+from discreet.history.values import NEARLY_ALL, is_uncommon, rarest_share, telling_values
 from discreet.model.arrays import Flags, Floats, Integers
 
 _FEWEST_ON_A_PATH = 3
@@ -31,15 +32,12 @@ _BY_CHANCE = 1e-3
 """A path that shares a value with less chance than this stands out from the changes around it."""
 
 
-def exposed_by_paths(earlier: Sequence[Contents], later: Contents, k: int) -> Hashes:
+def exposed_by_paths(pairs: Sequence[FilePair], later: Contents, k: int) -> Hashes:
     """People to hold back from `later`; none if every path is safe. Holding them back may call for more.
 
     Those on a rare path wait. Leavers cannot be put back, so others with the same past go with them.
     """
-    followed = (file for file in earlier if follows_people(file, later))
-    lasting = {
-        file: names for file in followed if (names := lasting_columns(file, later, paired_by_person(file, later)))
-    }
+    lasting = {pair.earlier: pair.lasting for pair in pairs if pair.follows_people and pair.lasting}
     shares = [rarest_share(each, names) for file, names in lasting.items() for each in (file, later)]
     columns = [name for names in lasting.values() for name in names]
     if panel := Periods.of(later):

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from discreet.history.alignment import with_later_names
+from discreet.history.alignment import FilePair, aligned
 from discreet.history.arrivals import exposed_by_arrival
 from discreet.history.batches import exposed_in_batches
 from discreet.history.comparisons import comparisons
@@ -29,16 +29,16 @@ def exposed(earlier: Sequence[Contents], later: Contents, k: int) -> Hashes:
 
 
 def _exposures(earlier: Sequence[Contents], later: Contents, k: int) -> Iterator[Hashes]:
-    renamed = [with_later_names(each, later) for each in earlier]
-    yield exposed_by_arrival(renamed, later, k)
-    yield exposed_by_paths(renamed, later, k)
-    for file, as_later in zip(earlier, renamed, strict=True):
-        yield exposed_by_joining(file, later, k)
-        if as_later.labels.keys() != file.labels.keys():
-            yield exposed_by_joining(as_later, later, k)
+    pairs = aligned(earlier, later)
+    yield exposed_by_arrival(pairs, later, k)
+    yield exposed_by_paths(pairs, later, k)
+    for file, pair in zip(earlier, pairs, strict=True):
+        yield exposed_by_joining(FilePair(file, later), k)
+        if pair.earlier.labels.keys() != file.labels.keys():
+            yield exposed_by_joining(pair, k)
     if panel := Periods.of(later):
         yield panel.remainders(k)
-    for comparison in comparisons(renamed, later, k):
+    for comparison in comparisons(pairs, later, k):
         for sums in comparison.sums:
             yield exposed_by_subtraction(Sides.of(comparison.people, sums, cover=comparison.cover), k)
         if comparison.can_be_solved:
@@ -47,9 +47,9 @@ def _exposures(earlier: Sequence[Contents], later: Contents, k: int) -> Iterator
 
 def first_to_hold_back(earlier: Sequence[Contents], whole: Contents, k: int) -> Hashes:
     """Those who are chosen once, from the whole file: batches, and a random few. Raises if a batch cannot be hidden."""
-    renamed = [with_later_names(each, whole) for each in earlier]
-    found = (exposed_in_batches(each, k) for each in comparisons(renamed, whole, k, coarse=True))
-    return np.concatenate([thinned(renamed, whole), *found])
+    pairs = aligned(earlier, whole)
+    found = (exposed_in_batches(each, k) for each in comparisons(pairs, whole, k, coarse=True))
+    return np.concatenate([thinned(pairs, whole), *found])
 
 
 def to_hold_back(earlier: Sequence[Contents], contents: Contents, k: int, first: Hashes, fewest: float = 1) -> Hashes:

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 import numpy as np
 import polars as pl
 
-from discreet.history.alignment import lookalike_views, sums_of_files
+from discreet.history.alignment import FilePair, sums_of_files
 from discreet.history.contents import Contents, Hashes
 from discreet.history.memberships import added, mixed
 
@@ -20,9 +20,9 @@ _ONE_MORE = 2 / 3
 """The chance of each further one. A gap that is one row wider then raises the reader's odds by at most a half."""
 
 
-def thinned(earlier: Sequence[Contents], later: Contents) -> Hashes:
+def thinned(pairs: Sequence[FilePair], later: Contents) -> Hashes:
     """From every class, since to spare those that seem unchanged would show that their movers' values are equal."""
-    if not any(_may_hide_exchange(file, later) for file in (*earlier, *sums_of_files(earlier, later))):
+    if not any(map(_may_hide_exchange, (*pairs, *sums_of_files(pairs, later)))):
         return later.person[:0]
     lots = mixed(later.person)
     uniform = (mixed(added(later.classes, lots)) + 1.0) / 2**64
@@ -31,12 +31,12 @@ def thinned(earlier: Sequence[Contents], later: Contents) -> Hashes:
     return np.unique(later.person[turns.to_series().to_numpy() <= wanted[later.classes]])
 
 
-def _may_hide_exchange(earlier: Contents, later: Contents) -> bool:
+def _may_hide_exchange(pair: FilePair) -> bool:
     """Whether a value may last where people cannot be followed, and somebody may have left.
 
     The counts cannot tell: two who change places leave them as they were, if their values are equal.
     """
-    return not _has_everybody(earlier, later) and any(view.sensitive for view in lookalike_views(earlier, later))
+    return any(view.sensitive for view in pair.views) and not _has_everybody(pair.earlier, pair.later)
 
 
 def _has_everybody(earlier: Contents, later: Contents) -> bool:
