@@ -152,6 +152,46 @@ def test_one_fleet_is_enough(fleet):
     assert open_dataset(fleet, NOBODY).people == 1_000
 
 
+@pytest.mark.parametrize("key", [KEYS["long number"], KEYS["e-mail"]], ids=["number", "e-mail"])
+def test_one_fleet_is_found_anywhere_in_a_long_table(key, monkeypatch):
+    monkeypatch.setattr(probing, "_ROWS_COUNTED_WHOLE", 1_000)
+    rows = people(30_000).with_columns(client_id=key).drop("who")
+    rows = pl.concat([rows[:5_000], *[rows[5_000]] * 60, rows[5_001:]])
+    assert open_dataset(rows, NOBODY).people == 30_000
+
+
+def with_large_client(rows, details, size):
+    """Some rows, scattered over the table, are given the first one's details."""
+    is_theirs = pl.int_range(pl.len()) % (len(rows) // size) == 0
+    return rows.with_columns(pl.when(is_theirs).then(pl.first(name)).otherwise(name).alias(name) for name in details)
+
+
+@pytest.mark.parametrize(("count", "size"), [(400, 10), (3_000, 12), (200_000, 25)])
+@pytest.mark.parametrize(
+    "details", [("sex", "born", "pay"), ("born", "pay"), ("sex", "age", "salary"), ("sex", "age", "street")]
+)
+def test_one_large_client_is_found_without_a_key(details, count, size):
+    rows = people(count).with_columns(salary="pay", street=pl.format("{} High Street, Leeds", "who"))
+    rows = with_large_client(rows.select(*details, "ward"), details, size)
+    with pytest.raises(InputError, match="Some rows seem to be one person's") as raised:
+        open_dataset(rows, ONE_ROW)
+    assert open_dataset(rows, PrivacyUnit(raised.value.remedy.parts[0].value)).people == rows.n_unique(details)
+
+
+@pytest.mark.parametrize("count", [2_000, 200_000])
+def test_people_of_one_age_and_unknown_birthdays_are_no_client(count):
+    rows, row = people(count).select("sex", "born", "ward", salary="pay"), pl.int_range(pl.len())
+    days = (datetime.date(2020, 1, 1) - pl.col("born")).dt.total_days()
+    rows = rows.with_columns(age=days // 365, years=days / 365.25, is_young=days < 8_000)
+    for unknown in (
+        {"born": datetime.date(1900, 1, 1), "sex": "M", "ward": "firm"},
+        {"born": datetime.date(1960, 6, 15), "ward": "abroad"},
+        {"salary": 12_345.67, "age": 21},
+    ):
+        filled = (pl.when(row < 40).then(pl.lit(value)).otherwise(name).alias(name) for name, value in unknown.items())
+        assert open_dataset(rows.with_columns(filled), ONE_ROW).unit == ONE_ROW
+
+
 def test_an_empty_key_is_not_ignored_and_there_is_a_way_on(fleet):
     rows = fleet.with_columns(pl.when(pl.int_range(pl.len()) > 2).then("key"))
     with pytest.raises(InputError, match='same "key"'):

@@ -12,10 +12,10 @@ from discreet.model.progress import notify
 from discreet.model.wording import listed
 from discreet.tables import names, shapes
 from discreet.tables.agreement import Blocks, Sample
-from discreet.tables.blocks import find_runs, find_shared_details
+from discreet.tables.blocks import SharedDetails, find_large_client, find_runs, find_shared_details
 from discreet.tables.keys import MOSTLY_DISTINCT, RepeatingKey, find_repeating_keys
 from discreet.tables.options import shared_columns
-from discreet.tables.people import values_for_each
+from discreet.tables.people import has_one_row_each, values_for_each
 from discreet.tables.probing import spread_sample, with_repeats
 from discreet.tables.table import Table
 
@@ -57,7 +57,7 @@ def find_person(table: Table, unit: PrivacyUnit) -> Evidence | None:
         _worth_following(sample, unit.person, table.row_count) if len(rows) < table.row_count else ([], None)
     )
     for column in likely_keys:
-        more = with_repeats(plain, rows, column)
+        more = rows if has_one_row_each(plain, column) else with_repeats(plain, rows, column, however_rare=True)
         if more is not rows and (evidence := _split_key(find_repeating_keys(Sample(more), [column]), unit.person)):
             return evidence
     if is_joined:
@@ -65,7 +65,10 @@ def find_person(table: Table, unit: PrivacyUnit) -> Evidence | None:
     if evidence := _split_blocks(sample, plain, unit.person):
         return evidence
     more = with_repeats(plain, rows, detail) if detail else rows
-    return None if more is rows else _split_blocks(Sample(more), plain, unit.person)
+    if more is not rows and (evidence := _split_blocks(Sample(more), plain, unit.person)):
+        return evidence
+    found = None if unit.person else find_large_client(sample, plain)
+    return _sharing("Some", found, is_evident=False) if found else None
 
 
 def checked_unit(table: Table, unit: PrivacyUnit, attributes: Collection[str]) -> PrivacyUnit:
@@ -117,10 +120,14 @@ def _split_key(keys: list[RepeatingKey], person: str | None) -> Evidence | None:
 def _split_blocks(sample: Sample, table: Table, person: str | None) -> Evidence | None:
     anywhere = find_shared_details(sample, table)
     if (found := anywhere or find_runs(sample)) and person not in found.columns:
-        quoted = listed(f'"{name}"' for name in found.columns)
-        finding = f"{'Blocks' if anywhere else 'Runs'} of rows seem to be one person's: they share {quoted}."
-        return Evidence(found.columns, finding, found.blocks, is_evident=not anywhere)
+        return _sharing("Blocks of" if anywhere else "Runs of", found, is_evident=not anywhere)
     return None
+
+
+def _sharing(which: str, found: SharedDetails, *, is_evident: bool) -> Evidence:
+    quoted = listed(f'"{name}"' for name in found.columns)
+    finding = f"{which} rows seem to be one person's: they share {quoted}."
+    return Evidence(found.columns, finding, found.blocks, is_evident)
 
 
 def _worth_following(sample: Sample, person: str | None, row_count: int) -> tuple[list[str], str | None]:

@@ -8,10 +8,11 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
+import polars as pl
 
-from discreet.tables import names
+from discreet.tables import names, shapes
 from discreet.tables.agreement import Blocks, Sample
-from discreet.tables.probing import sizes_of_groups
+from discreet.tables.probing import crowded_rows, sizes_of_groups
 from discreet.tables.table import Table
 
 _FEWEST_BLOCKS = 20
@@ -20,6 +21,10 @@ _LEAST_SHARE = 0.05
 _MOST_ANCHORS = 6
 _FEWEST_IN_A_RUN = 6
 """Details that rows in a run must share, where none is precise enough to mark a person by itself."""
+_LARGE_CLIENT = 8
+"""Rows. Fewer cannot pass for a class of the usual k, or for the 20 people behind a synthetic value."""
+_NEIGHBOURS = 100
+_SIZE, _ROWS, _IS_OF_ONE_SEX = "__size", "__rows", "__one_sex"
 
 
 class SharedDetails(NamedTuple):
@@ -55,6 +60,57 @@ def find_runs(sample: Sample) -> SharedDetails | None:
     # The runs were cut wherever one of the four changed, so each must now be borne out by the others.
     steady = [name for name in details if name in sample.runs([each for each in details if each != name]).shared]
     return SharedDetails(steady, blocks) if len(steady) >= _FEWEST_IN_A_RUN else None
+
+
+def find_large_client(sample: Sample, table: Table) -> SharedDetails | None:
+    """Many rows that share a mark of one person, a sex and one more detail, though nobody else's rows repeat."""
+    sex = sample.rows[sample.sexes[0]] if sample.sexes else None
+    for mark, details in _marks(sample):
+        if (crowded := crowded_rows(table, mark, _LARGE_CLIENT, sex)).is_empty():
+            continue
+        others = Sample(sample.rows.filter(~pl.col(mark).is_in(crowded[mark].implode())).sort(mark))
+        # An unknown birthday is often entered as the first or the last day of a year.
+        crowded = crowded.filter(~pl.col(mark).cast(pl.String).str.contains(r"^\d{4}-?(01-?01|12-?31)\b"))
+        kappa = others.sharing([mark]).kappa if len(others.rows) else {}
+        details = [name for name in details if name not in (mark, *sample.sexes) and kappa.get(name, 0) < 0.2]
+        sizes = {name: _largest_client(crowded, others, mark, name) for name in details}
+        detail = max(sizes, key=lambda name: (sizes[name], sample.distinct[name]), default="")
+        if sizes.get(detail):
+            columns = [name for name in sample.columns if name in (mark, detail, *sample.sexes[:1])]
+            return SharedDetails(columns, sample.sharing(columns))
+    return None
+
+
+def _marks(sample: Sample) -> Iterator[tuple[str, list[str]]]:
+    """A date of birth, beside any other detail; or an income, a name or an address, beside an age."""
+    if sample.births:
+        yield sample.births[0], sample.columns
+    ages = [name for name in sample.columns if name in sample.births or names.suggests(name, names.AGE)]
+    for column in sample.rows if sample.sexes and ages else ():
+        is_precise = 2 * sample.distinct[column.name] > column.count()
+        if is_precise and (names.suggests(column.name, names.INCOME) or _holds_words(column)):
+            yield column.name, ages
+
+
+def _holds_words(column: pl.Series) -> bool:
+    return column.dtype == pl.String and shapes.share_like(column.drop_nulls(), r".*[^\W\d] [^\W\d].*") >= 0.5
+
+
+def _largest_client(crowded: pl.DataFrame, others: Sample, mark: str, detail: str) -> int:
+    """The most rows of one sex that share both, where far fewer would by chance. `others` is in the order of `mark`.
+
+    Chance is judged on those nearest in `mark`, since people of an age are alike in much else.
+    """
+    groups = crowded.with_columns(pl.len().over(mark).alias(_SIZE)).drop_nulls(detail).group_by(mark, detail, _SIZE)
+    sexes = pl.col(others.sexes[0]).n_unique() if others.sexes else pl.lit(1)
+    counts = groups.agg(pl.len().alias(_ROWS), (sexes == 1).alias(_IS_OF_ONE_SEX))
+    large = counts.filter(pl.col(_ROWS) >= _LARGE_CLIENT, _IS_OF_ONE_SEX).sort(_ROWS, descending=True)
+    for value, shared, size, rows, _ in large.iter_rows():
+        start = max(0, (others.rows[mark] < value).sum() - _NEIGHBOURS // 2)
+        near = others.rows[detail].slice(int(start), _NEIGHBOURS)
+        if rows >= _LARGE_CLIENT - 1 + 3 * size * ((near == shared).sum() + 1) / (len(near) + 1):
+            return int(rows)
+    return 0
 
 
 def _anchors(sample: Sample) -> Iterator[list[str]]:
