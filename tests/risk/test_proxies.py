@@ -2,8 +2,11 @@ import numpy as np
 import polars as pl
 import pytest
 
+from discreet import k_anonymise
+from discreet.model.errors import InputError
 from discreet.model.recodings import Bands
-from discreet.risk.proxies import find_proxies
+from discreet.risk import proxies
+from discreet.risk.proxies import ProxySample, find_proxies
 from discreet.tables.read import open_table
 
 AGES = Bands((25, 35, 45, 65))
@@ -86,3 +89,56 @@ def test_noise_is_not_called_a_proxy(count):
 def test_a_few_repeated_records_make_no_proxy():
     rows = portfolio(2000).select("reference", "premium", "town")
     assert pairs(pl.concat([rows, rows.head(20)]), {"reference": None, "town": None}) == set()
+
+
+def test_a_code_that_few_of_the_sample_share_is_found(monkeypatch):
+    monkeypatch.setattr(proxies, "SAMPLE_ROWS", 1_000)
+    random = np.random.default_rng(0)
+    site = random.integers(20_000, size=60_000)
+    rows = pl.DataFrame({"site": site, "town": random.integers(50, size=20_000)[site], "pay": random.random(60_000)})
+    assert pairs(rows, {"town": None}) == {("site", "town")}
+
+
+def two_that_tell(kind, count):
+    """Neither of `one` and `other` says much about `key`."""
+    random = np.random.default_rng(0)
+    key, one = random.integers(20, 80, count), random.integers(20, size=count)
+    if kind == "labels":
+        key, one, other = (
+            pl.Series(each % 6).replace_strict(dict(enumerate("abcdef"))) for each in (key, one, key + one)
+        )
+    elif kind == "sum":
+        one = (key * random.random(count)).astype(int)
+        other = key - one
+    else:
+        one = random.lognormal(0, 0.5, count)
+        other = key * one
+    return pl.DataFrame({"key": key, "one": one, "other": other, "sex": random.choice(["F", "M"], count)})
+
+
+@pytest.mark.parametrize(("kind", "count"), [("labels", 300), ("sum", 1_000), ("sum", 30_000), ("product", 10_000)])
+@pytest.mark.parametrize("role", ["keep", "sensitive"])
+def test_two_columns_that_give_back_a_key_do_not_both_travel(kind, count, role):
+    rows, band = two_that_tell(kind, count), {} if kind == "labels" else {"key": [40, 60]}
+    options = {"keys": ["sex", "key"], "k": 25, "band": band, "search": False, role: ["one", "other"]}
+    with pytest.raises(InputError, match='"other" is a proxy for the key "key": together with "one"'):
+        k_anonymise(rows, **options)
+    assert k_anonymise(rows, **options, withhold_proxies=True).columns == ["key", "one", "sex"]
+
+
+def test_a_pair_may_give_back_a_key_that_is_shown_in_full():
+    result = k_anonymise(two_that_tell("labels", 300), ["sex", "key"], k=5, search=False, keep=["one", "other"])
+    assert (result.suppressed_cells, len(result.columns)) == (0, 4)
+
+
+def test_a_column_can_give_back_one_key_beside_another():
+    sample, keys = ProxySample(open_table(two_that_tell("labels", 300)), None), {"key": None, "one": None}
+    assert [(each.column, each.beside) for each in sample.find_pairs(keys, {"other": None}, keys)] == [("other", "key")]
+    assert not sample.find_pairs(keys, {"other": None}, {})
+
+
+@pytest.mark.parametrize("count", [12, 40, 300, 5_000])
+def test_unrelated_columns_make_no_pair(count):
+    rows, keys = portfolio(count), {"age": AGES, "town": None, "postcode": None, "rare": None}
+    others = dict.fromkeys(["claim", "premium", "reference", "constant", "empty"])
+    assert not ProxySample(open_table(rows), None).find_pairs(keys, others, keys)

@@ -38,9 +38,9 @@ def anonymise(dataset: Dataset, options: AnonymityOptions, output: PathLike | No
         aim = next(each for each in (limit, options.aim, generalise.DEFAULT_LIMIT) if each is not None)
         anonymiser = generalise.with_keys_searched(anonymiser, aim, insist=options.aim is not None)
     anonymiser.finder.refuse_undoing(before, anonymiser.keys)
-    anonymiser = generalise.without_proxies(anonymiser, withhold=options.withhold_proxies)
 
     announce("Choosing the cells to suppress")
+    anonymiser = generalise.without_proxies(anonymiser, withhold=options.withhold_proxies)
     if limit is not None and (share := anonymiser.suppressed_share(anonymiser.grouping)) > limit:
         raise InputError(
             f"k = {options.model.k:,} needs {percent(share)} of the keys' cells suppressed, past the limit of "
@@ -65,5 +65,5 @@ def as_declared(dataset: Dataset, options: AnonymityOptions) -> Anonymiser:
             f'"{coarser[0]}" is the weight or the household, so it cannot be generalised.', where=coarser[0]
         )
     sample = search_sample(table, roles)
-    finder = ProxyFinder(sample, roles)
+    finder = ProxyFinder(sample, roles, table.row_count)
     return Anonymiser(table, sample, dataset.people, roles, options.model, keys, others, finder, options.seed)

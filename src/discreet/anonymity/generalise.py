@@ -170,12 +170,19 @@ def without_proxies(anonymiser: Anonymiser, *, withhold: bool) -> Anonymiser:
     # A key of one label has no proxy, but a column could still bring back what was given up.
     keys = {key: None if recoding == ONE_LABEL else recoding for key, recoding in anonymiser.keys.items()}
     proxies, roles = anonymiser.finder.beside_keys(keys, anonymiser.others), anonymiser.roles
+    if anonymiser.others and not proxies:
+        is_local, blanks = anonymiser.hierarchies is not None, dict(zip(keys, anonymiser.grouping.cells, strict=True))
+        blurred = [key for key in keys if is_local or anonymiser.keys[key] or key in roles.microaggregate]
+        hidden = {key: how for key, how in keys.items() if key in blurred or blanks[key]}
+        shown = {key: anonymiser.keys[key] for key in anonymiser.shown_keys}
+        proxies = anonymiser.finder.sample.find_pairs(hidden, anonymiser.others, shown)
     if not proxies:
         return anonymiser
     if not withhold:
-        column, key = proxies[0].column, proxies[0].key
+        column, key, beside = proxies[0].column, proxies[0].key, proxies[0].beside
+        together = f'together with "{beside}", ' if beside else ""
         raise InputError(
-            f'"{column}" is a proxy for the key "{key}": it would give back what is suppressed or banded.',
+            f'"{column}" is a proxy for the key "{key}": {together}it would give back what is suppressed or banded.',
             Remedy("Leave it out, or make it a key with {}.", Option("linked", [key, column])),
             where=column,
         )
@@ -184,4 +191,5 @@ def without_proxies(anonymiser: Anonymiser, *, withhold: bool) -> Anonymiser:
     averaged = [name for name in roles.microaggregate if name in others or name in anonymiser.keys]
     roles = replace(roles, keep=keep, sensitive=sensitive, microaggregate=averaged)
     ties = [tie for tie in anonymiser.ties if tie.column in others and sensitive]
-    return replace(anonymiser, roles=roles, others=others, ties=ties, withheld=[*anonymiser.withheld, *proxies])
+    rest = replace(anonymiser, roles=roles, others=others, ties=ties, withheld=[*anonymiser.withheld, *proxies])
+    return without_proxies(rest, withhold=withhold)

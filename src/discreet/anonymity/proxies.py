@@ -13,9 +13,9 @@ from discreet.tables.table import Table
 class ProxyFinder:
     """Every question about proxies, asked of one sample."""
 
-    def __init__(self, sample: Table, roles: ColumnRoles) -> None:
+    def __init__(self, sample: Table, roles: ColumnRoles, rows_in_all: int) -> None:
         # Whatever a household's rows share would otherwise seem to determine the rest.
-        self.roles, self.sample = roles, ProxySample(sample, roles.household or roles.person)
+        self.roles, self.sample = roles, ProxySample(sample, roles.household or roles.person, rows_in_all)
 
     def undoing(self, keys: Keys) -> list[Proxy]:
         """Keys with no recoding that give back the raw value of a key which has one."""

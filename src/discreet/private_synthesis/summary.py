@@ -143,6 +143,7 @@ class ModelSummary:
         said = "Each row is taken to be a different person."
         if person:
             said = f"Each {person} is one person, and counts for at most {counted(self.max_rows, 'row')}."
+            said += f" Rows with no {person} are left out."
         if weight:
             said += (
                 f" Each row counts for its {weight}, up to {exact(self.max_weight or 0)}, so these rows need no weight."

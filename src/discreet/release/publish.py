@@ -4,6 +4,7 @@ import datetime
 import hashlib
 import os
 import secrets
+from dataclasses import replace
 from pathlib import Path
 
 from discreet.history.earlier import named
@@ -38,7 +39,7 @@ def publish(choice: Choice, treatment: Treatment, draft: Path, folder: Path) -> 
     write_text(scratch / files.SPEC, request.context.spec_text)
     write_text(scratch / files.POLICY, request.context.policy_text)
     if treatment.files:
-        complete_package(request, treatment, draft)
+        complete_package(request, replace(treatment, note=[*treatment.note, *_left_out(choice)]), draft)
     record = _with_history(
         _record(choice, treatment, entry, draft, folder), entry, footprint, treatment, request.context
     )
@@ -56,6 +57,13 @@ def publish(choice: Choice, treatment: Treatment, draft: Path, folder: Path) -> 
         for name in (*files.PAPERS, *data):
             (scratch / name).replace(folder / name)
     return record
+
+
+def _left_out(choice: Choice) -> list[str]:
+    """A draft drops rows only if the data has some to drop. So private techniques say it always, and not here."""
+    data = choice.technique.context.spec.data
+    is_said = data.empty_person == "drop" and not choice.technique.spends_budget
+    return [f"Rows with no {data.person} are left out, of every total too."] * is_said
 
 
 def _entry(choice: Choice, treatment: Treatment, draft: Path) -> Entry:

@@ -7,6 +7,7 @@ is merely unique puts strangers side by side, and they agree on the key no more 
 import math
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from itertools import combinations, product
 from typing import NamedTuple
 
 import numpy as np
@@ -21,13 +22,17 @@ from discreet.tables.sample import sample_people
 from discreet.tables.table import Table
 
 LEAST_STRENGTH = 0.8
+_LEAST_STRENGTH_OF_A_PAIR = 0.9
+"""Higher, or any column would lift one that falls just short."""
 SAMPLE_ROWS = 20_000
+_ROWS_FOR_ALL_PAIRS, _FEWEST_ROWS_FOR_A_PAIR = 2_000_000, 2_000
+_PARTS_OF_A_KEY = 10
 _LUCK = 1e-3
 """A finding that chance would give this often is not reported."""
 _LUCK_IF_EXACT = 0.1
 """The same for a code that most people share and that has no exception, so that even a tiny table shows it."""
 _LEAST_SHARING = 0.05
-"""Below this share of people, equal values are more likely repeated records than a code."""
+"""Below this share of the table's people, equal values are more likely repeated records than a code."""
 
 
 @dataclass(frozen=True)
@@ -36,6 +41,8 @@ class Proxy:
     key: str
     strength: float
     """0 if the column says no more about the key than chance does, and 1 if it determines the key."""
+    beside: str | None = None
+    """The column that it needs, if it does not give the key back by itself."""
 
 
 class _RankedColumn(NamedTuple):
@@ -45,6 +52,12 @@ class _RankedColumn(NamedTuple):
     ordered: bool
     filled: int
     most_values: int
+
+    def in_parts(self, parts: int) -> "_RankedColumn":
+        """Numbers with more values than this are cut into so many equal runs of them."""
+        if not self.ordered or self.most_values <= parts:
+            return self
+        return self._replace(of_rows=self.of_rows * parts // self.most_values, most_values=parts)
 
 
 def find_proxies(
@@ -67,8 +80,11 @@ def find_proxies(
 class ProxySample:
     """One row for each of some people. A column is ranked once under each recoding, however often it is asked about."""
 
-    def __init__(self, table: Table, person: str | None) -> None:
+    def __init__(self, table: Table, person: str | None, rows_in_all: int | None = None) -> None:
+        """Give `rows_in_all` if `table` is itself a sample."""
         rows = sample_people(table, SAMPLE_ROWS, person=person, seed=0)
+        # Of those who share a value in the table, a sample holds both of only so many.
+        self._least_sharing = _LEAST_SHARING * len(rows) / max(rows_in_all or table.row_count, 1)
         # Shuffled, so that the order of the file cannot make neighbours agree.
         rows = rows[np.random.default_rng(0).permutation(len(rows))]
         self._table, self._rows = table, rows.filter(rows[person].is_first_distinct()) if person else rows
@@ -81,9 +97,30 @@ class ProxySample:
             order = stable_order(candidate.of_rows)[len(candidate.of_rows) - candidate.filled :]
             in_order = candidate._replace(of_rows=candidate.of_rows.take(order))
             for key in (key for key in keys if key != column):
-                if (strength := _strength(in_order, self._ranked(key, keys[key]), order)) >= LEAST_STRENGTH:
+                strength = _strength(in_order, self._ranked(key, keys[key]), order, self._least_sharing)
+                if strength >= LEAST_STRENGTH:
                     found.append(Proxy(column, key, round(float(strength), 3)))
         return sorted(found, key=lambda proxy: -proxy.strength)
+
+    def find_pairs(self, keys: Keys, candidates: Keys, shown: Keys) -> list[Proxy]:
+        """Candidates that give a key back beside an earlier one, or beside a key as it is `shown`.
+
+        An age at entry and the years since give back an age. Without the proxies that are found, no pair is left.
+        """
+        ranks = {name: self._ranked(name, how) for name, how in {**shown, **candidates}.items()}
+        targets = {key: self._ranked(key, how).in_parts(_PARTS_OF_A_KEY) for key, how in keys.items()}
+        told = {(proxy.column, proxy.key) for proxy in self.find(keys, shown)}
+        pairs = [*product(shown, candidates), *combinations(candidates, 2)]
+        rows = max(_FEWEST_ROWS_FOR_A_PAIR, _ROWS_FOR_ALL_PAIRS // max(len(pairs), 1))
+        found: dict[str, Proxy] = {}
+        for beside, column in pairs if keys else ():
+            if beside in found or column in found:
+                continue
+            joint, order = _in_joint_order(ranks[beside], ranks[column], rows)
+            for key in (key for key in keys if key != beside and (beside, key) not in told):
+                if (strength := _strength(joint, targets[key], order, _LEAST_SHARING)) >= _LEAST_STRENGTH_OF_A_PAIR:
+                    found.setdefault(column, Proxy(column, key, round(float(strength), 3), beside))
+        return list(found.values())
 
     def _ranked(self, column: str, recoding: Recoding | None) -> _RankedColumn:
         known = self._known.setdefault(column, [])
@@ -105,7 +142,16 @@ class ProxySample:
         return np.where(blank.to_numpy()[ranks], -1, ranks)
 
 
-def _strength(candidate: _RankedColumn, key: _RankedColumn, order: Integers) -> float:
+def _in_joint_order(one: _RankedColumn, other: _RankedColumn, rows: int) -> tuple[_RankedColumn, Integers]:
+    """The first rows, sorted by strips of the coarser column and then by the finer, so that neighbours are alike."""
+    coarse, fine = sorted((one, other), key=lambda each: each.most_values)
+    strips = coarse.in_parts(math.isqrt(min(rows, len(coarse.of_rows))))
+    joint = strips.of_rows[:rows] * (fine.most_values + 1) + fine.of_rows[:rows]
+    order = stable_order(joint)
+    return _RankedColumn(joint.take(order), False, len(joint), 0), order
+
+
+def _strength(candidate: _RankedColumn, key: _RankedColumn, order: Integers, least_sharing: float) -> float:
     """`candidate` is in its `order`. Most pairs are far too weak, and get 0 as soon as that is certain."""
     values, labels = candidate.of_rows, key.of_rows.take(order)
     if key.filled < len(key.of_rows):
@@ -115,17 +161,17 @@ def _strength(candidate: _RankedColumn, key: _RankedColumn, order: Integers) -> 
         return 0.0
     may_run = np.count_nonzero(agree) >= LEAST_STRENGTH * (len(labels) - key.most_values)
     return max(
-        _by_equal_values(values, labels, agree),
+        _by_equal_values(values, labels, agree, least_sharing),
         _by_near_values(labels, agree) if may_run else 0.0,
         _by_trend(values, labels) if candidate.ordered and key.ordered else 0.0,
     )
 
 
-def _by_equal_values(values: NDArray[np.int32], labels: NDArray[np.int32], agree: Flags) -> float:
+def _by_equal_values(values: NDArray[np.int32], labels: NDArray[np.int32], agree: Flags, least_sharing: float) -> float:
     """Cohen's kappa between people who share a value: a postcode for a town. It is at most their agreement."""
     equal = values[1:] == values[:-1]
     pairs = int(np.count_nonzero(equal))
-    if pairs < _LEAST_SHARING * len(equal) or (seen := np.count_nonzero(agree & equal) / pairs) < LEAST_STRENGTH:
+    if pairs < least_sharing * len(equal) or (seen := np.count_nonzero(agree & equal) / pairs) < LEAST_STRENGTH:
         return 0.0
     paired = np.bincount(labels[np.r_[equal, False] | np.r_[False, equal]])
     chance = float(np.square(paired / paired.sum()).sum())

@@ -7,6 +7,7 @@ import polars as pl
 import pytest
 
 from discreet.api.init import draft_spec
+from discreet.api.run import run
 from discreet.model.errors import InputError
 from discreet.release.demo.portfolio import simulate_portfolio
 from discreet.release.opening import open_context
@@ -119,6 +120,19 @@ def test_a_repeating_key_is_the_person_although_a_row_lacks_it(tmp_path):
     assert (draft.person, draft.people) == ("client_id", 200)
     assert "empty in 1 row" in draft.edits[0]
     assert open_context(draft.path, table, None, None).dataset.table.row_count == 259
+
+
+def test_a_draft_does_not_drop_many_rows_unasked_and_the_recipient_is_told(tmp_path):
+    table = pl.DataFrame({"client_id": [*[None] * 100, *range(100, 299), 100], "sex": ["F", "M"] * 150})
+    draft = draft_spec(table, output=tmp_path / "release.toml")
+    with pytest.raises(InputError, match="empty in row 1"):
+        run(draft.path, data=table, output=tmp_path / "out")
+
+    start = draft.text.partition("[recipients.")[0].replace("#? empty_person", "empty_person")
+    entry = 'relationship = "external"\nneeds = "exact-totals"\npurpose = "A return"\nknows = []\n'
+    draft.path.write_text(f'{start}\n[recipients.state]\n{entry}tables = [{{ by = ["sex"], count = true }}]\n')
+    run(draft.path, data=table, output=tmp_path / "out")
+    assert "Rows with no client_id are left out" in (tmp_path / "out/state/package/README.txt").read_text()
 
 
 def test_a_declaration_is_checked_and_drafted(extract, tmp_path):

@@ -15,7 +15,7 @@ from discreet.model.progress import announce
 from discreet.model.wording import counted, exact, listed
 from discreet.release.drafting.requests import coarse_keys, first_tables, likely_known, one_subject
 from discreet.release.drafting.roles import Suggestion, suggest_roles
-from discreet.release.drafting.unit import DraftUnit, suggest_unit
+from discreet.release.drafting.unit import FEW_EMPTY, DraftUnit, suggest_unit
 from discreet.release.drafting.writing import draft_text, path_from
 from discreet.report.blocks import Bullets, Code, Fact, Facts, Figure, Figures, Grid, Page, Section, Text
 from discreet.report.result import Result
@@ -97,6 +97,7 @@ def write_draft(table: Table, declared: PrivacyUnit, path: Path) -> Draft:
     columns = suggest_roles(readable, rows, unit)
     columns = [each for each in columns if each.name != unit.person or not grouped_by(each.name, in_file)]
     columns += [Suggestion(name, None, "it cannot be read safely as the file stands") for name in errors]
+    is_open = suggested.empty > FEW_EMPTY * table.row_count and not table.reading.get("empty_person")
     return finish_draft(
         path,
         columns,
@@ -104,10 +105,11 @@ def write_draft(table: Table, declared: PrivacyUnit, path: Path) -> Draft:
         rows,
         unit=unit,
         size=(table.row_count, people),
-        edits=list(_edits(table, suggested, people)),
+        edits=list(_edits(table, suggested, people, is_open)),
         population=population_of(table.source),
         source=path_from(path.parent, table.source) if table.source else table.address,
-        reading=as_in_a_spec(readable.reading),
+        reading=as_in_a_spec(table.reading if is_open else readable.reading),
+        many_empty=is_open,
     )
 
 
@@ -141,14 +143,15 @@ def finish_draft(
     return Draft(path, row_count, people, unit.person, columns, edits, text, links)
 
 
-def _edits(table: Table, suggested: DraftUnit, people: int) -> Iterator[str]:
+def _edits(table: Table, suggested: DraftUnit, people: int, is_open: bool) -> Iterator[str]:
     if person := suggested.unit.person:
         each = "some have several rows" if people + suggested.empty < table.row_count else "each has one row"
         whose = f'check that "{person}" marks a person ({each}). {suggested.finding}'
     else:
         whose = "check that nobody has more than one row. "
     if suggested.empty and not table.reading.get("empty_person"):
-        whose += f" It is empty in {counted(suggested.empty, 'row')}, which empty_person leaves out of every release."
+        fate = "so choose empty_person before you run" if is_open else "which empty_person leaves out of every release"
+        whose += f" It is empty in {counted(suggested.empty, 'row')}, {fate}."
     if suggested.gapped:
         names = listed(f'"{name}"' for name in suggested.gapped)
         whose += f"{names} might mark a person, but only once every row has a value."

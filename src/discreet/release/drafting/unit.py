@@ -13,8 +13,9 @@ from discreet.tables.keys import could_be_a_key
 from discreet.tables.options import shared_columns
 from discreet.tables.table import Table
 
-_FEW_EMPTY = 0.05
-"""Up to this share of the rows, leaving out those with no person costs less than a finer key would give away."""
+FEW_EMPTY = 0.05
+"""Up to this share of the rows, leaving out those with no person costs less than a finer key would give away.
+More would make every total wrong, so a draft leaves that choice open."""
 
 
 class DraftUnit(NamedTuple):
@@ -53,7 +54,7 @@ def suggest_unit(table: Table, rows: pl.DataFrame, declared: PrivacyUnit) -> Dra
     if (evidence := find_person(table, unit_of(None))) is None:
         return DraftUnit(unit_of(person), gapped=gapped)
     empty = count_empty(table, evidence.columns) if len(evidence.columns) == 1 else 0
-    if empty > _FEW_EMPTY * table.row_count and person and may_stand_for_person(table, person, evidence):
+    if empty > FEW_EMPTY * table.row_count and person and may_stand_for_person(table, person, evidence):
         return DraftUnit(unit_of(person), gapped=(evidence.person,))
     return DraftUnit(unit_of(evidence.person), evidence.finding, empty)
 
