@@ -29,3 +29,11 @@ def test_a_panel_with_no_key_is_found_although_its_first_rows_show_no_sex(spark,
     panel = pl.concat(staff.with_columns(year=year) for year in (2023, 2024, 2025)).sort("year", "sex")
     with pytest.raises(InputError, match='share "sex" and "pay"'):
         open_dataset(spark.createDataFrame(panel.to_arrow()), PrivacyUnit())
+
+
+def test_one_large_client_is_found_on_spark(on_spark):
+    random = np.random.default_rng(0)
+    born = pl.Series(random.integers(-9_000, 11_000, 500)).cast(pl.Date)
+    rows = pl.DataFrame({"sex": ["F", "M"] * 250, "born": born, "pay": random.lognormal(10, 0.5, 500)})
+    with pytest.raises(InputError, match=r'Some rows.*"sex", "born" and "pay"'):
+        open_dataset(on_spark(pl.concat([rows, *[rows[0]] * 20])), PrivacyUnit())
