@@ -7,11 +7,8 @@ import polars as pl
 import pytest
 
 from discreet import InputError, evaluate_synthetic
-from discreet.evaluation import loading, released
+from discreet.evaluation import real_rows, released
 from discreet.evaluation.alignment import align
-from discreet.evaluation.copies.unsampled import find_exact_copies
-from discreet.tables.read import open_table
-from discreet.tables.sample import sample_people
 
 
 def test_names_may_hold_spaces_brackets_quotes_and_dots(tables):
@@ -112,36 +109,12 @@ def test_rare_categories_pooled_under_one_label_lose_no_fidelity(tables):
     assert evaluate_synthetic(train.drop("code"), pooled.drop("code"), holdout=holdout).verdict == "pass"
 
 
-def test_a_large_real_table_is_sampled_and_a_leak_still_fails(tables, evaluate, monkeypatch):
-    monkeypatch.setattr(loading, "MOST_REAL_CELLS", 20_000)
-    result = evaluate(tables.train[:400])
-    assert "stands for the 5,000 real rows" in result.notes[0]
-    assert result.finding("Exact matches").status == "fail"
-
-
-@pytest.mark.parametrize(("copies", "status"), [(0, "pass"), (3, "fail")])
-def test_copies_of_people_outside_the_sample_are_found(tables, evaluate, monkeypatch, tmp_path, copies, status):
-    monkeypatch.setattr(loading, "MOST_REAL_CELLS", 8_000)
-    sampled = sample_people(open_table(tables.train), 800, person=None, seed=0)
-    unseen = tables.train.join(sampled, on=["income", "joined"], how="anti").filter(pl.col("bill") > 0)
-    pl.concat([tables.fresh, unseen[:copies]]).write_parquet(tmp_path / "synthetic.parquet")
-    finding = evaluate(tmp_path / "synthetic.parquet").finding("Improbable matches")
-    assert finding.status == status
-    assert not copies or "in the whole table: 3," in finding.text
-
-
-def test_a_wide_table_is_searched_for_copies_of_everybody():
-    rng = np.random.default_rng(0)
-    train, holdout, made = (pl.DataFrame(rng.integers(0, np.arange(2, 42), (50, 40))) for _ in range(3))
-    nearly = train[5].with_columns(column_0=1 - pl.col("column_0"))
-    for planted, found in (([], []), ([nearly], []), ([nearly, train[7]], [51])):
-        rows, real = pl.concat([made, *planted]), (open_table(train), open_table(holdout))
-        assert find_exact_copies(real, [rows], rows.columns, None, np.arange(len(rows))).of_members.tolist() == found
-
-
-def test_a_release_too_large_to_attack_whole_is_refused(tables, evaluate, monkeypatch):
-    monkeypatch.setattr(released, "MOST_CELLS", 1000)
-    with pytest.raises(InputError, match="40,000 cells"):
+@pytest.mark.parametrize(
+    ("module", "limit", "cells"), [(released, "MOST_CELLS", "40,000"), (real_rows, "MOST_REAL_CELLS", "50,000")]
+)
+def test_tables_too_large_to_search_whole_are_refused(tables, evaluate, monkeypatch, module, limit, cells):
+    monkeypatch.setattr(module, limit, 1000)
+    with pytest.raises(InputError, match=f"{cells} cells"):
         evaluate(tables.fresh)
 
 

@@ -6,10 +6,10 @@ from typing import Any
 
 from discreet.dataset.linked_rows import LinkedRows
 from discreet.dataset.links import LinkedTables
+from discreet.evaluation.comparison import SAMPLE_CELLS
 from discreet.evaluation.linked.attacks import Round
 from discreet.evaluation.linked.evaluate import LinkedEvaluation, evaluate_people
 from discreet.evaluation.linked.reading import read_released
-from discreet.evaluation.loading import MOST_REAL_CELLS
 from discreet.evaluation.options import EvaluationOptions
 from discreet.evaluation.released import MOST_CELLS
 from discreet.model.arguments import Names, as_names
@@ -69,7 +69,7 @@ def evaluate_linked(
         if (cells := sum(table.row_count * len(table.columns) for table in given.values())) > MOST_CELLS:
             raise InputError(f"The {what} tables have {cells:,} cells, and at most {MOST_CELLS:,} can be attacked.")
     # A copy of somebody whom a sample left out would go unseen.
-    members, others = LinkedRows.read(real, MOST_CELLS, seed), LinkedRows.read(held, MOST_REAL_CELLS, seed)
+    members, others = LinkedRows.read(real, MOST_CELLS, seed), LinkedRows.read(held, SAMPLE_CELLS, seed)
     made, conditions = read_released(real, members, {name: table.collect() for name, table in tables.items()})
     released = {label for columns in made.columns.values() for label in columns}
     absent = {label for columns in members.columns.values() for label in columns} - released - {weight}

@@ -15,6 +15,8 @@ from discreet.model.numbering import number_keys
 
 MOST_ROWS = 100_000
 """Models are fitted to at most this many rows of each table."""
+SAMPLE_CELLS = 20_000_000
+"""What needs only a sample of people takes about this many cells of each real table."""
 
 _ODD = 0xD6E8_FEB8_6659_FD93
 
@@ -99,6 +101,10 @@ class Comparison:
         """Equal for rows that agree on these columns."""
         columns = [self.columns[name] for name in names]
         return combined_keys(columns, [column.distinct for column in columns])
+
+    def sampled(self, rows: slice) -> slice:
+        """The first of these rows, up to `SAMPLE_CELLS`."""
+        return first(rows, SAMPLE_CELLS // len(self.columns))
 
     def take(self, train: Array | slice, holdout: Array | slice, synthetic: Array | slice) -> Self:
         """Another comparison, of these rows. Its synthetic rows may be any of them, real ones too."""

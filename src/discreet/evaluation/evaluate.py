@@ -39,7 +39,7 @@ def evaluate(dataset: Dataset, options: EvaluationOptions, *, synthetic: Sequenc
 def measure_and_judge(
     loaded: LoadedTables, train_rows: int, holdout_rows: int, copies: int, own: Collection[str] | None = None
 ) -> Evaluation:
-    """Run every test. The counts are of the tables as they were given, before any sampling.
+    """Run every test. The counts are of the tables as they were given.
 
     For one of several linked tables, `own` names the columns that are not its ancestors'. The fidelity of the others,
     and whole histories, are judged elsewhere.
@@ -57,12 +57,8 @@ def measure_and_judge(
     (utility, utility_tests), (fidelity, fidelity_tests), ((as_copied, rescaled), *undone) = in_threads(call, jobs)
     fidelity_tests = [_about(test, own or ()) for test in fidelity_tests]
     release = AttackContext(as_copied, options)
-    contexts = [AttackContext(fold, options) for fold, _ in undone] or [release]
-    tests = [
-        *fidelity_tests,
-        *utility_tests,
-        *run_attacks(release, contexts, loaded.copied_identifiers, loaded.exact_copies),
-    ]
+    contexts = [AttackContext(fold, options) for fold, _ in undone] or [_with_sampled_people(release)]
+    tests = [*fidelity_tests, *utility_tests, *run_attacks(release, contexts, loaded.copied_identifiers)]
     tests += history_tests(comparison, folds, options) if own is None else []
 
     findings = judge_all(tests, options.limits)
@@ -82,7 +78,7 @@ def measure_and_judge(
         tested=_what_was_tested(loaded, rows, copies),
         columns=tuple(comparison.columns),
         columns_left_out=loaded.columns_left_out,
-        notes=tuple(_notes(release, train_rows + holdout_rows, rescaled)),
+        notes=tuple(_notes(release, contexts[0], rescaled)),
         fidelity=fidelity,
         utility=utility,
         closeness=closeness.measure_closeness(contexts[0]),
@@ -119,14 +115,24 @@ def _sample(comparison: Comparison) -> Comparison:
     return comparison.take(*(first(rows, MOST_ROWS) for rows in tables))
 
 
-def _notes(context: AttackContext, real_rows: int, rescaled: Sequence[str]) -> Iterator[str]:
+def _with_sampled_people(release: AttackContext) -> AttackContext:
+    whole = release.comparison
+    train, holdout = whole.sampled(whole.train), whole.sampled(whole.holdout)
+    if (train, holdout) == (whole.train, whole.holdout):
+        return release
+    return AttackContext(whole.take(train, holdout, whole.synthetic), release.options)
+
+
+def _notes(context: AttackContext, sample: AttackContext, rescaled: Sequence[str]) -> Iterator[str]:
     comparison = context.comparison
     if rescaled:
         yield f"The release holds real values of {listed(rescaled)}, shifted or scaled. The attacks undid that first."
     largest_real, synthetic = max(size(comparison.train), size(comparison.holdout)), size(comparison.synthetic)
-    if real_rows > comparison.real.stop:
-        yield f"A sample of people, with {comparison.real.stop:,} rows, stands for the {real_rows:,} real rows."
-        yield "Exact copies were looked for among all of them."
+    if size(comparison.holdout) and sample is not context:
+        yield (
+            f"Copies were looked for among all {comparison.real.stop:,} real rows. The other attacks aim at a sample of"
+            f" people, with {sample.comparison.real.stop:,} rows."
+        )
     if max(largest_real, synthetic) > MOST_ROWS:
         yield f"Fidelity, the models and the density ratio use at most {MOST_ROWS:,} rows of each table."
     if largest_real > linkage.TARGETS:

@@ -12,9 +12,9 @@ from discreet.evaluation.alignment import align
 from discreet.evaluation.columns import EVERY_ROW, MISSING, AlignedColumn, Array
 from discreet.evaluation.comparison import Comparison, is_among, size, stacked
 from discreet.evaluation.copies.identifiers import copied_identifiers
-from discreet.evaluation.copies.unsampled import ExactCopies, find_exact_copies
 from discreet.evaluation.judging import MeasuredGap
 from discreet.evaluation.options import EvaluationOptions
+from discreet.evaluation.real_rows import RealRows
 from discreet.evaluation.released import read_copies, says_nothing
 from discreet.model.arrays import Flags
 from discreet.model.errors import InputError
@@ -22,12 +22,8 @@ from discreet.model.kernels import in_threads
 from discreet.model.wording import counted
 from discreet.tables.identifiers import find_identifiers
 from discreet.tables.options import shared_columns
-from discreet.tables.people import check_weights, person_codes
-from discreet.tables.sample import sample_people
+from discreet.tables.people import person_codes
 from discreet.tables.table import Table
-
-MOST_REAL_CELLS = 20_000_000
-"""A larger training table or holdout is sampled by person."""
 
 
 class Fold(NamedTuple):
@@ -50,8 +46,6 @@ class LoadedTables(NamedTuple):
     untested: list[str]
     """Released columns that might hold anything."""
     copied_identifiers: list[MeasuredGap]
-    exact_copies: ExactCopies | None
-    """Only where the training table was sampled."""
 
 
 def load(
@@ -63,9 +57,12 @@ def load(
     made = read_copies([*copies, *(fold.synthetic for fold in folds)], train, options)
     shared = [name for name in train.columns if name in made[0]]
     extra = [name for name in made[0].columns if name not in train.types]
-    members, others = _read_real(dataset, holdout, shared, options.seed)
-    hidden = _identifiers(dataset, members, options)
-    copied = _search_for_identifiers(list(hidden), (members, others), person, made, folds)
+    real, sample = RealRows.open(dataset, holdout if isinstance(holdout, Table) else None, shared, options.seed)
+    hidden = _identifiers(dataset, sample, options)
+    members, others = real.read([*filter(None, [person, weight])] or shared[:1])
+    if person:
+        _refuse_shared_people(members[person], others[person])
+    copied = _search_for_identifiers(list(hidden), real, person, made, folds)
     weights = _weights(weight, members, others, made) if weight else None
     if weight in shared and all(copy[weight].n_unique() == 1 for copy in made):
         hidden[weight] = "the synthetic rows all have the same weight"
@@ -74,19 +71,18 @@ def load(
         raise InputError("The tables share only identifiers, so there is nothing to compare.")
 
     order, people = _shuffle_people([[members], [others], made], person, options)
-    exact = None
-    if isinstance(holdout, Table) and len(members) < train.row_count:
-        compared = [name for name in shared if name not in hidden]
-        exact = find_exact_copies((train, holdout.requiring(shared)), made, compared, person, order)
     untested = [name for name in extra if not says_nothing(name, made)]
     traceable = [name for name in hidden if not says_nothing(name, made)]
     tables, sizes = stacked(len(members), len(others), sum(map(len, made))), [len(copy) for copy in made]
     # Each column is let go once it is aligned, so that a large release is never held twice.
-    waiting = {name: [rows[name] for rows in (members, others, *made)] for name in shared}
-    del members, others, made
+    waiting = {name: [copy[name] for copy in made] for name in shared}
+    del sample, members, others, made
 
     def aligned(names: list[str]) -> dict[str, AlignedColumn]:
-        columns = in_threads(lambda name: align(waiting.pop(name), order, as_labels=name in hidden), names)
+        columns = []
+        for group in real.groups(names):
+            parts = zip(*real.read(group), map(waiting.pop, group), strict=True)
+            columns += in_threads(lambda p: align([p[0], p[1], *p[2]], order, as_labels=p[0].name in hidden), parts)
         return dict(zip(names, columns, strict=True))
 
     columns = aligned([name for name in shared if name not in hidden])
@@ -100,35 +96,7 @@ def load(
         release, by_fold = everything, [everything]
     left_out = {name: "the synthetic table lacks it" for name in train.columns if name not in shared}
     left_out |= dict.fromkeys(extra, "the training table lacks it") | hidden
-    return LoadedTables(release, by_fold, _keeping(options, columns), left_out, untested, copied, exact)
-
-
-def _read_real(
-    dataset: Dataset, holdout: Table | Sequence[Fold], shared: list[str], seed: int
-) -> tuple[pl.DataFrame, pl.DataFrame]:
-    """The training rows and the holdout's, or a sample of people from each."""
-    person, weight = dataset.unit.household or dataset.unit.person, dataset.unit.weight
-    wanted = list(dict.fromkeys([*shared, *filter(None, [person, weight])]))
-    # Text that was not released may be an identifier, which must not turn up in another column.
-    unreleased = [name for name in dataset.table.columns if name not in wanted and dataset.table.types[name] == "text"]
-    if not isinstance(holdout, Table):
-        everybody = dataset.table.select([*wanted, *unreleased]).collect()
-        return everybody, everybody.clear()
-    holdout = holdout.requiring(wanted)
-    if weight:
-        check_weights(holdout, weight)
-    members, others = (
-        sample_people(
-            table.select([*wanted, *(name for name in unreleased if name in table.types)]),
-            MOST_REAL_CELLS // len(shared),
-            person=person,
-            seed=seed,
-        )
-        for table in (dataset.table, holdout)
-    )
-    if person:
-        _refuse_shared_people(members[person], others[person])
-    return members, others
+    return LoadedTables(release, by_fold, _keeping(options, columns), left_out, untested, copied)
 
 
 def _identifiers(dataset: Dataset, members: pl.DataFrame, options: EvaluationOptions) -> dict[str, str]:
@@ -141,17 +109,14 @@ def _identifiers(dataset: Dataset, members: pl.DataFrame, options: EvaluationOpt
 
 
 def _search_for_identifiers(
-    names: list[str],
-    real: Sequence[pl.DataFrame],
-    person: str | None,
-    made: Sequence[pl.DataFrame],
-    folds: Sequence[Fold],
+    names: list[str], real: RealRows, person: str | None, made: Sequence[pl.DataFrame], folds: Sequence[Fold]
 ) -> list[MeasuredGap]:
     if not names:
         return []
-    rows = pl.concat(real, how="diagonal_relaxed")
-    held_out = [np.arange(len(rows)) >= len(real[0])] * (len(made) - len(folds)) + [fold.held_out for fold in folds]
-    return copied_identifiers(rows, person_codes(rows, person), names, list(zip(made, held_out, strict=True)))
+    people = person_codes(real.column(person or names[0]).to_frame(), person)
+    is_held_out = np.arange(len(people)) >= real.tables[0].row_count
+    held_out = [is_held_out] * (len(made) - len(folds)) + [fold.held_out for fold in folds]
+    return copied_identifiers(real, people, names, list(zip(made, held_out, strict=True)))
 
 
 def _weights(name: str, members: pl.DataFrame, others: pl.DataFrame, made: Sequence[pl.DataFrame]) -> Array:

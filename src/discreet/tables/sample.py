@@ -1,5 +1,7 @@
 """Rows brought into memory: samples that keep each person's rows together, and whole tables that are small."""
 
+from collections.abc import Callable, Sequence
+
 import narwhals.stable.v2 as nw
 import polars as pl
 
@@ -27,6 +29,14 @@ def sample_people(table: Table, most_rows: int, *, person: str | None, seed: int
 def share_of_people(table: Table, person: str, share: float, seed: int) -> pl.DataFrame:
     """The rows of about this share of the people, in memory. One seed draws the same people from every table."""
     return table.collect() if share >= 1 else table.reduce(_drawn(table, person, seed, share))
+
+
+def column_reader(table: Table) -> Callable[[Sequence[str]], pl.DataFrame]:
+    """A function that brings some columns of every row into memory, with the rows always in the same order."""
+    if table.engine.ordered:
+        return lambda names: table.select(names).collect()
+    numbered = table.with_frame(table.engine.with_row_number(table.frame, _ROW)).pinned()
+    return lambda names: numbered.select([*names, _ROW]).collect().sort(_ROW).drop(_ROW)
 
 
 def fetched(table: Table, most_rows: int = 0) -> Table:

@@ -8,6 +8,7 @@ import polars as pl
 
 from discreet.evaluation.intervals import normal_bounds, permutation_chance
 from discreet.evaluation.judging import MeasuredGap
+from discreet.evaluation.real_rows import RealRows
 from discreet.evaluation.released import is_counter
 from discreet.model.arrays import Flags, Integers
 from discreet.model.holders import FEWEST_PEOPLE_TO_NAME, holders_of
@@ -19,7 +20,7 @@ _AS_OFTEN = 0.01
 
 
 def copied_identifiers(
-    real: pl.DataFrame, people: Integers, names: Collection[str], copies: Sequence[tuple[pl.DataFrame, Flags]]
+    real: RealRows, people: Integers, names: Collection[str], copies: Sequence[tuple[pl.DataFrame, Flags]]
 ) -> list[MeasuredGap]:
     """For each identifier, the members' values that the copies hold. With each copy come its held-out rows.
 
@@ -28,11 +29,14 @@ def copied_identifiers(
     """
     gaps = []
     for name in names:
-        values = _comparable(real[name])
+        identifier = real.column(name)
+        if not (columns := dict.fromkeys(column for copy, _ in copies for column in _searched(copy, identifier))):
+            continue
+        values = _comparable(identifier)
         holders = holders_of(values, people)
         rare = holders.filter(pl.col("people") < FEWEST_PEOPLE_TO_NAME)
-        for column in dict.fromkeys(column for copy, _ in copies for column in _searched(copy, real[name])):
-            outcomes = [_found(rare, values, held, _released(copy[column], real, name)) for copy, held in copies]
+        for column in columns:
+            outcomes = [_found(rare, values, held, _released(copy[column], real, name, rare)) for copy, held in copies]
             copied = sum(count for count, _, _ in outcomes)
             if copied or column == name:
                 count = 0 if copied and _is_chance(outcomes) else copied
@@ -52,13 +56,14 @@ def _searched(copy: pl.DataFrame, identifier: pl.Series) -> Iterator[str]:
             yield column.name
 
 
-def _released(column: pl.Series, real: pl.DataFrame, identifier: str) -> pl.Series:
+def _released(column: pl.Series, real: RealRows, identifier: str, rare: pl.DataFrame) -> pl.Series:
     values = _comparable(column.unique()).drop_nulls()
     if column.name == identifier:
         return values
-    if column.name in real:
-        values = values.filter(~values.is_in(_comparable(real[column.name].unique()).implode()))
-    return values.filter((values.str.len_chars() >= _SHORTEST_ELSEWHERE) & values.str.contains(r"\D"))
+    values = values.filter((values.str.len_chars() >= _SHORTEST_ELSEWHERE) & values.str.contains(r"\D"))
+    if not rare["value"].is_in(values.implode()).any():  # which saves reading the real column
+        return values
+    return values.filter(~values.is_in(_comparable(real.column(column.name).unique()).implode()))
 
 
 def _found(rare: pl.DataFrame, values: pl.Series, held_out: Flags, released: pl.Series) -> tuple[int, Flags, Flags]:

@@ -54,8 +54,7 @@ class MatchModel(NamedTuple):
     """The columns that have a parent, each before its parent."""
 
 
-def fit_match_model(comparison: Comparison) -> tuple[MatchModel, Array]:
-    """The model, and the real rows' codes."""
+def fit_match_model(comparison: Comparison) -> MatchModel:
     columns, real = list(comparison.columns.values()), comparison.real
     holders = [comparison.count_holders(column.codes[real], real, len(column.distinct)) for column in columns]
     totals, codes = np.array([each.sum() for each in holders]), []
@@ -74,10 +73,9 @@ def fit_match_model(comparison: Comparison) -> tuple[MatchModel, Array]:
         np.full(len(columns), -1),
         np.zeros(0, np.int64),
     )
-    real_codes = encode(model, comparison, real)
     least_varied = np.argsort([entr(each[each > 0] / each.sum()).sum() for each in holders], kind="stable")
-    parents = _find_parents(model, comparison, real_codes, holders, least_varied[::-1])
-    return model._replace(parents=parents, children=least_varied[parents[least_varied] >= 0]), real_codes
+    parents = _find_parents(model, comparison, holders, least_varied[::-1])
+    return model._replace(parents=parents, children=least_varied[parents[least_varied] >= 0])
 
 
 def encode(model: MatchModel, comparison: Comparison, rows: Rows) -> Array:
@@ -98,13 +96,12 @@ def _turn(model: MatchModel, by_column: Array, codes: Array) -> None:
                 codes[row, BELOW, column], codes[row, UP_TO, column] = table[at, BELOW], table[at, UP_TO]
 
 
-def _find_parents(
-    model: MatchModel, comparison: Comparison, codes: Array, holders: list[Array], most_varied: Array
-) -> Array:
+def _find_parents(model: MatchModel, comparison: Comparison, holders: list[Array], most_varied: Array) -> Array:
     """A column is determined if rows that are neighbours in its parent get most of the weight that copies would."""
     count, people, columns = len(holders), comparison.people, list(comparison.columns.values())
     probes = int(np.clip(_CELLS_PROBED // count**2, 100, _MOST_PAIRS_PROBED))
     parents, strength = np.full(count, -1), np.full(count, _DETERMINED)
+    codes = encode(model, comparison, sample := comparison.sampled(comparison.real))
 
     def weight(rows: Array, others: Array) -> Array:
         return np.asarray(np.log(column_ratios(model, rows, others, False)))
@@ -112,7 +109,7 @@ def _find_parents(
     for place, parent in enumerate(most_varied[:-1]):
         # A value that most people hold, such as no claim, would drown what the others show.
         column, held = columns[parent], holders[parent]
-        rows = np.flatnonzero(column.look_up(held < held.sum() / 2, comparison.real))[: 50 * probes]
+        rows = np.flatnonzero(column.look_up(held < held.sum() / 2, sample))[: 50 * probes]
         rows = rows[np.argsort(column.codes[rows], kind="stable")]
         pairs = np.flatnonzero(people[rows[1:]] != people[rows[:-1]])
         if not len(pairs):
@@ -176,18 +173,19 @@ def _log_product(ratios: Array) -> float:
 def keep_best_matches(
     model: MatchModel, codes: tuple[Array, Array], real_rows: int, others: Array, best: tuple[Array, Array]
 ) -> None:
-    """Weigh each row against the real rows in its column of `others`, except -1, and keep its best weight and row.
+    """Weigh each row against the real rows in its column of `others`, and keep its best weight and its place there.
 
-    `codes` are those of the rows, of which the first `real_rows` are real, and those of all the real rows.
+    `codes` are those of the rows, of which the first `real_rows` are real, and those of some real rows. Any number in
+    `others` that is not of one of those is skipped.
     """
     asked, real = codes
-    weights, matches = best
+    weights, turns = best
     ratios = np.empty(asked.shape[2])
     for row in range(len(asked)):
         for turn in range(len(others)):
             other = others[turn, row]
-            if other >= 0:
+            if 0 <= other < len(real):
                 _fill_ratios(model, asked[row], real[other], row < real_rows, ratios)
                 weight = _log_product(ratios)
                 if weight > weights[row]:
-                    weights[row], matches[row] = weight, other
+                    weights[row], turns[row] = weight, turn

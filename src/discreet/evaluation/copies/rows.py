@@ -10,7 +10,6 @@ from discreet.evaluation.copies.excess import MARGIN, clearest_excess, excess
 from discreet.evaluation.copies.grids import resolution
 from discreet.evaluation.copies.match_weights import MatchModel, column_ratios, encode, fit_match_model
 from discreet.evaluation.copies.search import Matches, find_matches
-from discreet.evaluation.copies.unsampled import ExactCopies
 from discreet.evaluation.judging import MeasuredGap
 from discreet.evaluation.privacy.outcomes import AttackContext
 
@@ -54,11 +53,11 @@ class ScoreTail(NamedTuple):
         return np.asarray(self.pairs * (1 + beyond / self.pairs) ** -self.pairs)
 
 
-def improbable_matches(context: AttackContext, exact: ExactCopies | None = None) -> list[MeasuredGap]:
+def improbable_matches(context: AttackContext) -> list[MeasuredGap]:
     """Real people's matches with each other, and the release's with the holdout, show what chance gives."""
     comparison = context.comparison
-    model, codes = fit_match_model(comparison)
-    matches = find_matches(comparison, model, codes, context.options.rng("matches"))
+    model = fit_match_model(comparison)
+    matches = find_matches(comparison, model, context.options.rng("matches"))
     made = indices(comparison.synthetic)
     of_member = matches.rows[made] < comparison.train.stop
     members, others, own = (
@@ -87,13 +86,6 @@ def improbable_matches(context: AttackContext, exact: ExactCopies | None = None)
     equal, apart = int(others.is_exact.sum()), [own.weights[is_apart], others.weights]
     gaps.append(_all_equal(int(is_copy.sum()), [own.wholeness[is_apart], others.wholeness], ratio, equal))
     gaps.append(_against_chance("exactly, on rare values", members.weights[is_copy], apart, ratio, equal))
-    if exact:
-        copies, of_others = (
-            _weights_as_copies(comparison, model, exact.columns, rows) for rows in (exact.of_members, exact.of_others)
-        )
-        ratio = max(ratio / size(comparison.train), MARGIN / exact.holdout_rows) * exact.train_rows
-        equal = int((of_others > by_chance).sum())
-        gaps.append(_against_chance("exactly, in the whole table", copies[copies > by_chance], apart, ratio, equal))
     return gaps
 
 
@@ -105,13 +97,6 @@ def _all_equal(copies: int, references: list[Array], ratio: float, unexplained: 
     if not copies or expected > _MOST_BY_CHANCE:
         return clearest_excess("exactly", np.empty(0))
     return excess("exactly", copies, expected, (seen, ratio) if seen else None)
-
-
-def _weights_as_copies(comparison: Comparison, model: MatchModel, columns: list[str], rows: Array) -> Array:
-    """The match weight of each row with one that equals it in these columns."""
-    codes = encode(model, comparison, rows)
-    is_compared = np.isin(list(comparison.columns), columns)
-    return np.asarray(np.log(column_ratios(model, codes, codes, False))[:, is_compared].sum(axis=1))
 
 
 def _against_chance(

@@ -4,18 +4,21 @@ The real rows are sorted several times, each time by the columns in another orde
 neighbours in each. An exact copy is always a neighbour of its original, and an altered one usually is in some order.
 """
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from discreet.evaluation.columns import Array
-from discreet.evaluation.comparison import Comparison
+from discreet.evaluation.comparison import SAMPLE_CELLS, Comparison
 from discreet.evaluation.copies.match_weights import BELOW, UP_TO, MatchModel, encode, keep_best_matches
 from discreet.model.kernels import in_threads, kernel
 
 _FEWEST_ORDERS, _MOST_ORDERS = 6, 24
 _CELLS_SORTED = 10_000_000
 _CELLS_A_JOB = 500_000
+_MOST_BLOCKS = 4
+"""Codes take 8 bytes a cell, so a large real table is weighed a block at a time."""
 _BANDS = 10
 _FINEST = 1e-13
 """Columns are added to a key until this share of people would have it by chance. A float holds little more."""
@@ -47,7 +50,7 @@ class SortedRows(NamedTuple):
     """For each place, the nearest place on that side that is another person's."""
 
 
-def find_matches(comparison: Comparison, model: MatchModel, real_codes: Array, rng: np.random.Generator) -> Matches:
+def find_matches(comparison: Comparison, model: MatchModel, rng: np.random.Generator) -> Matches:
     rows, count = len(comparison.people), len(comparison.columns)
     orders = int(np.clip(_CELLS_SORTED // (rows * count), _FEWEST_ORDERS, _MOST_ORDERS))
     keys = [
@@ -56,21 +59,29 @@ def find_matches(comparison: Comparison, model: MatchModel, real_codes: Array, r
         )
         for place in range(orders)
     ]
-    real_people = comparison.people[comparison.real]
-    indexes = in_threads(lambda key: _sort(_key_values(model, key, real_codes), real_people), keys)
-    best, step = Matches(np.full(rows, -np.inf), np.zeros(rows, np.int64)), max(1, _CELLS_A_JOB // count)
+    real, people, step = comparison.real, comparison.people, max(1, _CELLS_A_JOB // count)
+    parts, values = [slice(start, start + step) for start in range(0, rows, step)], np.empty((orders, rows))
 
-    def search(part: slice) -> None:
-        codes, kept = encode(model, comparison, part), (best.weights[part], best.rows[part])
-        others: list[Array] = []
-        for key, index in zip(keys, indexes, strict=True):
-            neighbours = _neighbours(index, _key_values(model, key, codes), comparison.people[part])
-            # Weighing takes most of the time, and in a large table the further neighbour adds little.
-            others += neighbours[: 1 if orders == _FEWEST_ORDERS else 2]
-        keep_best_matches(model, (codes, real_codes), len(real_codes) - part.start, np.array(others), kept)
+    def place(part: slice) -> None:
+        codes = encode(model, comparison, part)
+        values[:, part] = [_key_values(model, key, codes) for key in keys]
 
-    in_threads(search, [slice(start, start + step) for start in range(0, rows, step)])
-    return best
+    in_threads(place, parts)
+    # Weighing takes most of the time, and in a large table the further neighbour adds little.
+    sides = 1 if orders == _FEWEST_ORDERS else 2
+    others = np.concatenate(in_threads(lambda v: _neighbours(_sort(v[real], people[real]), v, people)[:sides], values))
+    weights, turns = np.full(rows, -np.inf), np.zeros(rows, np.int64)
+
+    def weigh(start: int, block: Array, part: slice) -> None:
+        codes, best = (encode(model, comparison, part), block), (weights[part], turns[part])
+        keep_best_matches(model, codes, real.stop - part.start, others[:, part] - start, best)
+
+    length = max(SAMPLE_CELLS // count, 1 + real.stop // _MOST_BLOCKS)
+    for start in range(0, real.stop, length):
+        in_threads(
+            partial(weigh, start, encode(model, comparison, slice(start, min(start + length, real.stop)))), parts
+        )
+    return Matches(weights, others[turns, np.arange(rows)].astype(np.int64))
 
 
 def _sort(values: Array, people: Array) -> SortedRows:

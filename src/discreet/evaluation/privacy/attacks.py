@@ -6,7 +6,6 @@ from operator import call
 from typing import NamedTuple
 
 from discreet.evaluation.copies.rows import improbable_matches
-from discreet.evaluation.copies.unsampled import ExactCopies
 from discreet.evaluation.copies.values import extreme_values, repeated_values
 from discreet.evaluation.judging import Family, MeasuredGap, Test
 from discreet.evaluation.privacy import closeness, controls, linkage, matches, membership, rare_values
@@ -170,28 +169,27 @@ _AT_ONCE = 2
 """Each attack has threads of its own. A second one fills their pauses, and more would only take memory."""
 
 
-def run_attacks(
-    release: AttackContext, folds: Contexts, identifiers: Sequence[MeasuredGap], exact: ExactCopies | None
-) -> list[Test]:
-    """Attacks that set members against others are pooled over the `folds`. The rest search the `release` itself."""
+def run_attacks(release: AttackContext, folds: Contexts, identifiers: Sequence[MeasuredGap]) -> list[Test]:
+    """Attacks that set members against others are pooled over the `folds`. The rest search the `release` itself.
+
+    A single fold is a sample of the release's people. What looks for copies does not use it, and covers everybody.
+    """
     announce("Attacking the synthetic table")
     mixed = [controls.real_rows_mixed_in(fold) for fold in folds]
     donor = [controls.donor_sample(fold) for fold in folds]
     nudged = [controls.donor_sample(fold, nudged=True) for fold in folds]
     copied = [controls.training_rows(folds[0])]
-    traces = {context: rare_values.find_traces(context) for context in (*folds, *donor, *nudged)}
+    everybody = folds if len(folds) > 1 else [release]
+    traces = {context: rare_values.find_traces(context) for context in {*folds, *everybody, *donor, *nudged}}
 
     def test(name: str, words: AttackWording, attack: Attack, control: Contexts, on: Contexts = folds) -> Test:
         measurements = pool_folds([attack(context) for context in on])
         caught = pool_folds([attack(context) for context in control]) if measurements else None
         return _worded(name, words, measurements, caught)
 
-    def improbable(context: AttackContext) -> list[MeasuredGap]:
-        return improbable_matches(context, exact if context is release else None)
-
     tests: list[Callable[[], Test]] = [
-        lambda: test("Copied rare values", COPIED, lambda s: rare_values.copied_values(s, traces[s]), donor),
-        lambda: test("Near copies", NEAR, lambda s: rare_values.near_copies(s, traces[s]), nudged),
+        lambda: test("Copied rare values", COPIED, lambda s: rare_values.copied_values(s, traces[s]), donor, everybody),
+        lambda: test("Near copies", NEAR, lambda s: rare_values.near_copies(s, traces[s]), nudged, everybody),
         lambda: test("Repeated values", REPEATED, repeated_values, copied, [release]),
         lambda: test("Extreme values", EXTREMES, extreme_values, copied, [release]),
         lambda: test("Copied counts", COUNTS, matches.exact_counts, copied, [release]),
@@ -202,9 +200,9 @@ def run_attacks(
         ),
         lambda: test("Membership by density ratio", RANKING, membership.by_density_ratio, mixed),
         lambda: _worded("Copied identifiers", IDENTIFIERS, identifiers),
-        lambda: test("Improbable matches", IMPROBABLE, improbable, mixed[:1], [release]),
-        lambda: test("Exact matches", EXACT, matches.exact_matches, mixed),
-        lambda: test("Partial matches", PARTIAL, matches.partial_matches, mixed),
+        lambda: test("Improbable matches", IMPROBABLE, improbable_matches, mixed[:1], [release]),
+        lambda: test("Exact matches", EXACT, matches.exact_matches, mixed, everybody),
+        lambda: test("Partial matches", PARTIAL, matches.partial_matches, mixed, everybody),
         lambda: test("Singling out", SINGLING_OUT, singling_out, mixed),
         lambda: test("Linkability", LINKING, linkage.linkability, mixed),
         *(
