@@ -6,7 +6,7 @@ from operator import call
 from typing import Any
 
 from discreet.dataset.dataset import Dataset
-from discreet.evaluation.comparison import MOST_ROWS, Comparison, first, size
+from discreet.evaluation.comparison import MOST_ROWS, SAMPLE_CELLS, Comparison, first, size
 from discreet.evaluation.copies.rescaling import undo_rescaling
 from discreet.evaluation.display_groups import pool_rare_labels
 from discreet.evaluation.fidelity.measure import measure_fidelity
@@ -57,7 +57,7 @@ def measure_and_judge(
     (utility, utility_tests), (fidelity, fidelity_tests), ((as_copied, rescaled), *undone) = in_threads(call, jobs)
     fidelity_tests = [_about(test, own or ()) for test in fidelity_tests]
     release = AttackContext(as_copied, options)
-    contexts = [AttackContext(fold, options) for fold, _ in undone] or [_with_sampled_people(release)]
+    contexts = [AttackContext(fold, options) for fold, _ in undone] or [release]
     tests = [*fidelity_tests, *utility_tests, *run_attacks(release, contexts, loaded.copied_identifiers)]
     tests += history_tests(comparison, folds, options) if own is None else []
 
@@ -78,10 +78,10 @@ def measure_and_judge(
         tested=_what_was_tested(loaded, rows, copies),
         columns=tuple(comparison.columns),
         columns_left_out=loaded.columns_left_out,
-        notes=tuple(_notes(release, contexts[0], rescaled)),
+        notes=tuple(_notes(release, rescaled)),
         fidelity=fidelity,
         utility=utility,
-        closeness=closeness.measure_closeness(contexts[0]),
+        closeness=closeness.measure_closeness(contexts[0].sample()),
     )
 
 
@@ -115,24 +115,13 @@ def _sample(comparison: Comparison) -> Comparison:
     return comparison.take(*(first(rows, MOST_ROWS) for rows in tables))
 
 
-def _with_sampled_people(release: AttackContext) -> AttackContext:
-    whole = release.comparison
-    train, holdout = whole.sampled(whole.train), whole.sampled(whole.holdout)
-    if (train, holdout) == (whole.train, whole.holdout):
-        return release
-    return AttackContext(whole.take(train, holdout, whole.synthetic), release.options)
-
-
-def _notes(context: AttackContext, sample: AttackContext, rescaled: Sequence[str]) -> Iterator[str]:
+def _notes(context: AttackContext, rescaled: Sequence[str]) -> Iterator[str]:
     comparison = context.comparison
     if rescaled:
         yield f"The release holds real values of {listed(rescaled)}, shifted or scaled. The attacks undid that first."
     largest_real, synthetic = max(size(comparison.train), size(comparison.holdout)), size(comparison.synthetic)
-    if size(comparison.holdout) and sample is not context:
-        yield (
-            f"Copies were looked for among all {comparison.real.stop:,} real rows. The other attacks aim at a sample of"
-            f" people, with {sample.comparison.real.stop:,} rows."
-        )
+    if largest_real > (rows := SAMPLE_CELLS // len(comparison.columns)):
+        yield f"The closest record and the NNDR use {rows:,} rows of each real table."
     if max(largest_real, synthetic) > MOST_ROWS:
         yield f"Fidelity, the models and the density ratio use at most {MOST_ROWS:,} rows of each table."
     if largest_real > linkage.TARGETS:

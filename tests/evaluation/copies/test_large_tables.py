@@ -6,7 +6,7 @@ import polars as pl
 import pytest
 
 from discreet import evaluate_synthetic
-from discreet.evaluation import comparison, real_rows
+from discreet.evaluation import comparison, evaluate, real_rows
 from discreet.evaluation.copies import search
 
 COPIES = [
@@ -18,7 +18,7 @@ COPIES = [
 @pytest.fixture
 def sample_a_fifth(monkeypatch):
     def start():
-        for module in (comparison, real_rows, search):
+        for module in (comparison, evaluate, real_rows, search):
             monkeypatch.setattr(module, "SAMPLE_CELLS", 9_000)
 
     return start
@@ -33,12 +33,12 @@ def test_every_kind_of_copy_is_found_as_if_nobody_were_sampled(tables, sample_a_
     whole = evaluate_synthetic(train, made, holdout=holdout)
     sample_a_fifth()
     sampled = evaluate_synthetic(train, made, holdout=holdout)
-    assert sampled.notes[-1].startswith("Copies were looked for among all 5,000 real rows")
+    assert "use 900 rows of each real table" in sampled.notes[-1]
     for name in COPIES:
         assert sampled.finding(name).scores == whole.finding(name).scores
     assert {sampled.finding(name).status for name in COPIES[:2]} == {"fail"}
 
 
-def test_a_fresh_sample_passes(tables, evaluate, sample_a_fifth):
+def test_a_fresh_sample_passes(tables, sample_a_fifth):
     sample_a_fifth()
-    assert evaluate(tables.fresh).verdict == "pass"
+    assert evaluate_synthetic(tables.train, tables.fresh, holdout=tables.holdout).verdict == "pass"

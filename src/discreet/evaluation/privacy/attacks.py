@@ -170,17 +170,13 @@ _AT_ONCE = 2
 
 
 def run_attacks(release: AttackContext, folds: Contexts, identifiers: Sequence[MeasuredGap]) -> list[Test]:
-    """Attacks that set members against others are pooled over the `folds`. The rest search the `release` itself.
-
-    A single fold is a sample of the release's people. What looks for copies does not use it, and covers everybody.
-    """
+    """Attacks that set members against others are pooled over the `folds`. The rest search the `release` itself."""
     announce("Attacking the synthetic table")
     mixed = [controls.real_rows_mixed_in(fold) for fold in folds]
     donor = [controls.donor_sample(fold) for fold in folds]
     nudged = [controls.donor_sample(fold, nudged=True) for fold in folds]
     copied = [controls.training_rows(folds[0])]
-    everybody = folds if len(folds) > 1 else [release]
-    traces = {context: rare_values.find_traces(context) for context in {*folds, *everybody, *donor, *nudged}}
+    traces = {context: rare_values.find_traces(context) for context in (*folds, *donor, *nudged)}
 
     def test(name: str, words: AttackWording, attack: Attack, control: Contexts, on: Contexts = folds) -> Test:
         measurements = pool_folds([attack(context) for context in on])
@@ -188,21 +184,21 @@ def run_attacks(release: AttackContext, folds: Contexts, identifiers: Sequence[M
         return _worded(name, words, measurements, caught)
 
     tests: list[Callable[[], Test]] = [
-        lambda: test("Copied rare values", COPIED, lambda s: rare_values.copied_values(s, traces[s]), donor, everybody),
-        lambda: test("Near copies", NEAR, lambda s: rare_values.near_copies(s, traces[s]), nudged, everybody),
+        lambda: test("Copied rare values", COPIED, lambda s: rare_values.copied_values(s, traces[s]), donor),
+        lambda: test("Near copies", NEAR, lambda s: rare_values.near_copies(s, traces[s]), nudged),
         lambda: test("Repeated values", REPEATED, repeated_values, copied, [release]),
         lambda: test("Extreme values", EXTREMES, extreme_values, copied, [release]),
         lambda: test("Copied counts", COUNTS, matches.exact_counts, copied, [release]),
-        lambda: test("Closest record", CLOSEST, closeness.closest_record, mixed),
+        lambda: test("Closest record", CLOSEST, closeness.closest_record, mixed, _samples(folds)),
         lambda: test("Membership by distance", RANKING_BY_DISTANCE, membership.by_distance, mixed),
         lambda: test(
             "Membership by rare values", RANKING_BY_VALUES, lambda s: membership.by_rare_values(s, traces[s]), donor
         ),
-        lambda: test("Membership by density ratio", RANKING, membership.by_density_ratio, mixed),
+        lambda: test("Membership by density ratio", RANKING, membership.by_density_ratio, mixed, _samples(folds)),
         lambda: _worded("Copied identifiers", IDENTIFIERS, identifiers),
         lambda: test("Improbable matches", IMPROBABLE, improbable_matches, mixed[:1], [release]),
-        lambda: test("Exact matches", EXACT, matches.exact_matches, mixed, everybody),
-        lambda: test("Partial matches", PARTIAL, matches.partial_matches, mixed, everybody),
+        lambda: test("Exact matches", EXACT, matches.exact_matches, mixed),
+        lambda: test("Partial matches", PARTIAL, matches.partial_matches, mixed),
         lambda: test("Singling out", SINGLING_OUT, singling_out, mixed),
         lambda: test("Linkability", LINKING, linkage.linkability, mixed),
         *(
@@ -211,6 +207,10 @@ def run_attacks(release: AttackContext, folds: Contexts, identifiers: Sequence[M
         ),
     ]
     return in_threads(call, tests, _AT_ONCE)
+
+
+def _samples(folds: Contexts) -> Contexts:
+    return [fold.sample() for fold in folds]
 
 
 def _worded(

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from discreet.evaluation.columns import Array
-from discreet.evaluation.comparison import Comparison, size
+from discreet.evaluation.comparison import MOST_ROWS, Comparison, first, size
 from discreet.evaluation.intervals import auc_gap, rate_gap
 from discreet.evaluation.judging import MeasuredGap, PersonOutcomes, Statistic
 from discreet.evaluation.nearest import GowerSpace
@@ -34,6 +34,14 @@ class AttackContext:
 
     comparison: Comparison
     options: EvaluationOptions
+
+    def sample(self) -> "AttackContext":
+        """For slow attacks that measure a rate, which a sample of people shows as well as everybody does."""
+        whole = self.comparison
+        train, holdout = whole.sampled(whole.train), whole.sampled(whole.holdout)
+        if (train, holdout) == (whole.train, whole.holdout):
+            return self
+        return AttackContext(whole.take(train, holdout, first(whole.synthetic, MOST_ROWS)), self.options)
 
     @cached_property
     def space(self) -> GowerSpace:
