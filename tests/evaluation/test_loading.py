@@ -7,7 +7,7 @@ import polars as pl
 import pytest
 
 from discreet import InputError, evaluate_synthetic
-from discreet.evaluation import real_rows, released
+from discreet.evaluation import real_tables, released
 from discreet.evaluation.alignment import align
 
 
@@ -29,7 +29,7 @@ def test_constant_and_all_missing_columns_divide_by_nothing(tables):
     assert "Inference of same" in result.left_out
 
 
-def test_two_real_rows_at_distance_zero_leave_the_ratio_undefined(tables, evaluate):
+def test_two_real_tables_at_distance_zero_leave_the_ratio_undefined(tables, evaluate):
     result = evaluate(tables.fresh, distance_columns=["region", "smoker"])
     assert (result.closeness.synthetic.ratio_undefined, result.closeness.synthetic.ratio_median) == (1, None)
     assert "undefined" in str(result.page())
@@ -110,7 +110,7 @@ def test_rare_categories_pooled_under_one_label_lose_no_fidelity(tables):
 
 
 @pytest.mark.parametrize(
-    ("module", "limit", "cells"), [(released, "MOST_CELLS", "40,000"), (real_rows, "MOST_REAL_CELLS", "50,000")]
+    ("module", "limit", "cells"), [(released, "MOST_CELLS", "40,000"), (real_tables, "MOST_REAL_CELLS", "50,000")]
 )
 def test_tables_too_large_to_search_whole_are_refused(tables, evaluate, monkeypatch, module, limit, cells):
     monkeypatch.setattr(module, limit, 1000)

@@ -14,7 +14,7 @@ from discreet.evaluation.comparison import Comparison, is_among, size, stacked
 from discreet.evaluation.copies.identifiers import copied_identifiers
 from discreet.evaluation.judging import MeasuredGap
 from discreet.evaluation.options import EvaluationOptions
-from discreet.evaluation.real_rows import RealRows
+from discreet.evaluation.real_tables import RealTables
 from discreet.evaluation.released import read_copies, says_nothing
 from discreet.model.arrays import Flags
 from discreet.model.errors import InputError
@@ -57,7 +57,7 @@ def load(
     made = read_copies([*copies, *(fold.synthetic for fold in folds)], train, options)
     shared = [name for name in train.columns if name in made[0]]
     extra = [name for name in made[0].columns if name not in train.types]
-    real, sample = RealRows.open(dataset, holdout if isinstance(holdout, Table) else None, shared, options.seed)
+    real, sample = RealTables.open(dataset, holdout if isinstance(holdout, Table) else None, shared, options.seed)
     hidden = _identifiers(dataset, sample, options)
     members, others = real.read([*filter(None, [person, weight])] or shared[:1])
     if person:
@@ -109,7 +109,7 @@ def _identifiers(dataset: Dataset, members: pl.DataFrame, options: EvaluationOpt
 
 
 def _search_for_identifiers(
-    names: list[str], real: RealRows, person: str | None, made: Sequence[pl.DataFrame], folds: Sequence[Fold]
+    names: list[str], real: RealTables, person: str | None, made: Sequence[pl.DataFrame], folds: Sequence[Fold]
 ) -> list[MeasuredGap]:
     if not names:
         return []

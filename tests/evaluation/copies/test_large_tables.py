@@ -6,7 +6,7 @@ import polars as pl
 import pytest
 
 from discreet import evaluate_synthetic
-from discreet.evaluation import comparison, evaluate, real_rows
+from discreet.evaluation import comparison, evaluate, real_tables
 from discreet.evaluation.copies import search
 
 COPIES = [
@@ -18,7 +18,7 @@ COPIES = [
 @pytest.fixture
 def sample_a_fifth(monkeypatch):
     def start():
-        for module in (comparison, evaluate, real_rows, search):
+        for module in (comparison, evaluate, real_tables, search):
             monkeypatch.setattr(module, "SAMPLE_CELLS", 9_000)
 
     return start

@@ -8,7 +8,7 @@ import polars as pl
 
 from discreet.evaluation.intervals import normal_bounds, permutation_chance
 from discreet.evaluation.judging import MeasuredGap
-from discreet.evaluation.real_rows import RealRows
+from discreet.evaluation.real_tables import RealTables
 from discreet.evaluation.released import is_counter
 from discreet.model.arrays import Flags, Integers
 from discreet.model.holders import FEWEST_PEOPLE_TO_NAME, holders_of
@@ -20,7 +20,7 @@ _AS_OFTEN = 0.01
 
 
 def copied_identifiers(
-    real: RealRows, people: Integers, names: Collection[str], copies: Sequence[tuple[pl.DataFrame, Flags]]
+    real: RealTables, people: Integers, names: Collection[str], copies: Sequence[tuple[pl.DataFrame, Flags]]
 ) -> list[MeasuredGap]:
     """For each identifier, the members' values that the copies hold. With each copy come its held-out rows.
 
@@ -56,7 +56,7 @@ def _searched(copy: pl.DataFrame, identifier: pl.Series) -> Iterator[str]:
             yield column.name
 
 
-def _released(column: pl.Series, real: RealRows, identifier: str, rare: pl.DataFrame) -> pl.Series:
+def _released(column: pl.Series, real: RealTables, identifier: str, rare: pl.DataFrame) -> pl.Series:
     values = _comparable(column.unique()).drop_nulls()
     if column.name == identifier:
         return values

@@ -20,7 +20,7 @@ _MOST_PASSES = 8
 
 
 @dataclass(frozen=True, repr=False)
-class RealRows:
+class RealTables:
     tables: list[Table]
     """The training table, and the holdout if there is one."""
     readers: list[Callable[[Sequence[str]], pl.DataFrame]]
