@@ -1,14 +1,20 @@
 """The compiled searches, each against a slow and obvious twin."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 from scipy.linalg import null_space as dense_null_space
 from scipy.optimize import linprog
-from scipy.sparse import csr_array
+from scipy.sparse import csr_array, eye_array
 
+from discreet.tables.contributions import Contributions
+from discreet.tabulation.audit import small_sums
 from discreet.tabulation.audit.cycles import short_cycles
+from discreet.tabulation.audit.knowledge import Knowledge
 from discreet.tabulation.audit.null_space import null_space
 from discreet.tabulation.audit.search import ChangeSearch
+from discreet.tabulation.rules import Contributors
 from discreet.tabulation.solver.elimination import hidden_by_elimination
 
 SHAPE, ATOMS = (4, 4, 3), 48
@@ -63,3 +69,47 @@ def test_elimination_hides_just_the_cells_that_would_give_a_target(seed):
         shown += [] if expected[-1] else [cell]
     found = hidden_by_elimination(csr_array(cells), 0, csr_array(targets), np.full(3, -1), np.zeros(3, bool))
     assert found.tolist() == expected
+
+
+def random_sums(seed, is_signed):
+    """Known sums of a few atoms, of which the first is known anyway; and who stands in each. Some atoms are empty."""
+    draws, count = np.random.default_rng(seed), 10 if is_signed else 16
+    shown = (draws.random((draws.integers(3, count - 3), count)) < 0.35) * 1.0
+    atom = np.repeat(np.arange(count), draws.integers(0, 5, count))
+    person = draws.integers(0, len(atom), len(atom)) if seed % 2 else np.arange(len(atom))
+    return shown, atom, person
+
+
+@pytest.mark.parametrize("seeds", [range(4), pytest.param(range(4, 80), marks=pytest.mark.slow)])
+@pytest.mark.parametrize("is_signed", [False, True])
+def test_a_small_sum_is_found_just_when_trying_every_set_finds_one(seeds, is_signed):
+    for seed in seeds:
+        shown, atom, person = random_sums(seed, is_signed)
+        count, ones, base = shown.shape[1], np.ones(len(atom), int), 2 + is_signed
+        stands_in = csr_array((ones, (atom, person)), shape=(count, len(atom))).toarray()
+
+        def are_new(sums, shown=shown):
+            return np.subtract(
+                *((np.abs(sums @ dense_null_space(each)) < 1e-7).all(1) * 1 for each in (shown, shown[:1]))
+            )
+
+        every = np.indices([base] * count).reshape(count, -1).T - float(is_signed)
+        sizes = (np.abs(every[are_new(every) == 1]) @ stands_in > 0).sum(axis=1)
+        if not (least := min(sizes, default=0)):
+            continue
+        for k in (least, least + 1):
+            problem = SimpleNamespace(
+                k=k,
+                contributors=Contributors.of(Contributions(person, person, atom, ones * 1.0, ones), count, 2, True),
+                can_rise=np.ones(count, bool),
+                cells=csr_array(shown),
+                of_today=eye_array(count, format="csr")[: 0 if is_signed else count],
+            )
+            blind, knowledge = (
+                Knowledge(csr_array(each), problem.can_rise, problem.cells[:0], np.ones(count))
+                for each in (shown[:1], shown)
+            )
+            found = small_sums.SmallSums(problem, blind).found(knowledge).toarray()
+            assert are_new(found).all()
+            assert ((np.abs(found) @ stands_in > 0).sum(axis=1) < k).all()
+            assert len(found) or k == least

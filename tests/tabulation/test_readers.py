@@ -6,7 +6,7 @@ import pytest
 from scipy.optimize import Bounds, LinearConstraint, milp
 
 import discreet
-from discreet.tabulation.audit import audit
+from discreet.tabulation.audit import small_sums
 
 BY = ["a", "b"]
 
@@ -28,7 +28,7 @@ def tabulate(rows, by=BY, **options):
     return discreet.tabulate(rows, by, person="id", **options).table
 
 
-def fewest_people_in_a_known_sum(table, rows, by, most_cells=np.inf):
+def fewest_people_in_a_known_sum(table, rows, by):
     """Of all sets of inner cells whose sum is a combination of shown cells."""
     cells = rows.group_by(by).len()
     lines = table.filter(pl.col("value") != "*").select(by).to_numpy()[None]
@@ -36,7 +36,6 @@ def fewest_people_in_a_known_sum(table, rows, by, most_cells=np.inf):
     count, people = len(cells), np.r_[cells["len"], np.zeros(holds.shape[1])]
     is_set = np.arange(len(people)) < count
     ties = [LinearConstraint(np.c_[-np.eye(count), holds], 0, 0), LinearConstraint(people, 1)]
-    ties.append(LinearConstraint(is_set * 1.0, ub=most_cells))
     bounds = Bounds(np.where(is_set, 0, -np.inf), np.where(is_set, 1, np.inf))
     return round(milp(people, constraints=ties, integrality=is_set, bounds=bounds).fun)
 
@@ -102,11 +101,11 @@ def test_no_sum_of_fewer_than_k_people_can_be_worked_out(seed, figure):
     assert fewest_people_in_a_known_sum(tabulate(rows, by, k=8, **figure), rows, by) >= 8
 
 
-@pytest.mark.parametrize("seed", seeds(3, 8))
-def test_a_sum_of_up_to_four_cells_is_found_without_the_random_search(seed, monkeypatch):
-    monkeypatch.setattr(audit, "long_sums", lambda problem, _: problem.cells[:0])
-    rows, by = random_people(seed, 420, a=4, b=3, c=3), [*BY, "c"]
-    assert fewest_people_in_a_known_sum(tabulate(rows, by, k=8, count=True), rows, by, most_cells=4) >= 8
+def test_a_search_that_is_cut_short_hides_more(monkeypatch):
+    rows, by = random_people(3, 900, a=5, b=4, c=3).with_columns(pl.col("id") % 40), [*BY, "c"]
+    hidden = discreet.tabulate(rows, by, person="id", count=True).hidden
+    monkeypatch.setattr(small_sums, "_MOST_BRANCHES", 0)
+    assert discreet.tabulate(rows, by, person="id", count=True).hidden > hidden
 
 
 @pytest.mark.parametrize(

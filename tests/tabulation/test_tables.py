@@ -194,13 +194,15 @@ def test_a_file_that_differs_from_the_audited_table_is_not_kept(people, tmp_path
     assert not (tmp_path / "out.csv").exists()
 
 
-def test_the_audit_catches_a_solver_that_hides_only_the_unsafe_cells(people, monkeypatch):
-    monkeypatch.setattr(pattern, "_eliminated", lambda _, hidden, *__: hidden)
-    rows = people({**GRID, ("N", "a"): 3})
-    assert tabulate(rows, count=True).hidden == 4
+@pytest.mark.parametrize("unsafe", [3, [500, *[1] * 12]])
+def test_the_audit_catches_a_solver_that_hides_only_the_unsafe_cells(people, monkeypatch, unsafe):
+    monkeypatch.setattr(pattern, "_first_pattern", lambda problems, *_: problems[0].unsafe)
+    monkeypatch.setattr(pattern, "_CUTS_EACH", 0)
+    rows = people({**GRID, ("N", "a"): unsafe})
+    assert tabulate(rows, sum="cost").hidden == 4
     monkeypatch.setattr(pattern.Suppression, "widen", lambda *_: None)
     with pytest.raises(discreet.GuaranteeError):
-        tabulate(rows, count=True)
+        tabulate(rows, sum="cost")
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,7 @@ from scipy.sparse import csr_array
 from discreet.model.arrays import Flags
 from discreet.tabulation.audit.knowledge import Knowledge
 from discreet.tabulation.audit.ranges import RangeAudit
-from discreet.tabulation.audit.small_sums import long_sums, short_sums
+from discreet.tabulation.audit.small_sums import SmallSums
 from discreet.tabulation.problem import SuppressionProblem
 from discreet.tabulation.shortfall import Exposed
 
@@ -24,34 +24,24 @@ class TableAudit:
 
     def __init__(self, problem: SuppressionProblem) -> None:
         self._problem = problem
-        self._blind = Knowledge(problem, problem.cells, np.zeros(problem.cells.shape[0], np.bool_))
-        self.ranges = RangeAudit(problem, self._blind)
+        blind = Knowledge.of(problem, problem.cells, np.zeros(problem.cells.shape[0], np.bool_))
+        self._sums, self.ranges = SmallSums(problem, blind), RangeAudit(problem, blind)
         self._last: _Read | None = None
-        self._has_short_sums = True
-        """False once none is found, since hiding more cannot make one."""
 
     def exposed(self, cells: csr_array, shown: Flags) -> Exposed | None:
         """What these cells, as they were read from the file, fail to protect."""
         if last := self._last:
             if (last.cells != cells).nnz or (shown & ~last.shown).any():
                 self.ranges.forget()
-                self._has_short_sums = True
+                self._sums.forget()
             elif last.passed and (shown == last.shown).all():
                 return None
-        found = self._first_found(Knowledge(self._problem, cells, shown))
+        found = self._first_found(Knowledge.of(self._problem, cells, shown))
         self._last = _Read(cells, shown, passed=found is None)
         return found
 
     def _first_found(self, knowledge: Knowledge) -> Exposed | None:
-        """The quickest search comes first, since what is hidden for its findings mends some of the others'."""
-        problem = self._problem
-        if self._has_short_sums and (sums := self._new(short_sums(problem, knowledge))).shape[0]:
-            return Exposed(problem, sums, [])
-        self._has_short_sums = False
-        if shortfalls := self.ranges.shortfalls(knowledge):
-            return Exposed(problem, problem.cells[:0], shortfalls)
-        sums = self._new(long_sums(problem, knowledge))
-        return Exposed(problem, sums, []) if sums.shape[0] else None
-
-    def _new(self, sums: csr_array) -> csr_array:
-        return sums[~self._blind.gives(sums)]
+        """Sums come first, since what is hidden for them also widens some ranges."""
+        sums = self._sums.found(knowledge)
+        shortfalls = [] if sums.shape[0] else self.ranges.shortfalls(knowledge)
+        return Exposed(self._problem, sums, shortfalls) if sums.shape[0] or shortfalls else None

@@ -1,7 +1,7 @@
 """What a reader knows, and whether a change to the atoms is one that they cannot rule out."""
 
 from functools import cached_property
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple, Self
 
 import numpy as np
 from scipy.sparse import csr_array, diags_array, eye_array, vstack
@@ -28,20 +28,29 @@ class Witnesses(NamedTuple):
 class Knowledge:
     """The shown cells, today's and earlier; which atoms are empty; and which hidden counts are at least 1."""
 
-    def __init__(self, problem: SuppressionProblem, cells: csr_array, shown: Flags) -> None:
+    def __init__(self, shown: csr_array, can_rise: Flags, floored: csr_array, most_fall: Floats) -> None:
+        """`most_fall` is for each atom, and then for each of the `floored` sums."""
+        self.shown, self._can_rise, self._floored, self._most_fall = shown, can_rise, floored, most_fall
+        atoms = eye_array(len(can_rise), format="csr")
+        self._fixed, self._bounded = (
+            csr_array(vstack(each).T) for each in ([shown, atoms[~can_rise]], [atoms, floored])
+        )
+
+    @classmethod
+    def of(cls, problem: SuppressionProblem, cells: csr_array, shown: Flags) -> Self:
         people = problem.contributors
         cells, shown = vstack([cells, problem.earlier], format="csr"), np.r_[shown, problem.earlier_shown]
-        hidden, self._most_fall = cells[~shown], people.size.copy()
+        hidden, most_fall = cells[~shown], people.size.copy()
         fall = (hidden @ people.size - problem.least(hidden)).clip(min=0)
         open_parts = _without(hidden, ~problem.can_rise)
         is_single = np.diff(open_parts.indptr) == 1
-        np.minimum.at(self._most_fall, open_parts[is_single].indices, fall[is_single])
-        binds = hidden @ self._most_fall > fall * (1 + _ROUNDING)
-        self._floored, self._most_fall = hidden[binds], np.r_[self._most_fall, fall[binds]]
-        self.shown, self._can_rise = cells[shown], problem.can_rise
-        atoms = eye_array(len(self._can_rise), format="csr")
-        self._fixed = csr_array(vstack([self.shown, atoms[~self._can_rise]]).T)
-        self._bounded = csr_array(vstack([atoms, self._floored]).T)
+        np.minimum.at(most_fall, open_parts[is_single].indices, fall[is_single])
+        binds = hidden @ most_fall > fall * (1 + _ROUNDING)
+        return cls(cells[shown], problem.can_rise, hidden[binds], np.r_[most_fall, fall[binds]])
+
+    def with_room(self, most_fall: Floats) -> "Knowledge":
+        """The same sums, known to a reader who takes each atom to be able to fall so far."""
+        return Knowledge(self.shown, self._can_rise, self._floored[:0], most_fall)
 
     @cached_property
     def _is_open(self) -> Flags:
@@ -61,12 +70,10 @@ class Knowledge:
         """Which of these can be worked out exactly by adding and subtracting."""
         if not (sums.shape[0] and self.shown.shape[0]):
             return np.zeros(sums.shape[0], np.bool_)
-        return np.asarray(np.abs(sums @ self.random_change(seed=0)) < _ROUNDING)
-
-    def random_change(self, seed: int) -> Floats:
-        """A change to the atoms that leaves every known sum as it is, and all but surely no other."""
+        # A random change leaves every known sum as it is, and all but surely no other.
         columns = self.search.columns
-        return np.asarray(columns @ np.random.default_rng(seed).normal(size=columns.shape[1]))
+        change = columns @ np.random.default_rng(0).normal(size=columns.shape[1])
+        return np.asarray(np.abs(sums @ change) < _ROUNDING)
 
     def cycles(
         self, aims: csr_array, wanted: Floats, held: csr_array, is_known: Flags, draws: np.random.Generator
