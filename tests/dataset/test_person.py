@@ -141,6 +141,11 @@ def test_what_strangers_share_is_no_person(make, seed):
         assert open_dataset(table, ONE_ROW).unit == ONE_ROW
 
 
+def test_a_town_is_no_person_in_a_table_so_small_that_few_share_one():
+    rows = people(60).select("age", sex=pl.Series(["F", "M"] * 30), town=pl.format("T{}", pl.col("who") % 55))
+    assert open_dataset(rows, ONE_ROW).unit == ONE_ROW
+
+
 @pytest.fixture
 def fleet():
     """One client has 60 rows, and each of the others one."""

@@ -139,7 +139,8 @@ def _clamping_bias(
             widths, unseen = excess.mean / (tail.amount.high - tail.amount.low), excess.unseen
             usual = max(1, widths) * np.maximum(rows, 0)
             hidden = _HIDDEN_ROWS * deviation / math.sqrt(max(rows.size, 1))
-            most = np.maximum(usual, widths * (np.maximum(rows, 0) + hidden))
+            # Past one width, a Pareto tail has no variance: a few rows decide its total, often far above the mean.
+            most = np.maximum(usual, max(widths, widths**3) * (np.maximum(rows, 0) + hidden))
         else:
             most = usual = np.maximum(rows - (1 + (tail in empty)) * deviation, 0)
         if most.any():

@@ -152,7 +152,10 @@ class Blocks:
     @property
     def mixes_people(self) -> bool:
         """Sex or birth differs within blocks, as it does in a household, a town or the drivers of one model."""
-        kappas = [self.kappa[name] for name in (*self.sample.sexes, *self.sample.births) if name in self.kappa]
+        marks = [*self.sample.sexes, *self.sample.births]
+        if marks and 0 < len(self.first) < _FEWEST_PAIRS:
+            return all(self.agreement[self.sample.columns.index(name)] < _SHARED for name in marks)
+        kappas = [self.kappa[name] for name in marks if name in self.kappa]
         return bool(kappas) and max(kappas) < 0.5
 
     def shares_birth_with(self, column: str) -> bool:
