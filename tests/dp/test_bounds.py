@@ -124,6 +124,15 @@ def test_under_a_very_heavy_tail_a_figure_covers_the_truth_or_is_not_usable():
     assert misleading <= 3
 
 
+def test_intervals_allow_for_a_tail_that_has_no_variance():
+    generator, options = np.random.default_rng(0), {"epsilon": 1, "runs": 3, "mean": "cost", "one_row_per_person": True}
+    tables = (pl.DataFrame({"cost": 1_000 * generator.pareto(1.2, 5_000)}) for _ in range(40))
+    assert (
+        np.mean([simulate_dp(rows, seed=seed, **options).results[0].coverage for seed, rows in enumerate(tables)])
+        > 0.93
+    )
+
+
 @pytest.mark.parametrize("usual", [0.0, 50.0])
 def test_amounts_that_the_search_for_bounds_misses_leave_the_interval_open(usual):
     """They are spread too thinly to show in its histogram, and lie far beyond any tail that it fits."""

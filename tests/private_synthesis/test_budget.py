@@ -68,8 +68,8 @@ def test_a_run_that_dies_is_charged_whole_and_completes_without_drawing_any_answ
     monkeypatch.setattr(engine, "choose_seed", lambda: 8)
     made = synthesise(TABLE, columns=PLAIN)
     assert (made.charged, made.spent, made.model.seed) == (0, 1, 7)
-    # Only the first answer, the count of rows, has a single number.
-    assert [draw.size for draw in draws].count(1) == 1
+    # Only the count of rows, and the gap of the one column of numbers, have a single number.
+    assert [draw.size for draw in draws].count(1) == 2
     assert draws[4].tolist() in [each.counts.ravel().tolist() for each in made.model.measured]
 
 

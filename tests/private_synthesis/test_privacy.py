@@ -40,6 +40,7 @@ def queries(people, bound):
         "marginal": real.marginal(codes, sizes, (0, 1)),
         "vector_sum": real.vector_sum(places, VECTORS, real.numbers("x")),
         "amount_sum": real.amount_sum(real.numbers("x")),
+        "largest_gap": real.largest_gap(real.numbers("x"), np.array([0.4, 0.4, 2.0]), 0.1),
         "distances": real.distances(codes, sizes, fitted),
         "repeats": real.repeats(real.numbers("x"), codes, np.array([1, 0.93]), real.bound.full_weight),
     }

@@ -178,6 +178,31 @@ def test_bounds_far_wider_than_most_values_do_not_flatten_them(synthesise, far, 
     assert np.quantile(drawn, [0.1, 0.5, 0.9]) == pytest.approx(np.quantile(values, [0.1, 0.5, 0.9]), abs=3)
 
 
+@pytest.mark.parametrize("count", [1_000, 5_000])
+def test_a_column_is_close_to_the_real_one_or_called_unusable(synthesise, count):
+    random = np.random.default_rng(0)
+    claims = random.poisson(0.1, count)
+    real = pl.DataFrame(
+        {
+            "sex": random.choice(["F", "M"], count),
+            "make": random.choice(list("abcdefghijkl"), count, p=[0.45, *[0.05] * 11]),
+            "age": random.integers(18, 90, count),
+            "years": np.where(random.random(count) < 0.6, 1, random.random(count).round(2)),
+            "claims": claims,
+            "cost": (claims * random.lognormal(7, 1.5, count)).round(2),
+            "savings": random.lognormal(8, 1.8, count).round(),
+        }
+    )
+    result = synthesise(real)
+    usable = result.table.drop(result.summary.unusable, strict=False)
+    assert {"sex", *["age"] * (count > 1_000)} <= set(usable.columns)
+    for column in usable:
+        if column.dtype == pl.String:
+            assert column.is_in(real[column.name].implode()).mean() > 0.7
+        else:
+            assert column.mean() == pytest.approx(real[column.name].mean(), rel=0.15), column.name
+
+
 def test_costs_that_are_booked_as_negative_are_drawn_and_called_unusable(synthesise):
     random = np.random.default_rng(0)
     claims = random.poisson(0.3, 3000)

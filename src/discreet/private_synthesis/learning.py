@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from fractions import Fraction
 
 import numpy as np
+import polars as pl
 
 from discreet.dp.noise import rho_within
 from discreet.dp.plan import PrivacyCost
@@ -39,6 +40,8 @@ _LABEL_DELTA, _REPEATS_DELTA = Fraction(3, 10), Fraction(1, 10)
 """Of delta. A threshold falls far more slowly with its share than the rest of the budget does."""
 _BINS, _CELLS = 0.12, 0.02
 """Of the first of those stages, for the first counts of each column."""
+_GAPS, _GAP_DEVIATION, _GAP_ROWS = 0.04, 0.01, 5_000
+"""The most that checking the drawn numbers takes of that stage, the precision that it needs, and the rows drawn."""
 
 
 @dataclass(frozen=True)
@@ -123,9 +126,28 @@ class SynthesisMechanism:
         singles += [search.measure((place,), _CELLS * share / len(uncounted)) for place in uncounted]
         own = [place for place, each in enumerate(bins) if each.name == self.outcomes.target]
         required = [tuple(sorted((place, other))) for place in own for other in range(len(bins)) if other != place]
-        measured = tuple(search.run(singles, required, curator.left - reserve))
+        numeric, total = [each.bins for each in columns if each.bins.kind != "text"], columns[0].counts.sum()
+        needed = (curator.deviation(real.total(), 1) / max(_GAP_DEVIATION * total, 1)) ** 2
+        for_a_gap = min(needed, _GAPS * share / max(len(numeric), 1))
+        measured = tuple(search.run(singles, required, curator.left - reserve - for_a_gap * len(numeric)))
         model = replace(model, shares=shares, columns=tuple(columns), measured=measured, repeats=tuple(repeats))
-        return model if real.bound.weight else replace(model, rows=max(1, round(model.fitted.total))), codes
+        rows = model.rows if real.bound.weight else max(1, round(model.fitted.total))
+        return replace(model, rows=rows, gaps=self._gaps(model, numeric, real, curator, for_a_gap)), codes
+
+    def _gaps(
+        self, model: PrivateModel, numeric: list[Bins], real: RealRows, curator: Curator, share: float
+    ) -> dict[str, float]:
+        """The noise in a column's cells is known, but not what its domain missed, nor its shape within a cell.
+
+        Each gap is one standard deviation above what was measured.
+        """
+        drawn, gaps = pl.concat(model.chunks(_GAP_ROWS, [model.seed, 0, 0], ())), {}
+        for bins in numeric:
+            step = self.domains[bins.name].precision or bins.step / 1000  # one that was found may be too coarse
+            query = real.largest_gap(bins.numbers_of(real), drawn[bins.name].cast(pl.Float64).to_numpy(), step)
+            noisy = curator.measure(f"gap of {bins.name}", query, share)
+            gaps[bins.name] = float(np.clip((noisy.values[0] + noisy.deviation) / model.fitted.total, 0, 1))
+        return gaps
 
     def _bins(self, real: RealRows, curator: Curator, signal: float) -> dict[str, Bins]:
         """Without the claim count, and any column of which nothing was found. `signal` is rows over noise."""

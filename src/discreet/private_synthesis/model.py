@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache, cached_property
 
 import numpy as np
@@ -50,6 +50,8 @@ class PrivateModel:
     columns: tuple[Cells, ...]
     measured: tuple[NoisyMarginal, ...]
     repeats: tuple[Repeats, ...] = ()
+    gaps: dict[str, float] = field(default_factory=dict)
+    """For each column of numbers, how far its drawn distribution may be from the real one, as a share of the rows."""
     target: TargetModel | None = None
     claims: CellChances | None = None
     """Where only a cost is named, of having any."""

@@ -88,6 +88,18 @@ class RealRows:
 
         return self._query(lambda: np.array([distance(columns, *each) for columns, each in fitted.items()]))
 
+    def largest_gap(self, values: Floats, drawn: Floats, step: float) -> ExactQuery:
+        """Kolmogorov's distance from the `drawn` numbers, in rows. Numbers that are within half a `step` are equal."""
+        held = np.unique(drawn[~np.isnan(drawn)])
+        edges = np.sort(np.append(np.nextafter(held - step / 2, -np.inf), held + step / 2))
+        shares = np.searchsorted(np.sort(drawn), edges, "right") * GRID // len(drawn)
+
+        def exact() -> Integers:
+            below = _count(np.searchsorted(edges, values), self._capped[1], len(edges) + 1).cumsum()
+            return np.array([np.abs(below[:-1] * GRID - below[-1] * shares).max(initial=0)])
+
+        return self._query(exact, GRID)
+
     def vector_sum(self, places: Integers, vectors: Floats, times: Floats) -> ExactQuery:
         """A row's vector is the sum of `vectors` at its `places`, multiplied by `times`, and cut to a length of 1."""
         return self._query(lambda: _sum_vectors(places, vectors, np.nan_to_num(times), self._capped[1]), GRID)

@@ -8,6 +8,7 @@ import numpy as np
 
 from discreet.model.recodings import POOLED
 from discreet.model.wording import counted, exact, listed, percent
+from discreet.private_synthesis.columns.cells import Cells
 from discreet.private_synthesis.model import PrivateModel
 from discreet.report.blocks import Block, Bullets, Grid, Text
 
@@ -15,7 +16,11 @@ MOST_NOISE = 0.05
 """A column is too noisy to use if the noise misplaces more than this share of its rows."""
 MOST_TOTAL_ERROR, MOST_RELATIVITY_ERROR = 0.1, 0.15
 """Standard errors beyond which claims or costs are no basis for a price."""
-_MANY_CLAMPED = 0.01
+MOST_GAP, MOST_POOLED = 0.1, 0.25
+"""Of a column's rows: by how many a quantile may be out, and how many may have lost their label."""
+MOST_HIDDEN = 0.05
+"""Of a column's total, what may lie in a tail that is only guessed. In simulations the error was up to twice that."""
+_MANY_CLAMPED, _NEARLY_ALL = 0.01, 0.999
 
 _OUTSIDE = "A value beyond a column's bounds counts as the nearest, and one outside its declared labels as missing."
 BETTER = "Fewer columns, declared values and bounds, more rows or more epsilon would do better."
@@ -52,6 +57,8 @@ class ModelSummary:
     """For those of them that have many, the share of rows beyond the bounds that were found."""
     noise: Mapping[str, float]
     """For each column that is no outcome, about what share of its rows the noise puts in the wrong cell."""
+    distorted: tuple[str, ...]
+    """The columns whose distribution or total may be far from the real one, or of which few labels showed."""
     associations: tuple[tuple[str, ...], ...]
     outcomes: tuple[OutcomeNoise, ...]
     unclaimed: int
@@ -87,6 +94,7 @@ class ModelSummary:
             left_out=tuple(name for name in asked if name not in model.names),
             clamped={name: share for name, share in on_bounds.items() if share > _MANY_CLAMPED},
             noise={name: min(1.0, float(error / fitted.total)) for name, error in zip(names, errors, strict=True)},
+            distorted=tuple(each.name for each in model.columns if _is_distorted(each, model)),
             associations=tuple(tuple(names[place] for place in each) for each in widest),
             outcomes=tuple(outcomes),
             unclaimed=round(model.cost.unclaimed) if model.cost else 0,
@@ -96,7 +104,7 @@ class ModelSummary:
     @property
     def unusable(self) -> list[str]:
         noisy = (name for name, error in self.noise.items() if error + self.clamped.get(name, 0) > MOST_NOISE)
-        return [*self.left_out, *noisy, *self.unpriced]
+        return list(dict.fromkeys([*self.left_out, *noisy, *self.distorted, *self.unpriced]))
 
     @property
     def unpriced(self) -> list[str]:
@@ -180,3 +188,13 @@ class ModelSummary:
         if self.associations:
             return [*blocks, Bullets([" by ".join(each) for each in self.associations], "Associations measured")]
         return [*blocks, Text("No table of several columns stood out from the noise.")]
+
+
+def _is_distorted(cells: Cells, model: PrivateModel) -> bool:
+    shares = cells.counts / cells.counts.sum()
+    if cells.bins.kind == "text":
+        return bool(cells.bins.has_other and shares[-2] > MOST_POOLED)
+    # Where the noise hides the few other values, as of claims, a column is drawn as nothing but its usual one.
+    is_constant = cells.name in model.found and shares.max() > _NEARLY_ALL
+    is_cut = cells.bins.kind == "number" and cells.share_in_hidden_tail() > MOST_HIDDEN
+    return bool(is_constant or is_cut or model.gaps.get(cells.name, 0) > MOST_GAP)

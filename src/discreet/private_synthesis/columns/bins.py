@@ -55,18 +55,18 @@ class Bins:
             places = pl.Series(range(missing), dtype=pl.Int64)
             found = labels.replace_strict(pl.Series(self.labels), places, default=missing - self.has_other)
             return np.where(labels.is_null().to_numpy(), missing, found.to_numpy())
-        return self.of_numbers(self._numbers_of(real))
+        return self.of_numbers(self.numbers_of(real))
 
     def of_numbers(self, values: Floats) -> Integers:
         return np.where(np.isnan(values), self.size - 1, np.searchsorted(self.lows[1:], self.clamped(values), "right"))
 
     def within_ranges(self, real: RealRows) -> Floats:
         """Each row's number, and NaN where its bin says all there is to say of it."""
-        values = self._numbers_of(real)
+        values = self.numbers_of(real)
         is_open = np.append(self.lows < self.highs, False)[self.of_numbers(values)]
         return np.where(is_open, self.clamped(values) if self.step > ANY_PRECISION else values, np.nan)
 
-    def _numbers_of(self, real: RealRows) -> Floats:
+    def numbers_of(self, real: RealRows) -> Floats:
         return real.days(self.name) if self.kind == "date" else real.numbers(self.name)
 
     def clamped(self, values: Floats) -> Floats:

@@ -10,7 +10,7 @@ from discreet.model.arrays import Flags, Floats, Integers
 from discreet.private_synthesis.arrays import StoredFloats, StoredIntegers
 from discreet.private_synthesis.columns.bins import Bins, on_grid, roundest
 from discreet.private_synthesis.columns.density import beyond_a_limit, smooth_counts, supported, with_fitted_tail
-from discreet.private_synthesis.curator import Noisy
+from discreet.private_synthesis.curator import CLEAR, Noisy
 
 Ends = Literal["open", "declared", "found"]
 
@@ -31,6 +31,8 @@ class Cells:
     """The cells of missing and of unlisted values, which stay empty unless they clearly hold rows."""
     apart: tuple[int, ...] = ()
     """The cells of numbers that are no part of their order, such as special values."""
+    deviation: float = 0.0
+    """Of the noise in each of the counts."""
 
     @property
     def name(self) -> str:
@@ -81,6 +83,12 @@ class Cells:
         is_end = np.isin(self.bins.lows, [each for each in self.bins.bounds or () if each])
         return float(self.counts[:-1][is_end].sum() / self.counts.sum())
 
+    def share_in_hidden_tail(self) -> float:
+        """Of the total of a column of numbers: what lies above the largest value that shows through the noise."""
+        counts, middles = self.counts[:-1], self.middles
+        shown = middles[np.cumsum(counts[::-1])[::-1] >= min(CLEAR * self.deviation, counts.max())][-1]
+        return float(counts @ (middles - shown).clip(0) / max(counts @ np.abs(middles), 1e-300))
+
     @cached_property
     def _rises(self) -> Floats:
         """Of the logarithm of the density across each bin: the gentler of its two sides, and none at a peak."""
@@ -124,14 +132,14 @@ def cells_of(bins: Bins, noisy: Noisy, ends: Ends) -> Cells:
     groups[unsure] = groups[counts.argmax()]
     groups[followed], counts[followed] = groups.max() + 1 + np.arange(len(followed)), noisy.values[followed]
     of_bin = np.unique(groups, return_inverse=True)[1]
-    return Cells(bins, of_bin, counts, tuple(of_bin[followed].tolist()), tuple(of_bin[:-1][apart].tolist()))
+    return Cells(bins, of_bin, counts, tuple(of_bin[followed].tolist()), tuple(of_bin[:-1][apart].tolist()), deviation)
 
 
 def _with_ends(bins: Bins, noisy: Noisy, counts: Floats, spikes: Flags, ends: Ends) -> Floats:
     """The far ends of a tail are only guessed, and are dropped unless they are to stay `open`.
 
     Nobody has said that all within bounds that were `found` is possible. So there nothing passes a limit, and ages,
-    years and dates reach only as far as rows show.
+    years and dates reach only as far as rows show. A skewed amount needs its tail.
     """
     if ends == "open":
         return with_fitted_tail(noisy, counts, bins, ~spikes & (bins.spans > 0))
@@ -139,8 +147,17 @@ def _with_ends(bins: Bins, noisy: Noisy, counts: Floats, spikes: Flags, ends: En
         counts = np.where(beyond_a_limit(noisy, counts, spikes), counts * 1e-9, counts)
         if bins.kind == "date" or (bins.lows == bins.highs).all():
             return np.where(supported(noisy, counts, ~spikes), counts, counts * 1e-9)
+        if _is_skewed(bins, counts):
+            return _with_ends(bins, noisy, counts, spikes, "open")
     beyond = np.minimum(np.cumsum(counts), np.cumsum(counts[::-1])[::-1])
     return np.where(beyond < min(noisy.deviation / 4, counts.sum() / 100), counts * 1e-6, counts)
+
+
+def _is_skewed(bins: Bins, counts: Floats) -> bool:
+    """Whether its largest values are so far above the usual ones that the total would miss them."""
+    below = np.cumsum(counts * (bins.lows > 0))
+    usual, large = bins.highs[np.searchsorted(below, below[-1] * np.array([0.5, 0.95]))]
+    return bool(large > 4 * usual > 0)
 
 
 def _label_cells(seen: Floats, variance: float) -> tuple[Integers, Floats]:
