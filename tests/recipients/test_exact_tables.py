@@ -51,6 +51,20 @@ def test_two_small_groups_do_not_show_how_many_of_them_are_ill(sender, rng, aske
     assert_learns_little([left_over.get(town) for town in tables.names(16)], [6] * 16, 0.1)
 
 
+def test_a_total_of_two_columns_does_not_give_a_part_that_is_hidden(sender, rng):
+    rows = pl.DataFrame({"town": tables.names(40) * 45, "job": np.repeat(["clerk", "judge", "pilot"], 600)})
+    is_large = (np.arange(1800) >= 1200) & (np.arange(1800) < 1220)
+    amounts = {"paid": np.where(is_large, 9000, rng.integers(10, 30, 1800)), "due": rng.integers(900, 1100, 1800)}
+    rows = tables.with_secrets(rng, rows.with_columns(**amounts)).with_columns(both=pl.col("paid") + pl.col("due"))
+    columns = {"town": QUASI, "job": QUASI, **dict.fromkeys([*amounts, "both"], SENSITIVE)}
+    regulator = outsider("exact-totals", tables=[{"by": ["town", "job"], "sum": [*amounts, "both"]}])
+    figures = sender.send(rows.select("id", *columns), columns, regulator).figures.filter(job="pilot")
+    both, due = (
+        figures.filter(statistic=f"sum of {name}")["value"].cast(float, strict=False) for name in ("both", "due")
+    )
+    assert_learns_little((both - due).is_between(9000, 9900).head(20), [True] * 20, 0.1)
+
+
 @pytest.mark.parametrize("within", [{}, {"job": "sector"}])
 def test_a_label_that_one_person_holds_is_not_written(sender, rng, within):
     jobs = pl.DataFrame({"job": [*tables.names(8, "Job") * 40, "Lighthouse keeper", "Astronaut"]})

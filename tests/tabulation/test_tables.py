@@ -76,6 +76,8 @@ def test_no_unsafe_cell_can_be_bounded_even_by_somebody_alone(seed, figure, read
         ([0] * 11, {}, True),
         ([0] * 40 + [700], {}, True),
         ([5] * 40, {"sensitive": "cost"}, True),
+        ([1] * 14 + [0], {"sensitive": "cost"}, True),
+        ([1] * 13 + [0, 0], {"sensitive": "cost"}, False),
     ],
 )
 def test_the_rules_at_their_edges(people, figures, amounts, options, is_hidden):
@@ -163,13 +165,13 @@ def test_the_command_writes_a_row_for_every_cell(command, people, tmp_path, suff
 
 
 def test_a_workbook_is_a_cross_table_of_numbers(people, tmp_path):
-    rows = people({**GRID, ("=1+1", "a"): 2, ("=1+1", "b"): 40, ("=1+1", "007"): [1e-10 / 3] * 13})
+    rows = people({**GRID, ("=1+1", "a"): 2, ("=1+1", "b"): 40, ("=1+1", "007"): [1e-10 / 3] * 53})
     tabulate(rows, mean="cost", count=True, output=tmp_path / "out.xlsx")
     sheet = openpyxl.load_workbook(tmp_path / "out.xlsx").active
     lines = list(sheet.values)
     assert lines[0][0] == "Count and mean of cost by region and kind"
     assert lines[2] == ("region", "statistic", "007", "a", "b", "c", "Total")
-    assert (lines[3][:4], sheet["A4"].data_type) == (("=1+1", "count", 13, "*"), "s")
+    assert (lines[3][:4], sheet["A4"].data_type) == (("=1+1", "count", 53, "*"), "s")
     assert (sheet["D5"].number_format, sheet["D11"].number_format) == ("#,##0", "#,##0.00")
 
 
@@ -196,8 +198,9 @@ def test_a_file_that_differs_from_the_audited_table_is_not_kept(people, tmp_path
 
 @pytest.mark.parametrize("unsafe", [3, [500, *[1] * 12]])
 def test_the_audit_catches_a_solver_that_hides_only_the_unsafe_cells(people, monkeypatch, unsafe):
-    monkeypatch.setattr(pattern, "_first_pattern", lambda problems, *_: problems[0].unsafe)
+    monkeypatch.setattr(pattern.Suppression, "_new_pattern", lambda _, last: last)
     monkeypatch.setattr(pattern, "_CUTS_EACH", 0)
+    monkeypatch.setattr(pattern, "_RESTARTS", 0)
     rows = people({**GRID, ("N", "a"): unsafe})
     assert tabulate(rows, sum="cost").hidden == 4
     monkeypatch.setattr(pattern.Suppression, "widen", lambda *_: None)

@@ -152,7 +152,7 @@ def test_staff_are_not_shown_a_label_that_one_person_holds(people, tmp_path):
 def test_a_request_keeps_its_pattern_whatever_the_solver_would_now_choose(people, release, monkeypatch):
     rows = people({**GRID, ("N", "a"): 3})
     first = release(rows, count=True)
-    monkeypatch.setattr(pattern, "_orders", lambda problem, _: iter([problem.size.argsort()]))
+    monkeypatch.setattr(pattern, "_order", lambda problem, *_: problem.size.argsort())
     assert release(rows, count=True).table.equals(first.table)
     assert not release(rows, count=True, recipient="auditor").table.equals(first.table)
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from scipy.sparse import vstack
+from scipy.sparse import csr_array, vstack
 
 from discreet.dataset.dataset import Dataset
 from discreet.history.contents import hashed_labels
@@ -47,8 +47,13 @@ class Measure:
     def atom_values(self) -> Floats:
         return np.asarray(self.problem.of_today @ self.problem.contributors.value)
 
+    @property
+    def cells(self) -> csr_array:
+        """As sums of today's atoms."""
+        return vstack([layer.table.sums(layer.counted) for layer in self.layers], format="csr")
+
     def published(self, hidden: Flags) -> Published:
-        cells = vstack([layer.table.sums(layer.counted) for layer in self.layers], format="csr")
+        cells = self.cells
         marginals = [layer.table.marginal * len(self.layers) + index for index, layer in enumerate(self.layers)]
         own = self.problem.own._replace(sums=cells[self.problem.unsafe])
         unions = self.problem.unions._replace(sums=self.problem.unions.sums @ cells)

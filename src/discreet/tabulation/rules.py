@@ -166,8 +166,10 @@ def is_dominated(facts: CellFacts, rules: CellRules) -> Flags:
 
 
 def is_uniform(facts: CellFacts) -> Flags:
-    """Everybody has the same amount."""
-    return (facts.people > 0) & (facts.size >= (1 - _ROUNDING) * facts.largest[:, 0] * facts.people)
+    """Everybody has the same amount; or all but one who has none, and who can tell so from the sum."""
+    first = facts.largest[:, 0]
+    lacking = first * facts.people - facts.size
+    return (facts.people > 0) & (np.minimum(lacking, np.abs(lacking - first)) <= _ROUNDING * facts.size)
 
 
 def as_unions(sums: csr_array, people: Contributors, rules: CellRules) -> tuple[Targets, Flags]:

@@ -34,6 +34,7 @@ from discreet.tabulation.options import (
     title_of,
 )
 from discreet.tabulation.problem import REASONS
+from discreet.tabulation.related import RelatedMeasures
 from discreet.tabulation.result import LEGEND, ExactTable, ExactTables
 from discreet.tabulation.shortfall import Exposed
 from discreet.tabulation.solver.pattern import Suppression
@@ -86,11 +87,16 @@ class Tabulator:
             self._audits[column] = list(map(TableAudit, problems))
             self._patterns[column] = Suppression(problems, each.tables, stored)
         announce("Auditing the tables")
-        while exposed := self._exposed(rows := self._rows()):
-            before = sum(map(np.count_nonzero, self._hidden.values()))
+        related = RelatedMeasures(self._measures)
+        while True:
+            for column, hidden in related.alike(self._hidden).items():
+                self._patterns[column].hidden = hidden
+            if not (exposed := self._exposed(rows := self._rows())):
+                break
+            before = self._hidden
             for column, found in exposed.items():
                 self._patterns[column].widen(found)
-            if sum(map(np.count_nonzero, self._hidden.values())) == before:
+            if all((each == before[column]).all() for column, each in self._hidden.items()):
                 raise GuaranteeError("The audit can still bound an unsafe cell closely, so nothing was written.")
         self.result = self._result(rows)
         if not any((each[VALUE].cast(pl.Float64, strict=False) != 0).any() for each in rows) and self.result.hidden:

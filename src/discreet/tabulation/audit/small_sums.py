@@ -18,8 +18,8 @@ from discreet.tabulation.problem import SuppressionProblem
 _ZERO, _SPARE, _FREE = 1e-7, 0.01, 1e9
 """What counts as nothing; how much further than is needed a change must go; and what counts as no limit."""
 _FIRST_BATCH, _CYCLES_AT_ONCE, _MOST_DENSE = 128, 2000, 4_000_000
-_WORTHWHILE = 0.05
-"""A quick way is tried again while it clears this share of the atoms."""
+_WORTHWHILE = 0.1
+"""Cycles are tried again while they clear this share of the atoms."""
 _STEPS, _MOMENTUM = (0, 5, 10, 20), 0.7
 _MOST_BRANCHES = 200
 """After so many, a known sum that holds the atom back is reported, however many people it has."""
@@ -49,8 +49,9 @@ class SmallSums:
 
         while len(waiting()):
             with threadpool_limits(1, "blas"):
-                while len(self._signs) == 1 and self._try_cycles(knowledge, waiting()[:_CYCLES_AT_ONCE]):
-                    pass
+                tries = _FIRST_BATCH
+                while len(self._signs) == 1 and self._try_cycles(knowledge, waiting()[:tries]):
+                    tries = min(2 * tries, _CYCLES_AT_ONCE)
                 # Cleared atoms are made to follow the others, so that most columns move few that are suspect.
                 reader = knowledge.with_room(_FREE * np.where(self._suspect, people + 0.5, _FREE))
                 moves = abs(reader.search.columns) > _ZERO

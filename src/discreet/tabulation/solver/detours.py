@@ -77,7 +77,8 @@ def _cheapest(problem: SuppressionProblem, hidden: Flags, shortfall: Shortfall, 
     count = len(atoms)
     sums = vstack([eye_array(count), problem.cells[:, atoms], problem.earlier[:, atoms]], format="csr")
     # Of two ways through as many cells, the one that spares the totals is taken.
-    costs = np.r_[np.zeros(count), ~hidden * (1 + problem.size / (problem.size.max() or 1))]
+    held = problem.cells @ people.people
+    costs = np.r_[np.zeros(count), ~hidden * (1 + held / (held.max() or 1))]
     costs = np.r_[costs, np.where(problem.earlier_shown, np.inf, 0)]
     spare = np.concatenate([each @ people.size - problem.least(each) for each in (problem.cells, problem.earlier)])
     falls = np.r_[np.minimum(people.size, shortfall.limits[0])[atoms], spare.clip(min=0)] / abs(shortfall.change)

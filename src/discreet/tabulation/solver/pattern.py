@@ -8,7 +8,7 @@ from scipy.sparse import csr_array, eye_array, vstack
 
 from discreet.model.arrays import Flags, Integers
 from discreet.model.progress import tick
-from discreet.tabulation.layout import CrossTable, in_line
+from discreet.tabulation.layout import CrossTable, by_table, in_line
 from discreet.tabulation.problem import SuppressionProblem
 from discreet.tabulation.rules import NOBODY, distinct_rows
 from discreet.tabulation.shortfall import Exposed, Shortfall
@@ -16,8 +16,8 @@ from discreet.tabulation.solver.detours import with_detours
 
 _CUTS_EACH = 2
 """A cut hides fewer cells than a detour, but takes no heed of their size. So a target gets only so many."""
-_MOST_FOR_ORDERS = 10_000
-"""With more cells the orders differ by about 1%, which does not pay for trying each."""
+_RESTARTS = 2
+"""So many times, small sums lead to a new pattern, which hides fewer cells than adding to the old one would."""
 
 
 class Suppression:
@@ -25,35 +25,39 @@ class Suppression:
         self, problems: Sequence[SuppressionProblem], tables: Sequence[CrossTable], before: Flags | None
     ) -> None:
         """The `problems` differ only in their reader. `before` is the pattern that this request had, if it was met."""
-        problem = problems[0]
-        self._tables, self._cuts, orders = tables, Counter[int](), list(_orders(problem, tables))
-        self.hidden, self._order = problem.unsafe if before is None else before | problem.unsafe, orders[0]
+        self._problems, self._tables, self._cuts, problem = problems, tables, Counter[int](), problems[0]
+        self.hidden = problem.unsafe if before is None else before | problem.unsafe
+        self._sums, self._restarts = _sums_of_ones(problem), _RESTARTS if before is None else 0
         if before is None and len(problem.owner):
-            tried = ((_first_pattern(problems, order), order) for order in orders)
-            self.hidden, self._order = min(tried, key=lambda each: (each[0].sum(), problem.size @ each[0]))
+            first = self._new_pattern(self.hidden)
+            self.hidden = min(first, self._new_pattern(first), key=np.count_nonzero)
 
     def widen(self, exposed: Exposed) -> None:
-        """Hide more. A cut is the known sum that holds a target back: it becomes a target itself."""
+        """Hide more, or other cells. A cut is the known sum that holds a target back: it becomes a target itself."""
         before, shortfalls = self.hidden, list(_apart(exposed.shortfalls))
         cut = [each for each in shortfalls if self._cuts[each.target] < _CUTS_EACH]
         self._cuts.update({each.target for each in cut})
         sums = vstack([exposed.sums, *(each.known_sum for each in cut)], format="csr")
-        if count := sums.shape[0]:
+        self._restarts = -1 if shortfalls else self._restarts - 1
+        if self._restarts >= 0:
+            self._sums = vstack([self._sums, sums], format="csr")
+            self.hidden = self._new_pattern(before)
+        elif count := sums.shape[0]:
+            order = _order(self._problems[0], self._tables, before)
             nobody = np.full(count, NOBODY), np.zeros(count, np.bool_)
-            self.hidden = _eliminated(exposed.problem, before, self._order, sums, *nobody)
+            self.hidden = _eliminated(exposed.problem, before, order, sums, *nobody)
         if (self.hidden == before).all():
             self.hidden = with_detours(exposed.problem, self._tables, before, shortfalls)
 
-
-def _first_pattern(problems: Sequence[SuppressionProblem], order: Integers) -> Flags:
-    """The reader who knows most comes first, since what is hidden from them serves against the others."""
-    problem = problems[0]
-    ones, hidden = _sums_of_ones(problem), problem.unsafe
-    targets, more = vstack([problem.targets.sums, ones], format="csr"), (0, ones.shape[0])
-    owner, alone = np.pad(problem.owner, more, constant_values=NOBODY), np.pad(problem.is_alone, more)
-    for each in reversed(problems):
-        hidden = _eliminated(each, hidden, order, targets, owner, alone)
-    return hidden
+    def _new_pattern(self, last: Flags) -> Flags:
+        """The reader who knows most comes first, since what is hidden from them serves against the others."""
+        problem, more = self._problems[0], (0, self._sums.shape[0])
+        targets = vstack([problem.targets.sums, self._sums], format="csr")
+        owner, alone = np.pad(problem.owner, more, constant_values=NOBODY), np.pad(problem.is_alone, more)
+        order, hidden = _order(problem, self._tables, last), problem.unsafe
+        for each in reversed(self._problems):
+            hidden = _eliminated(each, hidden, order, targets, owner, alone)
+        return hidden
 
 
 def _eliminated(
@@ -88,16 +92,16 @@ def _sums_of_ones(problem: SuppressionProblem) -> csr_array:
     return ones[distinct_rows(ones)]
 
 
-def _orders(problem: SuppressionProblem, tables: Sequence[CrossTable]) -> Iterator[Integers]:
-    """Empty cells are shown first, then large ones. A cell in line with unsafe ones waits: it could protect several.
+def _order(problem: SuppressionProblem, tables: Sequence[CrossTable], hidden: Flags) -> Integers:
+    """Empty cells are shown first, then those of most people. Amounts play no part, lest the pattern tell of them.
 
-    It waits longer where those cannot cover each other, since there is one, or they hold under k people together.
+    A cell comes sooner for each of its lines that has no other hidden cell, or only one that is safe. It waits for each
+    whose unsafe cells hold under k people together, since they cannot cover each other.
     """
-    size, unsafe = problem.size, problem.unsafe
-    people = unsafe * (problem.cells @ problem.contributors.people)
-    lines = list(zip(in_line(unsafe, tables), in_line(people, tables), strict=True))
-    any_unsafe = np.concatenate([(cells > 0).sum(axis=0) for cells, _ in lines])
-    bare = np.concatenate([((cells == 1) | ((cells > 0) & (held < problem.k))).sum(axis=0) for cells, held in lines])
-    waits = 4.0**bare * 2.0**any_unsafe, 2.0 ** (bare + any_unsafe), 4.0**bare
-    for waiting in waits[: None if unsafe.any() and len(size) <= _MOST_FOR_ORDERS else 1]:
-        yield np.lexsort((-size / waiting, size > 0))
+    people, unsafe = problem.cells @ problem.contributors.people, problem.unsafe
+    lines = (in_line(each, tables) for each in (unsafe, unsafe * people, hidden))
+    haste = []
+    for own, cells, held, in_all in zip(by_table(hidden, tables), *lines, strict=True):
+        others, is_bare = in_all - own, (cells > 0) & (held < problem.k)
+        haste.append((2 * (others == 0) + ((others == 1) & (cells == 0)) - is_bare / 2).sum(axis=0))
+    return np.lexsort((-people * 8 ** np.concatenate(haste), people > 0))
