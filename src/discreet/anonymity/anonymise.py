@@ -10,6 +10,7 @@ from discreet.anonymity.options import AnonymityOptions
 from discreet.anonymity.proxies import ProxyFinder
 from discreet.anonymity.relevance import with_minor_keys_ranked
 from discreet.anonymity.result import KAnonymity
+from discreet.anonymity.sensitive import with_sensitive_settled
 from discreet.dataset.dataset import Dataset
 from discreet.model.errors import InputError
 from discreet.model.files import PathLike
@@ -24,10 +25,8 @@ def anonymise(dataset: Dataset, options: AnonymityOptions, output: PathLike | No
     declared, limit = as_declared(dataset, options), options.max_suppression
     path = None if output is None else declared.checked(output)
 
-    anonymiser = generalise.with_sensitive_averaged(generalise.without_undoing_keys(declared))
-    if options.band_sensitive:
-        anonymiser = generalise.with_sensitive_banded(anonymiser)
-    anonymiser = generalise.with_ties_found(with_minor_keys_ranked(anonymiser, options.target))
+    anonymiser = with_minor_keys_ranked(generalise.without_undoing_keys(declared), options.target)
+    anonymiser = with_sensitive_settled(anonymiser, band=options.band_sensitive)
     before = anonymiser.keys
     if options.recoding == "local":
         anonymiser = generalise.with_local_recoding(anonymiser, insist=options.aim is not None)

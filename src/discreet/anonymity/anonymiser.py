@@ -56,6 +56,8 @@ class Anonymiser:
     seed: int
     chosen: Sequence[str] = ()
     """The columns whose generalisation the tool chose."""
+    made_coarser: Sequence[str] = ()
+    """The sensitive columns that were banded unasked, since a finer value could pick out its row."""
     aim: float | None = None
     """The share of cells that a search tried to stay under."""
     withheld: Sequence[Proxy] = ()

@@ -61,6 +61,8 @@ class AnonymityFindings:
     max_certainty: float
     tied_columns: Sequence[str]
     """The sensitive and kept columns that go with the keys, and so could point to a person within a class."""
+    made_coarser: Sequence[str]
+    """The sensitive columns that were banded unasked, since the keys help to predict their exact values."""
     kept: Sequence[str]
     """The columns that k does not cover, since the recipient cannot know them."""
     singled_out: int

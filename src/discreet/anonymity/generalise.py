@@ -1,15 +1,13 @@
-"""Settle which columns are written, and how coarsely: as declared, by a default, or by search."""
+"""Settle which columns are written, and how coarsely the keys are: as declared, by a default, or by search."""
 
 from dataclasses import replace
 
 import numpy as np
 
 from discreet.anonymity.anonymiser import Anonymiser
-from discreet.anonymity.estimate import SuppressionEstimator, search_sample
-from discreet.anonymity.hierarchies import hierarchy_of, sensitive_bands
-from discreet.anonymity.microaggregate import average_column
+from discreet.anonymity.estimate import SuppressionEstimator
+from discreet.anonymity.hierarchies import hierarchy_of
 from discreet.anonymity.search import LatticeSearch
-from discreet.anonymity.ties import with_ties
 from discreet.model.errors import InputError, Option, Remedy
 from discreet.model.progress import announce
 from discreet.model.recodings import ONE_LABEL, Groups
@@ -20,40 +18,6 @@ _MOST_SEARCHES = 5
 _MARGIN = 0.9
 _MAIN_KEYS = 3
 """So many of the most protected keys are never given up to meet a limit: without them, too little would be left."""
-
-
-def with_sensitive_averaged(anonymiser: Anonymiser) -> Anonymiser:
-    table, recodings, roles, capped = anonymiser.table, {**anonymiser.keys, **anonymiser.others}, anonymiser.roles, 0
-    for column in dict.fromkeys(roles.microaggregate):
-        if not table.is_numeric(column):
-            raise InputError(f'"{column}" does not hold numbers, so it cannot be microaggregated.', where=column)
-        if recodings[column]:
-            raise InputError(f'"{column}" is both generalised and microaggregated.', "Choose one.", where=column)
-        if column in roles.sensitive:
-            table, lowered = average_column(table, column, roles.person, anonymiser.model.people)
-            capped += lowered
-    return replace(anonymiser, table=table, capped=capped)
-
-
-def with_sensitive_banded(anonymiser: Anonymiser) -> Anonymiser:
-    table, sample, roles, chosen = anonymiser.table, anonymiser.sample, anonymiser.roles, {}
-    for column, declared in anonymiser.sensitive.items():
-        if table.is_numeric(column) and declared is None and column not in roles.microaggregate:
-            is_whole = sample.row_count == table.row_count
-            if bands := sensitive_bands(sample, column, roles.person, anonymiser.model.k, is_whole=is_whole):
-                chosen[column] = with_counts_labelled(table, column, bands)
-    return replace(anonymiser, others={**anonymiser.others, **chosen}, chosen=(*anonymiser.chosen, *chosen))
-
-
-def with_ties_found(anonymiser: Anonymiser) -> Anonymiser:
-    table, roles = anonymiser.table, anonymiser.roles
-    if anonymiser.model.max_certainty == 1:
-        return anonymiser
-    is_averaged = any(name in roles.microaggregate for name in roles.sensitive)
-    sample = search_sample(table, roles) if is_averaged else anonymiser.sample
-    known = {**anonymiser.keys, **dict.fromkeys(roles.background)}
-    table, ties = with_ties(table, sample, roles, known, anonymiser.others)
-    return replace(anonymiser, table=table, ties=ties)
 
 
 def with_keys_searched(anonymiser: Anonymiser, limit: float, *, insist: bool) -> Anonymiser:

@@ -13,7 +13,7 @@ from discreet.model.holders import highest_of_each, holders_of, nameable
 from discreet.model.recodings import FEWEST_PEOPLE_TO_NAME, ONE_LABEL, POOLED, Bands, Groups, Period, Prefix, Recoding
 from discreet.tables.levels import codes_under
 from discreet.tables.people import person_codes
-from discreet.tables.recode import recode
+from discreet.tables.recode import labels_of, recode
 from discreet.tables.table import Table
 
 _BAND_COUNTS = (50, 20, 10, 6, 4, 3, 2)
@@ -22,6 +22,7 @@ _KEPT_CATEGORIES = (200, 50, 20, 10, 5, 3, 2, 1)
 _LONGEST_CODE = 12
 _SENSITIVE_BANDS = 5
 _LARGEST_SMALL_COUNT = 20
+_MOST_MONTHS = 24
 _LEAST_APART = 0.25
 """A level that tells fewer of the key's pairs of rows apart would be suppression by another name, and uncounted."""
 _MANY_VALUES, _COARSE_BITS = 20, 1.2
@@ -97,7 +98,7 @@ def coarser_recodings(sample: Table, column: str, person: str | None) -> list[Re
 
 
 def sensitive_bands(sample: Table, column: str, person: str | None, k: int, *, is_whole: bool) -> Bands | None:
-    """Small counts stay counts, up to the last that k people reach. Other numbers go in fifths.
+    """Small counts stay counts, up to the last that k people reach. Other numbers go in fifths, if there are enough.
 
     Zero is a band of its own, and where many share a value, those above it are split too.
     `is_whole` says that the sample is the whole table.
@@ -109,13 +110,19 @@ def sensitive_bands(sample: Table, column: str, person: str | None, k: int, *, i
     if not has_negatives and highest[-1] <= _LARGEST_SMALL_COUNT and (numbers == numbers.round()).all():
         top = int(max(highest[-1], 1))
         return None if is_whole and highest[0] <= top else Bands(tuple(map(float, range(top))))
-    if (bands := _bands(sample, column, _SENSITIVE_BANDS, person)) is None:
+    wanted = int(np.clip(len(rows) // k, 2, _SENSITIVE_BANDS))
+    if (bands := _bands(sample, column, wanted, person)) is None:
         return None
     above = rows.filter(rows[column] > bands.edges[-1])
-    count = min(_SENSITIVE_BANDS - len(bands.edges), len(above) // FEWEST_PEOPLE_TO_NAME)
+    count = min(wanted - len(bands.edges), len(above) // FEWEST_PEOPLE_TO_NAME)
     more = _bands(sample.with_rows(above), column, count, person) if count > 1 else None
     zero = {0.0} if (numbers == 0).sum() >= k and not has_negatives else set()
     return Bands(tuple(sorted({*zero, *bands.edges, *(more.edges if more else ())})))
+
+
+def sensitive_period(table: Table, column: str) -> Period:
+    """The month, unless the dates span so many that each would be rare."""
+    return Period("month" if len(labels_of(table, column, Period("month"))) <= _MOST_MONTHS else "year")
 
 
 def _bands(sample: Table, column: str, count: int, person: str | None) -> Bands | None:

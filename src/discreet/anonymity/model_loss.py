@@ -46,11 +46,10 @@ def model_loss(anonymiser: Anonymiser, target: str) -> ModelLoss:
             f'No model of "{target}" can be fitted.', "It must vary, be finite, and not be the only key.", where=target
         )
     people = person_codes(rows, person)
-    folds = np.random.default_rng(_SEED).integers(_FOLDS, size=people.max() + 1)[people]
     published = done.labels[rows[GROUP]]
     averaged = (pl.col(key).cast(pl.Float64, strict=False) for key in anonymiser.roles.averaged_keys)
     before, after = ([feature_levels(each[key]) for key in keys] for each in (rows, published.with_columns(averaged)))
-    return ModelLoss(target, _explained(before, outcome, folds), _explained(after, outcome, folds))
+    return ModelLoss(target, explained_share(before, outcome, people), explained_share(after, outcome, people))
 
 
 def feature_levels(column: pl.Series) -> Integers:
@@ -62,7 +61,9 @@ def feature_levels(column: pl.Series) -> Integers:
     return np.where(column.is_null().to_numpy(), _BINS, bins)
 
 
-def _explained(features: list[Integers], outcome: Floats, folds: Integers) -> float:
+def explained_share(features: list[Integers], outcome: Floats, people: Integers) -> float:
+    """Of the outcome's variance, by an additive model of the features, in people whom it did not learn from."""
+    folds = np.random.default_rng(_SEED).integers(_FOLDS, size=people.max() + 1)[people]
     errors = (sum(_error(features, outcome, folds != fold, prior) for fold in range(_FOLDS)) for prior in _PRIOR_ROWS)
     return max(0.0, 1 - min(errors) / float(len(outcome) * outcome.var()))
 

@@ -87,8 +87,9 @@ class _Node:
 
 
 class TreeGrower:
-    def __init__(self, attributes: pl.DataFrame) -> None:
-        """One row for each person."""
+    def __init__(self, attributes: pl.DataFrame, fewest: int = FEWEST_PEOPLE_TO_NAME) -> None:
+        """One row for each person. A leaf has at least `fewest`, or one class's secret would pass for a known tie."""
+        self.fewest = fewest
         self.bins = [ValueBins.of(column, _FEW_NUMBERS) for column in attributes]
         sizes = [each.size for each in self.bins]
         self.starts, self.attribute = np.cumsum([0, *sizes]), np.repeat(np.arange(len(sizes)), sizes)
@@ -157,7 +158,7 @@ class TreeGrower:
 
         one, other = _smoothed(having, inside), _smoothed(held - having, total - inside)
         is_strong = np.abs(np.log(one * (1 - other) / (other * (1 - one)))) >= math.log(_LEAST_ODDS_RATIO)
-        evidence = evidence.round(6) * is_strong * (np.minimum(inside, total - inside) >= FEWEST_PEOPLE_TO_NAME)
+        evidence = evidence.round(6) * is_strong * (np.minimum(inside, total - inside) >= self.fewest)
         last, outcome = np.unravel_index(evidence.argmax(), evidence.shape)
         bins = used[order[last + 1 - taken[last, 0] : last + 1, outcome]]
         return _BestFork(float(evidence[last, outcome]), int(attribute[last, 0]), bins)

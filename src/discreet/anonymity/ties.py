@@ -10,7 +10,7 @@ The first depends on the keys alone, so what is done to meet it says nothing of 
 rarely needed.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -33,6 +33,7 @@ _MOST_COVER = 3
 _FEWEST_PARTS, _MOST_PARTS, _PEOPLE_IN_A_PART = 10, 32, 200
 """A range of numbers is cut as finely as leaves enough people to show a tie."""
 _SHORT_PREFIXES = 3
+_FEW_PEOPLE = 5
 
 
 def cover_wanted(k: int) -> float:
@@ -64,8 +65,14 @@ class Tie:
     """The same, where the rule on the posterior applies, and otherwise 0."""
 
 
-def with_ties(table: Table, sample: Table, roles: ColumnRoles, keys: Keys, others: Keys) -> tuple[Table, list[Tie]]:
-    """The table with each tie's `leaf`. A kept column counts too: whoever finds a row by it reads the rest."""
+def with_ties(
+    table: Table, sample: Table, roles: ColumnRoles, keys: Keys, others: Keys, formulas: Collection[str]
+) -> tuple[Table, list[Tie]]:
+    """The table with each tie's `leaf`. A kept column counts too: whoever finds a row by it reads the rest.
+
+    Where a column could point to another's value, the reader is taken to know more: each person's own label in the
+    `formulas`, and, in a second tie, how smaller sorts of people go with exact values.
+    """
     if roles.person:  # one row each, drawn at random
         rows = sample.collect()
         people = person_codes(rows, roles.person)
@@ -73,20 +80,27 @@ def with_ties(table: Table, sample: Table, roles: ColumnRoles, keys: Keys, other
         sample = sample.with_rows(rows[order[np.unique(people[order], return_index=True)[1]]])
     attributes = list(_attributes(sample, keys))
     ties: list[Tie] = []
-    grower = TreeGrower(attribute_values(sample, attributes))
+    known = attribute_values(sample, attributes)
+    usual = TreeGrower(known)
     for column, recoding in others.items():
         if column == roles.household:
             continue
-        values = attribute_values(sample, [(column, recoding or _finest(sample, column))]).to_series()
+        own = [(column, recoding or _finest(sample, column))]
+        values = attribute_values(sample, own).to_series()
         bins = ValueBins.of(values, min(_MOST_PARTS, max(_FEWEST_PARTS, len(values) // _PEOPLE_IN_A_PART)))
-        outcomes = bins.of_values(values)
-        tree = grower.grow(outcomes, bins.size)
-        if isinstance(tree.root, Fork):
-            is_secret, is_beside_one = column in roles.sensitive, bool(set(roles.sensitive) - {column})
-            clues = _clues(tree, _sameness(values, outcomes, bins.size), is_secret, is_beside_one)
-            if clues[0].size:
-                ties.append(Tie(column, f"__leaf{len(ties)}", bins, *clues))
-                table = with_leaves(table, ties[-1].leaf, attributes, tree.root)
+        outcomes, is_beside_one = bins.of_values(values), bool(set(roles.sensitive) - {column})
+        readers = [(usual, attributes, column in roles.sensitive)]
+        if is_beside_one and column in formulas:
+            readers = [(TreeGrower(values.to_frame(), _FEW_PEOPLE), own, False)]
+        elif is_beside_one and column in roles.sensitive and values.n_unique() > bins.size and not roles.household:
+            readers.append((TreeGrower(known, _FEW_PEOPLE), attributes, False))
+        for grower, asked, is_secret in readers:
+            tree = grower.grow(outcomes, bins.size)
+            if isinstance(tree.root, Fork):
+                clues = _clues(tree, _sameness(values, outcomes, bins.size), is_secret, is_beside_one)
+                if clues[0].size:
+                    ties.append(Tie(column, f"__leaf{len(ties)}", bins, *clues))
+                    table = with_leaves(table, ties[-1].leaf, asked, tree.root)
     return table, ties
 
 

@@ -158,15 +158,20 @@ def _beyond_k(result: AnonymityFindings) -> Iterator[Block]:
             "caution" if max(each.certainty for each in result.diversity) > MAX_CERTAINTY + ROUNDING else "plain"
         )
         yield Text(f"Certainty is the largest share of a class that holds a minority value. {limit}", tone)
+    if ties := ties_in_words(result):
+        yield Text(ties)
+
+
+def ties_in_words(result: AnonymityFindings) -> str:
+    sentences = []
     if result.tied_columns:
-        yield Text(ties_in_words(result.tied_columns))
-
-
-def ties_in_words(columns: Sequence[str]) -> str:
-    return (
-        f"The keys help to predict {listed(columns)}. Whoever is likely to have a value shares a class with others who "
-        "are too, so that it does not point to them."
-    )
+        sentences.append(
+            f"The keys help to predict {listed(result.tied_columns)}. Whoever is likely to have a value shares a class "
+            "with others who are too, so that it does not point to them."
+        )
+    if result.made_coarser:
+        sentences.append(f"{listed(result.made_coarser)} had to be banded: a finer value could pick out its row.")
+    return " ".join(sentences)
 
 
 def suppression_chart(suppressed: Mapping[str, int], rows: int) -> Chart:

@@ -124,6 +124,10 @@ class Dataset:
         table = linked.flattened() if linked else people.of(self.table, str(self.unit.person))
         return replace(self, table=table, linked=linked, left_out=people, _known={})
 
+    def with_recodings(self, recodings: Mapping[str, Recoding]) -> Self:
+        changed = {name: replace(self.columns[name], recoding=how) for name, how in recodings.items()}
+        return replace(self, columns={**self.columns, **changed})
+
     def with_table(self, table: Table) -> Self:
         """Other rows under the same declarations, such as a holdout."""
         return replace(self, table=table, linked=None, whole=None, _known={})

@@ -30,8 +30,7 @@ def with_merged_bands(dataset: Dataset, options: TabulationOptions, history: Tab
             neighbours = [each for each in (worst - 1, worst + 1) if 0 <= each < len(unsafe)]
             edge = min(worst, max(neighbours, key=unsafe.__getitem__))
             bands = Bands(bands.edges[:edge] + bands.edges[edge + 1 :])
-            columns = {**dataset.columns, name: replace(dataset.columns[name], recoding=bands)}
-            dataset = replace(dataset, columns=columns)
+            dataset = dataset.with_recodings({name: bands})
     return dataset
 
 

@@ -3,8 +3,10 @@
 from collections.abc import Collection
 from dataclasses import replace
 
+from discreet.anonymity.hierarchies import sensitive_period
 from discreet.anonymity.options import ColumnRoles
 from discreet.dataset.dataset import Dataset
+from discreet.model.recodings import Period, Prefix
 from discreet.techniques.core.rare_labels import with_rare_labels_pooled
 from discreet.techniques.core.request import Request
 
@@ -22,8 +24,8 @@ def column_roles(request: Request, exact: Collection[str]) -> ColumnRoles:
     linked = [(line.linked_to, name) for name, line in lines.items() if line.linked_to in (*main, *minor)]
     keys = {*main, *minor, *(name for _, name in linked)}
     sensitive = [name for name in request.sensitive if name not in (*keys, weight)]
-    known = {*request.knows, *dataset.with_role("quasi")}.difference(
-        request.columns, dataset.with_role("identifier"), dataset.unit.columns, dataset.table.read_errors
+    known = {*request.knows, *dataset.with_role("quasi", "other")}.difference(
+        request.columns, exact, dataset.with_role("identifier"), dataset.unit.columns, dataset.table.read_errors
     )
     return ColumnRoles(
         keys=[*main, *minor],
@@ -40,8 +42,11 @@ def column_roles(request: Request, exact: Collection[str]) -> ColumnRoles:
 
 
 def prepared(dataset: Dataset, roles: ColumnRoles, k: int) -> Dataset:
-    """With rare labels pooled in the columns beside the keys, and with no weight or household that is not released."""
+    """With no rare label or sensitive day beside the keys, and with no weight or household that is not released."""
     for name in (*roles.sensitive, *roles.keep):
-        if dataset.table.types[name] == "text" and name != roles.household:
+        recoding, kind = dataset.columns[name].recoding, dataset.table.types[name]
+        if name in roles.sensitive and kind in ("date", "datetime") and not recoding:
+            dataset = dataset.with_recodings({name: (recoding := sensitive_period(dataset.table, name))})
+        if (kind == "text" or isinstance(recoding, Prefix | Period)) and name != roles.household:
             dataset = with_rare_labels_pooled(dataset, name, k)
     return replace(dataset, unit=replace(dataset.unit, weight=roles.weight, household=roles.household))

@@ -80,7 +80,7 @@ def exposure(result: KAnonymity) -> Exposure:
     after, alone = result.after, f"Nobody is alone on {listed(result.suppressed)}."
     diverse = [f"{each.distinct_l} values of {each.column}" for each in result.diversity]
     certainty = percent(max((each.certainty for each in result.diversity), default=0))
-    ties = f" {ties_in_words(result.tied_columns)}" if result.tied_columns else ""
+    ties = f" {ties_in_words(result)}".rstrip()
     return Exposure(
         singling_out=f"{alone} {_singled_out(result)}" if result.kept else alone,
         linkability=f"A match on the keys picks one of {result.k_reached:,} people or more: "

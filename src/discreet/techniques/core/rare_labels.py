@@ -1,32 +1,33 @@
 """Labels that fewer than k people hold. One may be a name, or show who is in the table, so none is written."""
 
 from collections.abc import Iterable
-from dataclasses import replace
 
 from discreet.dataset.dataset import Dataset
-from discreet.model.recodings import POOLED, Bands, Groups, Recoding
+from discreet.model.recodings import POOLED, Bands, Groups, Period, Prefix, Recoding
 from discreet.tables.classes import count_classes
-from discreet.tables.recode import as_text
+from discreet.tables.recode import as_text, recode
 
 
 def with_rare_labels_pooled(
     dataset: Dataset, name: str, k: int, *, public: Iterable[object] = (), within: str | None = None
 ) -> Dataset:
-    """Pool the rare labels of a column that has no recoding, unless they are `public`.
+    """Pool the rare labels of a column, unless they are `public`, or are the user's own bands or groups.
 
     A rare number joins its neighbour. A column that subdivides `within` gets a pool under each label of that.
     """
-    column = dataset.columns[name]
-    if column.recoding:
+    declared = dataset.columns[name].recoding
+    if declared and not isinstance(declared, Prefix | Period):
         return dataset
     label_of = pooled_labels(dataset, name, k, public=public, within=within)
     common = {label: label for label, pool in label_of.items() if label == pool}
     if len(common) == len(label_of):
         return dataset
+    if declared:
+        dataset = dataset.with_table(recode(dataset.table, {name: declared}))
     recoding: Recoding = Groups(label_of) if within else Groups.pooling_the_rest(common)
     if dataset.table.is_numeric(name) and len(common) > 1 and not within:
         recoding = Bands(tuple(map(float, common))[:-1])
-    return replace(dataset, columns={**dataset.columns, name: replace(column, recoding=recoding)})
+    return dataset.with_recodings({name: recoding})
 
 
 def pooled_labels(
