@@ -313,3 +313,30 @@ def left_over(figures, earlier=None):
     return dict(
         cells.group_by("town").agg(value.filter(is_total).first() - value.filter(~is_total).sum()).drop_nulls().rows()
     )
+
+
+def by_own_row(rows, known, secret):
+    """Can work out one sensitive column of `known` too. Reads the secret where one row of the person's group fits."""
+    return [found[secret][0] if len(found) == 1 else None for found in groups_of(rows, known)]
+
+
+def by_number_of_rows(rows, towns, own, secret):
+    """Knows that one person or household in each town has `own` rows, and bets on an unusual value that has as many."""
+    counts, unusual = Counter(rows["town", secret].iter_rows()), _ranked(rows[secret])[1:]
+    return [next((value for value in unusual if counts[town, value] >= own), None) for town in towns]
+
+
+def by_rows_that_moved(earlier, later, moves, key):
+    """For each move from one group to another, the only kind of row that the first lost and the second gained."""
+    before, after = (
+        {group: Counter(rows.drop(key).iter_rows()) for (group,), rows in file.group_by(key)}
+        for file in (earlier, later)
+    )
+    nothing = Counter()
+    moved = (
+        list(
+            (before.get(old, nothing) - after.get(old, nothing)) & (after.get(new, nothing) - before.get(new, nothing))
+        )
+        for old, new in moves
+    )
+    return [kinds[0] if len(kinds) == 1 else None for kinds in moved]

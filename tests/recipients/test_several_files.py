@@ -237,5 +237,5 @@ def test_a_rare_value_on_each_claim_is_not_matched_to_the_only_person_with_those
     known = claims.group_by("town", "sex", "id", "diagnosis").agg(kinds).filter(pl.len().over(group) == 1)
     bets = known.join(rows.group_by("town", "sex", "diagnosis").agg(kinds), on=group)
     assert (bets["diagnosis"] == bets["diagnosis_right"]).sum() <= 2
-    assert len(rows) > 0.95 * len(claims)
+    assert len(rows) > 0.9 * len(claims)
     assert set(tables.DIAGNOSES) <= set(rows["diagnosis"])

@@ -135,7 +135,7 @@ def k_anonymise(
         # A first file has nothing to be compared with, but the next can follow its people only if they are stored.
         is_at_hand = left.table.engine.ordered and left.table.row_count <= MOST_PEOPLE
         is_followed = population or recipient or (person and is_at_hand)
-        is_compared = earlier or (guarded and (is_followed or left.repeated_person))
+        is_compared = earlier or (guarded and (is_followed or left.sampling_unit))
         held = _protected(step, left, columns, asked, earlier) if is_compared else None
 
     def enter(path: Path) -> None:
@@ -164,7 +164,7 @@ def _protected(
     history = InputHistory(step.register, dataset, step.population)
     whole = solve(hashed := history.with_hashes(), asked.model.k)
     most_blanks = DEFAULT_LIMIT if asked.max_suppression is None else asked.max_suppression
-    held = Protection(hashed, solve, history, earlier).cheapest(whole, most_blanks)
+    held = Protection(hashed, solve, history, earlier, most_blanks).cheapest(whole)
     if held.cost:
         notify(held.explanation)
     return held

@@ -7,12 +7,10 @@ from itertools import product
 from typing import NamedTuple
 
 import numpy as np
-import polars as pl
 
 from discreet.history.contents import (
     POOL,
     Contents,
-    Hashes,
     Pairs,
     combined,
     comparable,
@@ -21,6 +19,7 @@ from discreet.history.contents import (
     paired_by_person,
 )
 from discreet.history.dispersion import all_but_one, counts_in_each, dispersion, is_drawn_afresh
+from discreet.history.renaming import with_later_names
 from discreet.history.values import is_uncommon, lasting_columns
 
 _TOO_ALIKE = 0.5
@@ -65,46 +64,6 @@ class FilePair:
 def aligned(earlier: Sequence[Contents], later: Contents) -> list[FilePair]:
     """Each earlier file, under the later one's names."""
     return [FilePair(with_later_names(file, later), later) for file in earlier]
-
-
-def with_later_names(earlier: Contents, later: Contents) -> Contents:
-    """`earlier`, with each column that `later` seems to hold under another name renamed, and pooled alike."""
-    names = {name: name for name in earlier.labels}
-    for kind in ((earlier.keys, later.keys), (earlier.sensitive, later.sensitive)):
-        for old, new in product(*kind):
-            is_free = names[old] not in later.labels and new not in names.values()
-            if is_free and _is_renamed(earlier, old, later, new):
-                names[old] = new
-    earlier = replace(
-        earlier,
-        labels={names[name]: labels for name, labels in earlier.labels.items()},
-        keys=[names[name] for name in earlier.keys],
-        sensitive=[names[name] for name in earlier.sensitive],
-        covers={names[name]: cover for name, cover in earlier.covers.items()},
-    )
-    pooled = {name: _pooled_alike(earlier, later, name) for name in earlier.sensitive if name in later.sensitive}
-    return replace(earlier, labels={**earlier.labels, **pooled})
-
-
-def _pooled_alike(earlier: Contents, later: Contents, name: str) -> Hashes:
-    """The earlier labels. Those that are gone join the later file's pool of rare ones, if it grew by about as much."""
-    before, after = earlier.labels[name], later.labels[name]
-    if POOL not in after:
-        return before
-    is_gone = ~np.isin(before, after)
-    growth = (after == POOL)[later.cell].mean() - (before == POOL)[earlier.cell].mean()
-    return np.where(is_gone, POOL, before) if 2 * growth >= is_gone[earlier.cell].mean() else before
-
-
-def _is_renamed(earlier: Contents, old: str, later: Contents, new: str) -> bool:
-    """Whether a person's old value halves the errors in guessing their new one; or else, whether the labels agree."""
-    before, after = earlier.values([old]), later.values([new])
-    if follows_people(earlier, later) and 2 * len((pairs := paired_by_person(earlier, later)).later) > len(later):
-        moves = pl.DataFrame({"before": before[pairs.earlier], "after": after[pairs.later]}).group_by(pl.all()).len()
-        informed = moves.group_by("before").agg(pl.col("len").max())["len"].sum()
-        blind = np.unique(after[pairs.later], return_counts=True)[1].max()
-        return bool(2 * informed > len(pairs.later) + blind)
-    return bool(np.isin(after, before).mean() > 0.5)
 
 
 def under_shared_labels(file: Contents, others: Sequence[Contents]) -> Contents:

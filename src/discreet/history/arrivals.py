@@ -8,22 +8,28 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
+import polars as pl
 
 from discreet.history.alignment import FilePair, under_shared_labels
 from discreet.history.contents import MISSING, Contents, Hashes, paired
 from discreet.history.dispersion import is_drawn_afresh
 from discreet.history.memberships import mixed
 from discreet.history.paths import HOLDERS_AMONG_K
+from discreet.history.values import is_uncommon
 from discreet.model.arrays import Flags
 
 _FEW_SHARED = 0.1
 """Files that share so few identifiers may be of the same people, under reissued ones."""
+_BY_CHANCE = 2
+"""A value that left one class and came to another points to a mover, unless so many such pairs are expected anyway."""
+_FEW_NEWCOMERS = 0.1
+"""Past this share, the rest would be too few in their classes, and a mere suspicion would keep all newcomers out."""
 
 
 class Arrivals(NamedTuple):
-    column: str
+    columns: list[str]
     holds: Flags
-    """For each row of the later file, whether its value is rare."""
+    """For each row of the later file, whether its values in these columns are rare."""
     arrived: Flags
     """Whether an earlier file also lacks a row like it."""
 
@@ -31,7 +37,7 @@ class Arrivals(NamedTuple):
 def exposed_by_arrival(pairs: Sequence[FilePair], later: Contents, k: int) -> Hashes:
     """People to hold back from `later`; none if no class gained a rare value."""
     if not (found := list(arrivals(pairs, later, k))):
-        return later.person[:0]
+        return np.unique(np.concatenate([later.person[:0], *map(_under_a_new_key, pairs)]))
     holds, arrived = np.any([each.holds for each in found], axis=0), np.any([each.arrived for each in found], axis=0)
     share = max(0, arrived.sum() - np.sqrt(holds.sum())) / holds.sum()  # a loss within the count's own error may stand
     others = np.setdiff1d(later.person, later.person[holds])
@@ -39,28 +45,46 @@ def exposed_by_arrival(pairs: Sequence[FilePair], later: Contents, k: int) -> Ha
 
 
 def arrivals(pairs: Sequence[FilePair], later: Contents, k: int) -> Iterator[Arrivals]:
-    """For each earlier file, each sensitive column in which a rare value that may last has arrived in some class."""
-    for name in later.sensitive:
-        holds = _is_rare(later, name, k)
-        for pair in pairs if holds.any() else ():
-            file = pair.earlier
-            if name in file.labels and _is_rare(file, name, k).any() and _lasts_unfollowed(pair, name, holds):
-                arrived = holds.copy()
-                if set(later.keys) <= set(file.labels):
-                    arrived[paired(*(each.values([*later.keys, name]) for each in (file, later))).later] = False
-                if arrived.any():
-                    yield Arrivals(name, holds, arrived)
+    """For each earlier file, the rare values that may last and have arrived in some class: alone, and combined."""
+    for pair in pairs:
+        file, shared = pair.earlier, [name for name in later.sensitive if name in pair.earlier.labels]
+        choices = [[name] for name in shared if _lasts_unfollowed(pair, name, _is_rare(later, [name], k))]
+        lasting = [name for name in shared if _lasts_unfollowed(pair, name, is_uncommon(later.values([name])))]
+        for columns in choices + [lasting] * (len(lasting) > 1):
+            arrived = (holds := _is_rare(later, columns, k)) & _is_rare(file, columns, k).any()
+            if arrived.any() and set(later.keys) <= set(file.labels):
+                arrived[paired(*(each.values([*later.keys, *columns]) for each in (file, later))).later] = False
+            if arrived.any():
+                yield Arrivals(columns, holds, arrived)
 
 
-def _is_rare(file: Contents, name: str, k: int) -> Flags:
-    labels, which = np.unique(file.labels[name], return_inverse=True)
-    rows = np.bincount(which[file.cell], minlength=len(labels))
-    return np.asarray(((rows * k < HOLDERS_AMONG_K * len(file)) & (labels != MISSING))[which[file.cell]])
+def _under_a_new_key(pair: FilePair) -> Hashes:
+    """Newcomers who may be leavers under a new key, and whose values are so rare that they would show it."""
+    earlier, later = pair.earlier, pair.later
+    if not (pair.follows_people and pair.lasting):
+        return later.person[:0]
+    sides = []
+    for file, other in ((earlier, later), (later, earlier)):
+        rows = pl.DataFrame({"person": file.person, "class": file.classes, "value": file.values(pair.lasting)})
+        rows = rows.with_columns(share=pl.len().over("value") / pl.len()).filter(~np.isin(file.person, other.person))
+        sides.append(rows.with_columns(crowd=pl.len().over("class")))
+    went, came = sides[0].group_by("value").agg(fewest=pl.col("crowd").min()), sides[1]
+    is_telling = pl.col("share") * pl.col("crowd") * pl.col("fewest") < _BY_CHANCE
+    found = came.join(went, on="value").filter(is_telling)["person"].to_numpy()
+    return found if len(found) <= _FEW_NEWCOMERS * len(came) else found[:0]
+
+
+def _is_rare(file: Contents, columns: list[str], k: int) -> Flags:
+    _, which, rows = np.unique(file.values(columns), return_inverse=True, return_counts=True)
+    is_missing = np.all([file.labels[name] == MISSING for name in columns], axis=0)[file.cell]
+    return np.asarray((rows * k < HOLDERS_AMONG_K * len(file))[which] & ~is_missing)
 
 
 def _lasts_unfollowed(pair: FilePair, name: str, holds: Flags) -> bool:
     """Whether the column may last, though no identifier shows whose values do."""
     earlier, later = pair.earlier, pair.later
+    if not holds.any():
+        return False
     is_followed = pair.follows_people and len(pair.rows.later) >= _FEW_SHARED * min(len(earlier), len(later))
     if is_followed and (name in pair.lasting or all(name not in view.sensitive for view in pair.views)):
         return False

@@ -24,7 +24,7 @@ def columns_to_pool(earlier: Sequence[Contents], later: Contents, k: int) -> set
     """Those that a table of events repeats on each of a person's rows, and those that are followed on unknown paths."""
     panel = Periods.of(later)
     over_events = panel.lasting if panel and not panel.follows_people else []
-    return {*over_events, *(each.column for each in arrivals(aligned(earlier, later), later, k))}
+    return {*over_events, *(name for each in arrivals(aligned(earlier, later), later, k) for name in each.columns)}
 
 
 def common_recodings(dataset: Dataset, solved: Anonymiser, columns: Collection[str]) -> dict[str, Recoding]:

@@ -52,6 +52,8 @@ class Contents:
     """For each sensitive column that is tied to the keys."""
     fifths: Mapping[str, Hashes] = field(default_factory=dict)
     """For a sensitive column of exact amounts, the fifth of the rows that each cell is in. It is never stored."""
+    household: Hashes | None = None
+    """For each row, like `person`, where the table has households. It is never stored."""
 
     @classmethod
     def of(
@@ -65,13 +67,14 @@ class Contents:
         key: int,
         source: str = "",
         ties: Sequence[Tie] = (),
+        household: str | None = None,
     ) -> Self:
         """`rows` are as they are published, with each one's leaves, and its person's hash in the column `person`."""
         leaves = [tie.leaf for tie in ties]
-        names = [name for name in rows.columns if name not in (person, *leaves)]
+        names = [name for name in rows.columns if name not in (person, household, *leaves)]
         cells = count_classes(rows, dict.fromkeys([*names, *leaves]))
         if person:
-            found = with_class(rows, cells).select([person, CLASS]).collect()
+            found = with_class(rows, cells).select(filter(None, [person, household, CLASS])).collect()
             people, cell = found[person].to_numpy().astype(np.uint64), found[CLASS].to_numpy()
         else:
             cell = np.repeat(np.arange(len(cells), dtype=np.int32), cells.rows)
@@ -88,10 +91,11 @@ class Contents:
         }
         covers = {
             tie.column.casefold(): Cover(cells.lookup[:, place].to_numpy().astype(np.int64), tie.cover, tie.need)
-            for place, tie in enumerate(ties, len(names))
+            for place, tie in reversed(list(enumerate(ties, len(names))))  # a column's first tie guards its secret
             if tie.column.casefold() in secret
         }
-        return cls(people[order], cell[order], labels, known, secret, basis, source, covers, fifths)
+        homes = _households(found[household], people)[order] if person and household else None
+        return cls(people[order], cell[order], labels, known, secret, basis, source, covers, fifths, homes)
 
     def __len__(self) -> int:
         return len(self.person)
@@ -120,7 +124,8 @@ class Contents:
         return self._of_cells(keys)[np.unique(self._of_cells(self.keys), return_index=True)[1]]
 
     def where(self, rows: Flags) -> Self:
-        return replace(self, person=self.person[rows], cell=self.cell[rows])
+        household = None if self.household is None else self.household[rows]
+        return replace(self, person=self.person[rows], cell=self.cell[rows], household=household)
 
     def _of_cells(self, columns: Sequence[str]) -> Hashes:
         blank = np.zeros(len(next(iter(self.labels.values()))), np.uint64)
@@ -132,6 +137,13 @@ class Pairs(NamedTuple):
 
     earlier: Integers
     later: Integers
+
+
+def _households(numbers: pl.Series, people: Hashes) -> Hashes:
+    """Each under the lowest hash of its people. Somebody with no number lives alone."""
+    rows = pl.DataFrame({"number": numbers, "person": people})
+    lowest = pl.when(pl.col("number").is_null()).then("person").otherwise(pl.col("person").min().over("number"))
+    return rows.select(lowest).to_series().to_numpy()
 
 
 def _fifths(amounts: Floats, rows: Integers) -> Hashes:

@@ -104,9 +104,10 @@ class Protection:
     """For these people and this k."""
     history: InputHistory
     earlier: Sequence[Entered]
+    most_blanks: float
     pooled: Sequence[str] = ()
 
-    def cheapest(self, whole: KAnonymity, most_blanks: float) -> HeldBack:
+    def cheapest(self, whole: KAnonymity) -> HeldBack:
         """The file that holds back few people, or else the fewest.
 
         `whole` is the solution for everybody. Where it costs many people, rare labels are pooled, and then
@@ -117,7 +118,7 @@ class Protection:
         earlier = [(each, theirs) for each, theirs in read if theirs]
         entered, files = [each for each, _ in earlier], [theirs for _, theirs in earlier]
         tried = []
-        for protection, result, theirs, size in self._candidates(whole, contents, files, most_blanks):
+        for protection, result, theirs, size in self._candidates(whole, contents, files):
             tried.append(attempt := partial(protection._held_back, result, theirs, files, size))
             if few := attempt(_FEW_PEOPLE):
                 return replace(few, earlier=entered)
@@ -131,20 +132,19 @@ class Protection:
         return replace(best, earlier=entered)
 
     def _candidates(
-        self, whole: KAnonymity, contents: Contents, earlier: Sequence[Contents], most_blanks: float
+        self, whole: KAnonymity, contents: Contents, earlier: Sequence[Contents]
     ) -> Iterator[tuple["Protection", KAnonymity, Contents, int]]:
         protection, multiples = self, _LARGER_CLASSES
         yield protection, whole, contents, whole.k
         if common := common_recodings(self.dataset, whole.anonymiser, columns_to_pool(earlier, contents, whole.k)):
-            columns = {name: replace(self.dataset.columns[name], recoding=how) for name, how in common.items()}
-            dataset = replace(self.dataset, columns={**self.dataset.columns, **columns})
+            dataset = self.dataset.with_recodings(common)
             protection, multiples = replace(self, dataset=dataset, pooled=list(common)), (1, *multiples)
         for size in (times * whole.k for times in multiples):
             try:
                 result = self.solve(protection.dataset, size).promising(whole.k)
             except InputError:
                 return
-            if result.suppressed_share <= most_blanks:
+            if result.suppressed_share <= self.most_blanks:
                 yield protection, result, self._contents(result), size
 
     def _held_back(
@@ -155,7 +155,7 @@ class Protection:
         Whoever is held back must leave no trace, so the file is solved again without the newcomers among them, who
         might decide a band or a blank; where values are averaged, without any of them. The rest are taken out of the
         file as it stands, since each new solution blanks other cells and would call for more. So are the newcomers, if
-        the new solution gives up most of the information.
+        the new solution is much worse.
         """
         dataset, everybody, k, is_first = self.dataset, contents.people, result.k, True
         result, contents = self._lending_again(result, contents, earlier)
@@ -170,7 +170,7 @@ class Protection:
                 if len(unseen := people if averages else newcomers):
                     left = without_values(dataset.table, PERSON, pl.Series(unseen.astype(np.int64)))
                     again = self.solve(dataset := dataset.with_table(left), size).promising(k)
-                if again and (averages or 2 * again.information_kept >= result.information_kept):
+                if again and (averages or self._is_as_good(again, result)):
                     result, contents = self._lending_again(again, self._contents(again), earlier)
                 else:
                     result = result.without(PERSON, pl.Series(people.astype(np.int64)))
@@ -181,6 +181,10 @@ class Protection:
         held = everybody - contents.people
         return HeldBack(replace(result, held_back=held), contents, held / everybody, pooled=self.pooled)
 
+    def _is_as_good(self, new: KAnonymity, old: KAnonymity) -> bool:
+        most_blanks = max(self.most_blanks, old.suppressed_share)
+        return 2 * new.information_kept >= old.information_kept and new.suppressed_share <= most_blanks
+
     def _lending_again(
         self, result: KAnonymity, contents: Contents, earlier: Sequence[Contents]
     ) -> tuple[KAnonymity, Contents]:
@@ -189,14 +193,22 @@ class Protection:
         return (result := result.with_moves(moves)), self._contents(result)
 
     def _contents(self, result: KAnonymity) -> Contents:
-        """A household's number is drawn afresh for each file, and so says nothing across them."""
         history, ties, keys = self.history, result.anonymiser.ties, list(result.suppressed)
-        rows = result.published_rows([PERSON, *(tie.leaf for tie in ties)])
-        rows = rows.select(name for name in rows.columns if name != self.dataset.unit.household)
+        home = result.anonymiser.roles.household
+        unwritten = [home] if home and home not in result.columns else []
+        rows = result.published_rows([PERSON, *unwritten, *(tie.leaf for tie in ties)])
         sensitive = [name for name, column in self.dataset.columns.items() if column.is_sensitive and name not in keys]
         source = "" if history.basis else history.dataset.fingerprint
         return Contents.of(
-            rows, PERSON, keys=keys, sensitive=sensitive, basis=history.basis, key=history.key, source=source, ties=ties
+            rows,
+            PERSON,
+            keys=keys,
+            sensitive=sensitive,
+            basis=history.basis,
+            key=history.key,
+            source=source,
+            ties=ties,
+            household=home,
         )
 
 

@@ -51,6 +51,13 @@ class Memberships:
         return np.bincount(self.atom).astype(np.float64)
 
     @cached_property
+    def alike_classes(self) -> Floats:
+        """For each class, how many classes hold most of its people. It is one of them."""
+        member = (self.rows > 0).astype(np.float64)
+        sizes, shared = self.sizes @ member, (member.T @ (member * self.sizes[:, None])).tocoo()
+        return np.bincount(shared.row, 2 * shared.data > sizes[shared.row], len(sizes)).clip(1)
+
+    @cached_property
     def lots(self) -> Hashes:
         """For each person, a secret number. Their own hashes would not do: those of identical rows are consecutive."""
         return mixed(self.person)

@@ -22,7 +22,7 @@ from discreet.history.sides import with_decoys
 from discreet.history.values import NEARLY_ALL, is_uncommon, rarest_share, telling_values
 from discreet.model.arrays import Flags, Floats, Integers
 
-_FEWEST_ON_A_PATH = 3
+FEWEST_ON_A_PATH = 3
 """A value that one of them holds is then a third likely for each, and one that two hold, two thirds."""
 _HOLDERS_IN_A_CLASS = 7
 """A class that is expected to have so many lacks the value one time in a thousand. A lack rules out all its people."""
@@ -38,15 +38,16 @@ def exposed_by_paths(pairs: Sequence[FilePair], later: Contents, k: int) -> Hash
     Those on a rare path wait. Leavers cannot be put back, so others with the same past go with them.
     """
     lasting = {pair.earlier: pair.lasting for pair in pairs if pair.follows_people and pair.lasting}
-    shares = [rarest_share(each, names) for file, names in lasting.items() for each in (file, later)]
-    columns = [name for names in lasting.values() for name in names]
+    shown = [(each, names) for file, names in lasting.items() for each in (file, later)]
     if panel := Periods.of(later):
-        shares.append(rarest_share(later, panel.lasting))
-        columns += panel.lasting
-    if not shares:
+        shown.append((later, panel.lasting))
+    if not shown:
         return later.person[:0]
-    people = Memberships.of([later, *lasting], list(dict.fromkeys(columns)))
-    found = _exposures(people, _is_traceable(people, min(shares), k), min(_FEWEST_ON_A_PATH, k))
+    people = Memberships.of([later, *lasting], list(dict.fromkeys(name for _, names in shown for name in names)))
+    if panel and not panel.follows_people:  # most paths through events are unique: `row_counts` judges combinations
+        shown = [(file, [name]) for file, names in shown for name in names]
+    share = min(rarest_share(file, names) for file, names in shown)
+    found = _exposures(people, _is_traceable(people, share, k), min(FEWEST_ON_A_PATH, k))
     return next(filter(len, found), later.person[:0])
 
 
@@ -73,9 +74,7 @@ def _is_traceable(people: Memberships, share: float, k: int) -> Flags:
     A small class matters if most of its people are together in another, where one lack would rule them all out.
     """
     member = (people.rows > 0).astype(np.float64)
-    sizes, shared = people.sizes @ member, (member.T @ (member * people.sizes[:, None])).tocoo()
-    is_steady = np.bincount(shared.row, 2 * shared.data > sizes[shared.row], len(sizes)) > 1  # once with itself
-    is_open = is_steady & (share * sizes < _HOLDERS_IN_A_CLASS)
+    is_open = (people.alike_classes > 1) & (share * (people.sizes @ member) < _HOLDERS_IN_A_CLASS)
     return np.asarray((member @ is_open > 0) | (share * k < HOLDERS_AMONG_K))
 
 

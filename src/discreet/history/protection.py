@@ -14,6 +14,7 @@ from discreet.history.joining import exposed_by_joining
 from discreet.history.paths import exposed_by_paths
 from discreet.history.periods import Periods
 from discreet.history.reconstruction import exposed_by_reconstruction
+from discreet.history.row_counts import exposed_by_row_counts
 from discreet.history.sides import Sides
 from discreet.history.thinning import thinned
 from discreet.model.arrays import distinct
@@ -38,6 +39,7 @@ def _exposures(earlier: Sequence[Contents], later: Contents, k: int) -> Iterator
             yield exposed_by_joining(pair, k)
     if panel := Periods.of(later):
         yield panel.remainders(k)
+    yield exposed_by_row_counts(later)
     for comparison in comparisons(pairs, later, k):
         for sums in comparison.sums:
             yield exposed_by_subtraction(Sides.of(comparison.people, sums, cover=comparison.cover), k)

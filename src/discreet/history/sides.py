@@ -13,7 +13,7 @@ from discreet.history.memberships import Memberships, mixed, positive
 from discreet.history.values import NEARLY_ALL
 from discreet.model.arrays import Flags, Floats, Integers
 
-_DECOYS = 2
+DECOYS = 2
 """For each side whose people share a value, so that a bet on any one of them is right a third of the time."""
 _MUCH_LARGER = 4
 """A side of this many times the people is a dear decoy, and a poor likeness."""
@@ -115,5 +115,5 @@ def with_decoys(sets: Sides | Memberships, chosen: Flags, pool: Flags) -> Flags:
     others = np.flatnonzero(pool & ~chosen)
     is_dear = sets.sizes[others] > _MUCH_LARGER * sets.sizes[chosen].max(initial=0)
     found = chosen.copy()
-    found[others[np.lexsort((sets.draws[others], is_dear))][: _DECOYS * chosen.sum()]] = True
+    found[others[np.lexsort((sets.draws[others], is_dear))][: DECOYS * chosen.sum()]] = True
     return found

@@ -1,6 +1,6 @@
 """Which sensitive values two files can give away: those that last from one to the other, and that most people lack."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 
 import numpy as np
 import polars as pl
@@ -27,9 +27,9 @@ def telling_values(values: Hashes) -> Hashes:
     return values if uncommon.all() else uncommon.astype(np.uint64)
 
 
-def rarest_share(file: Contents, columns: Iterable[str]) -> float:
-    """Of the rows that hold the rarest label of any of these columns."""
-    return float(min(np.unique(file.values([name]), return_counts=True)[1].min() for name in columns) / len(file))
+def rarest_share(file: Contents, columns: Sequence[str]) -> float:
+    """Of the rows that hold the rarest combination of these columns' labels."""
+    return float(np.unique(file.values(columns), return_counts=True)[1].min() / len(file))
 
 
 def steady_keys(earlier: Contents, later: Contents, pairs: Pairs) -> list[str]:
@@ -45,19 +45,22 @@ def lasting_columns(earlier: Contents, later: Contents, pairs: Pairs) -> list[st
     A value that is drawn afresh each year, as a year's claims nearly are, hides each difference among everybody.
     """
     shared = [name for name in later.sensitive if name in earlier.labels]
-    return [name for name in shared if _may_last(earlier, later, pairs, name)]
+    return [name for name in shared if lasts(earlier, name, later, name, pairs) is not False]
 
 
-def _may_last(earlier: Contents, later: Contents, pairs: Pairs, name: str) -> bool:
-    """Amounts that too few people share are judged by their fifths. What cannot be judged is taken to last."""
-    lasts = _lasts(earlier.values([name])[pairs.earlier], later.values([name])[pairs.later])
-    if lasts is None and name in earlier.fifths and name in later.fifths:
-        before, after = (file.fifths[name][file.cell[rows]] for file, rows in zip((earlier, later), pairs, strict=True))
-        lasts = _lasts(before, after)
-    return lasts is not False
+def lasts(earlier: Contents, old: str, later: Contents, new: str, pairs: Pairs) -> bool | None:
+    """Whether a person's value in either column gives away that in the other. None if that cannot be judged.
+
+    Amounts that too few people share are judged by their fifths.
+    """
+    before, after = earlier.values([old])[pairs.earlier], later.values([new])[pairs.later]
+    if (found := _predicts(before, after)) is None and old in earlier.fifths and new in later.fifths:
+        before, after = earlier.fifths[old][earlier.cell[pairs.earlier]], later.fifths[new][later.cell[pairs.later]]
+        found = _predicts(before, after)
+    return found or _predicts(after, before) or found
 
 
-def _lasts(before: Hashes, after: Hashes) -> bool | None:
+def _predicts(before: Hashes, after: Hashes) -> bool | None:
     """Whether an earlier value closes half the gap between an uncommon later value's chance and certainty.
 
     None if most values have too few holders to tell.

@@ -66,7 +66,7 @@ class KAnonymous(Technique[AnonymitySettings]):
     compared = ("k",)
     thresholds = ("k", "public_k", "diversity", "max_certainty", "max_suppressed", "max_held_back")
     follows_people = True
-    version = 3
+    version = 4
     alternatives = (
         "Release fewer quasi-identifiers, or band them more widely.",
         'Ask whether realistic records or aggregates would serve, and change "needs".',
@@ -219,8 +219,8 @@ class KAnonymous(Technique[AnonymitySettings]):
     def _held_back(self) -> HeldBack:
         audience = Audience(self.request.name, self.request.recipient.relationship)
         earlier = files_to_protect_against(self.history, audience, self.key)
-        protection = Protection(self.dataset, self._solve, self.history, earlier)
-        return protection.cheapest(self._solved, self.context.policy.max_suppressed)
+        most_blanks = self.context.policy.max_suppressed
+        return Protection(self.dataset, self._solve, self.history, earlier, most_blanks).cheapest(self._solved)
 
     @cached_property
     def _solved(self) -> KAnonymity:

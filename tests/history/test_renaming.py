@@ -3,8 +3,8 @@
 import numpy as np
 import polars as pl
 
-from discreet.history.alignment import with_later_names
 from discreet.history.contents import Contents
+from discreet.history.renaming import with_later_names
 from discreet.tables.read import open_table
 
 
