@@ -188,6 +188,13 @@ def test_moments_are_compared_by_their_day(tmp_path, file, asked):
     assert figures(tmp_path / file, count=True, **asked) == [100]
 
 
+@pytest.mark.parametrize("spelling", ["2024-12-{} 18:30:00", "{}/12/2024"])
+def test_text_in_a_typed_table_is_compared_by_its_day_too(spelling):
+    rows = pd.DataFrame({"t": [spelling.format(31)] * 100 + [spelling.format(30)] * 40})
+    assert figures(rows, count=True, where="t = 2024-12-31") == [100]
+    assert figures(rows, count=True, by={"t": ["2024-12-30"]}) == [40]
+
+
 def linked_figures(folder, clients, form, table, **more):
     """The verdict's reasons and the figures of a private table of policies, each of which has one claim of 5."""
     folder.mkdir()

@@ -101,10 +101,10 @@ def position_among(table: Table, column: str, values: Sequence[str]) -> nw.Expr:
         # A leading zero marks a code, which is not the number that it spells.
         position = look_up(nw.when(~text.str.contains("^0[0-9]")).then(_parsed(table, column)), numbers, position)
     indices = {value: index for index, value in enumerate(values)}
-    if table.types[column] in ("date", "datetime"):
-        if not all(re.match(DAY, value) for value in values):
-            raise InputError(f'"{column}" does not hold such values.', "Write a day as 2024-12-31.", where=column)
+    if all(re.match(DAY, value) for value in values):
         position = look_up(as_day(table, column), indices, position)
+    elif table.types[column] in ("date", "datetime"):
+        raise InputError(f'"{column}" does not hold such values.', "Write a day as 2024-12-31.", where=column)
     return look_up(text, indices, position)
 
 

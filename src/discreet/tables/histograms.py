@@ -12,6 +12,7 @@ from discreet.model.tallies import ContributionBound
 from discreet.tables.capping import PERSON, WEIGHT, fitted_to, in_portions, one_row_each, owned_rows, weighted
 from discreet.tables.conditions import as_day, as_string, is_single_precision, keep_rows, numeric
 from discreet.tables.engines.base import Frame
+from discreet.tables.people import is_whole_number, people_by_rows
 from discreet.tables.recode import as_text
 from discreet.tables.table import Table
 
@@ -59,6 +60,9 @@ def rows_per_person(table: Table, person: str) -> tuple[Floats, Integers]:
     unit, found = fitted_to(table, ContributionBound(person)), []
     if not unit.may_repeat:
         return np.ones(1), np.array([table.row_count])
+    # Two people whose hashes agreed would move more than one count.
+    if is_whole_number(table, person) and (counted := people_by_rows(table, person)) is not None:
+        return np.flatnonzero(counted).astype(np.float64), counted[counted > 0]
     for portion in in_portions(table, unit, 0):
         sizes = owned_rows(portion, unit, {}).group_by(PERSON).agg(nw.len().alias(_VALUE))
         found.append(table.reduce(sizes.group_by(_VALUE).agg(nw.len().alias(WEIGHT))))

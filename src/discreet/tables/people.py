@@ -30,8 +30,8 @@ def count_people(table: Table, person: str | None) -> int:
     """Distinct people. A row with no person is an error: it could be anyone's, so no count of people would hold."""
     if person is None:
         return table.row_count
-    if (counted := _counted_by_hash(table, person)) is not None:
-        return counted
+    if (counted := people_by_rows(table, person)) is not None:
+        return int(counted.sum())
     if (row := table.first_row_where(coded(table, person, None).value.is_null())) is not None:
         raise _empty_person(person, row)
     return int(table.reduce(table.frame.select(nw.col(person).n_unique())).item())
@@ -42,19 +42,31 @@ def has_one_row_each(table: Table, person: str) -> bool:
 
     It is never certain of a query that the caller wrote, which may give other rows each time that it is run.
     """
-    return table.kind != "polars-lazy" and _counted_by_hash(table, person) == table.row_count
+    counted = None if table.kind == "polars-lazy" else people_by_rows(table, person)
+    return counted is not None and int(counted.sum()) == table.row_count
 
 
-def _counted_by_hash(table: Table, person: str) -> int | None:
-    """Sorting hashes is far cheaper than grouping people. None if they cannot be held, or if some row has no person."""
+def people_by_rows(table: Table, person: str) -> Integers | None:
+    """At index n, the people who have n rows. None if they cannot be held, or if some row has no person.
+
+    Sorting is far cheaper than grouping people. Any key but a whole number is sorted by its hash.
+    """
     if not table.engine.ordered or table.row_count > _MOST_HASHES:
         return None
     if person not in table.people_counted:
         named = table.frame.select(coded(table, person, None).value.alias(_PERSON)).drop_nulls()
-        hashes = np.sort(table.reduce(table.engine.with_hash(named, [_PERSON], _HASH).select(_HASH))[_HASH].to_numpy())
-        repeats = int(np.count_nonzero(hashes[1:] == hashes[:-1]))
-        table.people_counted[person] = len(hashes) - repeats if len(hashes) == table.row_count else None
+        named = named if is_whole_number(table, person) else table.engine.with_hash(named, [_PERSON], _PERSON)
+        keys = table.reduce(named).to_series().to_numpy()
+        keys = keys if (keys[1:] >= keys[:-1]).all() else np.sort(keys)
+        is_new = np.r_[True, keys[1:] != keys[:-1], True]
+        sizes = np.array([0, len(keys)]) if is_new.all() else np.bincount(np.diff(np.flatnonzero(is_new)))
+        table.people_counted[person] = sizes if len(keys) == table.row_count else None
     return table.people_counted[person]
+
+
+def is_whole_number(table: Table, column: str) -> bool:
+    """Of a size that NumPy can hold."""
+    return table.types[column] == "integer" and table.frame.collect_schema()[column] not in (nw.Int128, nw.UInt128)
 
 
 def person_codes(rows: pl.DataFrame, person: str | None) -> Integers:

@@ -65,9 +65,10 @@ def read_row_by_row(table: Table, numeric: Collection[str], labels: Mapping[str,
         if table.kind == "pandas" and table.notes.get(name, Notes()).remark and not alike(name, verbatim):
             what = f'"{name}" holds values of several types, and no one row may decide how the others are read.'
             raise InputError(what, "Convert the column to one type.", where=name)
+        is_spelt = is_typed_by_content(table, name) or any(re.match(f"{DAY}$", value) for value in labels[name])
         if name in table.notes and (known := table.notes[name].value_labels):
             table = _with_cells(table, name, partial(_labelled, known, labels[name]))
-        elif is_typed_by_content(table, name) and table.types[name] == "text" and not alike(name, verbatim):
+        elif is_spelt and table.types[name] == "text" and not alike(name, verbatim):
             own_conventions = conventions._replace(last_year=last_year(reading, name))
             table = _with_cells(table, name, partial(_labels, own_conventions, codes, labels[name]), keeps=not_a_code)
     return table

@@ -11,6 +11,7 @@ import narwhals.stable.v2 as nw
 import polars as pl
 
 from discreet.model.arguments import as_name
+from discreet.model.arrays import Integers
 from discreet.model.errors import InputError, Remedy, did_you_mean
 from discreet.model.progress import notify, tick
 from discreet.tables.engines.base import Engine, Frame
@@ -67,7 +68,7 @@ class Table:
         return int(self.reduce(self.frame.select(nw.len())).item())
 
     @cached_property
-    def people_counted(self) -> dict[str, int | None]:
+    def people_counted(self) -> dict[str, Integers | None]:
         """What `people.py` has found so far, by the person's column."""
         return {}
 
