@@ -65,6 +65,19 @@ def test_a_total_of_two_columns_does_not_give_a_part_that_is_hidden(sender, rng)
     assert_learns_little((both - due).is_between(9000, 9900).head(20), [True] * 20, 0.1)
 
 
+@pytest.mark.parametrize("is_file_first", [True, False])
+@pytest.mark.parametrize(("secret", "is_sent"), [("claims", False), ("cost", True)])
+def test_a_table_less_a_file_of_records_does_not_give_those_left_out(sender, rng, is_file_first, secret, is_sent):
+    rows = tables.even_towns(rng, 4, 60).with_columns(claims=rng.integers(0, 3, 480), cost=rng.lognormal(6, 0.5, 480))
+    columns = {"town": QUASI, "sex": QUASI, secret: SENSITIVE}
+    asked = outsider(knows=["town", "sex"]), outsider("exact-totals", tables=[{"by": ["town"], "sum": secret}])
+    first, second = (
+        sender.send(rows.select("id", *columns), columns, each) for each in asked[:: 1 if is_file_first else -1]
+    )
+    assert (first is not None, second is not None) == (True, is_sent)
+    assert sender.send(rows.select("id", *columns), columns, asked[is_file_first], name="another")
+
+
 @pytest.mark.parametrize("within", [{}, {"job": "sector"}])
 def test_a_label_that_one_person_holds_is_not_written(sender, rng, within):
     jobs = pl.DataFrame({"job": [*tables.names(8, "Job") * 40, "Lighthouse keeper", "Astronaut"]})

@@ -203,6 +203,14 @@ def test_a_later_table_does_not_undo_an_earlier_one_and_a_request_is_met_alike(p
     assert release(rows.reverse(), count=True).table.equals(first.table)
 
 
+def test_a_column_that_a_file_of_records_shows_is_not_counted_for_its_holder(people, release, tmp_path):
+    rows, file = people(GRID), {"person": "id", "recipient": "regulator", "output": tmp_path / "file.parquet"}
+    discreet.k_anonymise(rows, "region", k=12, sensitive="kind", **file)
+    with pytest.raises(discreet.InputError, match="kind both in exact tables and in records"):
+        release(rows, "region", count=True, where="kind = a")
+    assert release(rows, "region", count=True).hidden == 0
+
+
 def test_a_table_that_was_never_sent_does_not_count(people, release):
     release(people(GRID), sum="cost")
     discreet.declare_unsent(discreet.show_register().releases[0].id, name="Privacy lead")

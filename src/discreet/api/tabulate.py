@@ -24,7 +24,7 @@ from discreet.spec.policy import load_policy
 from discreet.spec.statistics import TableRequest
 from discreet.tables.read import Data
 from discreet.tables.write import check_output
-from discreet.tabulation.history import TableHistory
+from discreet.tabulation.history import TableHistory, counted_columns
 from discreet.tabulation.options import CellRules, TabulationOptions
 from discreet.tabulation.result import ExactTables
 from discreet.tabulation.tabulate import Tabulator, tabulation_identity
@@ -120,10 +120,14 @@ def tabulate(
     key = identity(_TECHNIQUE, 1, {**stated, **tabulation_identity(dataset, asked)})
     history = TableHistory(InputHistory(step.register, dataset, population), Audience(recipient, "external"), key)
     with nullcontext() if path else step.register.read_only():
-        tabulator = Tabulator(dataset, asked, history)
+        tabulator, counted = Tabulator(dataset, asked, history), counted_columns(dataset, asked)
+        for failed in history.beside_records(counted):
+            raise InputError(failed.finding, failed.remedy)
     if path:
         tables = history.keep(tabulator.published())
-        footprint = Footprint(kind="no records", request=key, tables=tables, earlier_tables=history.requests)
+        footprint = Footprint(
+            kind="no records", request=key, columns=counted, tables=tables, earlier_tables=history.requests
+        )
         tabulator.write(0, path)
         step.enter(dataset, [path], _TECHNIQUE, footprint)
     return replace(tabulator.result, output=path, pooled=pooled)

@@ -51,7 +51,7 @@ class Footprint:
     sketch: str | None = None
     contents: StoredContents | None = None
     columns: Sequence[str] = ()
-    """Of a file from `kanon`, in lower case."""
+    """In lower case: those of a file from `kanon`, or those whose values exact tables count."""
     membership: Mapping[str, float] = field(default_factory=dict)
     """Of synthetic records: each membership attack's AUC, less 0.5."""
     tables: Sequence[str] = ()

@@ -7,7 +7,8 @@ import secrets
 from dataclasses import replace
 from pathlib import Path
 
-from discreet.history.earlier import named
+from discreet.history.beside_tables import tables_beside_records
+from discreet.history.earlier import Audience, named
 from discreet.history.footprint import Footprint, Kind, keep_contents
 from discreet.history.judgement import judge, same_people
 from discreet.model.access import group_of, make_folder, share_contents
@@ -43,6 +44,10 @@ def publish(choice: Choice, treatment: Treatment, draft: Path, folder: Path) -> 
     record = _with_history(
         _record(choice, treatment, entry, draft, folder), entry, footprint, treatment, request.context
     )
+    if footprint.contents:
+        audience = Audience(entry.recipient, entry.relationship)
+        failed = tables_beside_records(history, audience, sensitive=footprint.contents.sensitive)
+        record = record.model_copy(update={"checks": (*record.checks, *failed)})
     for name, text in files.record_files(record).items():
         write_text(scratch / name, text)
     data = [draft.replace(scratch / record.files_are_in).name] if record.files_are_in else []
@@ -151,6 +156,7 @@ def _footprint(choice: Choice, treatment: Treatment) -> Footprint:
         k=treatment.k,
         contents=keep_contents(technique.context.register, contents) if contents else None,
         membership=treatment.membership,
+        columns=treatment.counted,
         tables=treatment.tables,
         earlier_tables=treatment.earlier_tables,
     )

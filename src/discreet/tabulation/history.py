@@ -1,19 +1,38 @@
 """The earlier tables that a recipient may hold, from the register."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import takewhile
 
+import polars as pl
+
+from discreet.dataset.dataset import Dataset
+from discreet.history.beside_tables import tables_beside_records
 from discreet.history.earlier import Audience, Entered, entered_releases, named
 from discreet.history.footprint import keep_arrays, kept_arrays
 from discreet.history.people import InputHistory
 from discreet.model.arrays import Flags
+from discreet.model.checks import Check
+from discreet.model.conditions import Condition
 from discreet.model.errors import InputError
 from discreet.tables.contributions import MOST_LISTED
+from discreet.tables.rosters import leading_rows
 from discreet.tabulation.earlier import Extract, Published, from_arrays, is_renamed, stored_measure
+from discreet.tabulation.options import TabulationOptions
 
 IF_UNSENT = "If an earlier table was never sent, say so with discreet register unsent, and run again."
+_SAMPLED_ROWS = 200_000
+
+
+def counted_columns(dataset: Dataset, options: TabulationOptions) -> tuple[str, ...]:
+    """In lower case, those that a file of records could match exactly. It bands amounts that few people share."""
+    names = [*options.by, *(Condition.parse(each).column for table in options.tables for each in table.where)]
+    if summed := [name for name in options.columns if name not in names]:
+        for amounts in leading_rows(dataset.table.select(summed), _SAMPLED_ROWS).cast(pl.Float64):
+            rows = amounts.filter(amounts != 0).unique_counts()
+            names += [amounts.name] * (2 * rows.filter(rows >= options.rules.k).sum() > rows.sum())
+    return tuple(dict.fromkeys(name.casefold() for name in names))
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -25,7 +44,7 @@ class TableHistory:
 
     @cached_property
     def within_reach(self) -> list[Entered]:
-        """Releases of these people to this recipient, to the public, or to nobody in particular."""
+        """Tables of these people to this recipient, to the public, or to nobody in particular."""
         return [
             each
             for each in entered_releases(self.people.register)
@@ -33,13 +52,13 @@ class TableHistory:
                 self.audience.reach(each.audience) in ("same hands", "unknown hands")
                 or each.audience.relationship == "public"
             )
-            and (each.footprint.tables or each.footprint.kind == "true records")
+            and each.footprint.tables
             and self.people.holds_these_people(each)
         ]
 
     @cached_property
     def _sent(self) -> list[Entered]:
-        return [each for each in self.within_reach if each.footprint.tables and each.release.may_have_left]
+        return [each for each in self.within_reach if each.release.may_have_left]
 
     @cached_property
     def held(self) -> list[Entered]:
@@ -74,6 +93,9 @@ class TableHistory:
                 if published and (is_same or is_renamed(today, published)):
                     found.setdefault(named([each]), []).append(published)
         return found
+
+    def beside_records(self, counted: Collection[str]) -> list[Check]:
+        return tables_beside_records(self.people, self.audience, counted=counted)
 
     def keep(self, published: Iterable[Published]) -> tuple[str, ...]:
         """Store them, and return the names that a footprint lists."""

@@ -20,7 +20,7 @@ from discreet.spec.faults import Place
 from discreet.spec.statistics import TableRequest, Words
 from discreet.tables.classes import count_classes
 from discreet.tabulation.atoms import MOST_CELLS
-from discreet.tabulation.history import TableHistory
+from discreet.tabulation.history import TableHistory, counted_columns
 from discreet.tabulation.merging import with_merged_labels
 from discreet.tabulation.options import STATISTIC, VALUE, CellRules, TabulationOptions
 from discreet.tabulation.problem import DIFFERENCED
@@ -79,13 +79,13 @@ class ExactTabulation(Technique[ExactSettings]):
         return {"recipient": self.request.key, **tabulation_identity(*self._labelled[:2])}
 
     def describe(self) -> Outlook:
-        result = self._tabulator(self._earlier()).result
-        enough = self._enough(result)
+        result = self._tabulator(history := self._earlier()).result
+        checks = self._enough(result), *history.beside_records(self._counted)
         return Outlook(
             gets=_gets(result),
             cost=_kept(result),
             columns=self._asked.columns,
-            warnings=[f"{enough.finding} {enough.remedy}"] * (enough.status != "pass"),
+            warnings=[f"{each.finding} {each.remedy}" for each in checks if each.status != "pass"],
             figures={"cells": result.cells, "unsafe": result.unsafe, "hidden": result.hidden},
         )
 
@@ -110,7 +110,12 @@ class ExactTabulation(Technique[ExactSettings]):
                 inference=f"No reader can bound an unsafe sum to within {exact(result.rules.p_percent)}%, "
                 "or fix an unsafe count, unless they could without these tables.",
             ),
-            checks=[result.audit, self._enough(result), *screen(self.context.dataset, labelled)],
+            checks=[
+                result.audit,
+                self._enough(result),
+                *history.beside_records(self._counted),
+                *screen(self.context.dataset, labelled),
+            ],
             conditions=list(self._conditions(history)),
             used={
                 name: f"Labels the cells, {in_words(recodings[name])}." if name in recodings else "Enters totals only."
@@ -133,6 +138,7 @@ class ExactTabulation(Technique[ExactSettings]):
             files=files,
             tables=history.keep(tabulator.published()),
             earlier_tables=history.requests,
+            counted=self._counted,
             note=[*LEGEND, *weighted, *titles],
         )
 
@@ -158,6 +164,10 @@ class ExactTabulation(Technique[ExactSettings]):
         joined = [name for name, labels in asked.relabelled.items() if labels != own.get(name)]
         tabulator.result = replace(result, pooled=pooled, joined=joined)
         return tabulator
+
+    @cached_property
+    def _counted(self) -> tuple[str, ...]:
+        return counted_columns(self.context.dataset, self._asked)
 
     @cached_property
     def _labelled(self) -> Labelled:
@@ -193,13 +203,9 @@ class ExactTabulation(Technique[ExactSettings]):
         )
 
     def _conditions(self, history: TableHistory) -> Iterator[str]:
-        others = history.within_reach
-        drafts = [each for each in others if each.footprint.tables and each.release.is_replaced_draft]
+        drafts = [each for each in history.within_reach if each.release.is_replaced_draft]
         if drafts := [each for each in drafts if each.footprint.request != self.key]:
             yield f"A different draft was replaced unsigned, and must never have been sent: {named(drafts)}."
-        records = [each for each in others if each.release.may_have_left and not each.footprint.tables]
-        if records and not self.request.is_internal:
-            yield f"These tables were not weighed against true records that the recipient may hold: {named(records)}."
 
 
 def _gets(result: ExactTables) -> str:

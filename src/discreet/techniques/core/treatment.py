@@ -79,6 +79,8 @@ class Treatment:
     """Of exact tables: the names under which the register keeps their cells."""
     earlier_tables: tuple[str, ...] = ()
     """The requests of the tables that those were protected against."""
+    counted: tuple[str, ...] = ()
+    """The columns whose values those count, in lower case."""
 
     files: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
     """Each data file written, with the type of each of its columns."""
