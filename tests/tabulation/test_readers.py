@@ -87,6 +87,13 @@ def test_the_pattern_does_not_tell_whether_a_lone_person_meets_a_sensitive_condi
     assert hidden("yes") == hidden("no")
 
 
+def test_the_choice_of_a_covering_cell_does_not_bound_its_amount(people):
+    for small in "NS":
+        rows = people({"N": 20, "S": 21, "X": 1}, ["a"])
+        rows = rows.with_columns(cost=pl.col("cost") * pl.when(a=small).then(0.5).otherwise(1))
+        assert tabulate(rows, "a", sum="cost", public_labels="a").filter(value="*")["a"].to_list() == ["N", "X"]
+
+
 def test_a_count_does_not_show_the_few_who_fail_a_sensitive_condition(people, reader):
     cells = {(a, "no"): 50 for a in "NSE"} | {("N", "yes"): 2, ("S", "yes"): 20, ("E", "yes"): 20}
     table = tabulate(people(cells, ["a", "ill"]), "a", count=True, where="ill = no", sensitive="ill")
