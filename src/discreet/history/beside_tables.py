@@ -6,7 +6,7 @@ No pattern of hidden cells mends both.
 
 from collections.abc import Collection
 
-from discreet.history.earlier import Audience, entered_releases, named
+from discreet.history.earlier import Audience, Entered, entered_releases, named
 from discreet.history.people import InputHistory
 from discreet.model.checks import Check, Claim
 from discreet.model.wording import listed
@@ -21,14 +21,15 @@ def tables_beside_records(
     people: InputHistory, audience: Audience, *, counted: Collection[str] = (), sensitive: Collection[str] = ()
 ) -> list[Check]:
     """A failed check, if one is due: for tables with these `counted` columns, or a file with `sensitive` ones."""
-    others, shared = [], set[str]()
+    others, shared = list[Entered](), set[str]()
     for each in entered_releases(people.register):
         theirs = each.footprint
         both = {*counted} & {*(theirs.contents.sensitive if theirs.contents else ())}
         both |= {*sensitive} & {*(theirs.columns if theirs.tables else ())}
         is_held = each.release.may_have_left and audience.reach(each.audience) in ("same hands", "unknown hands")
         if both and is_held and audience.relationship != "internal" and people.holds_these_people(each):
-            others, shared = [*others, each], shared | both
+            others.append(each)
+            shared |= both
     if not others:
         return []
     columns = listed(sorted(shared))

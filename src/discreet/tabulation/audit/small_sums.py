@@ -6,13 +6,12 @@ cleared, and may fall freely in later changes. Where there is no such change, th
 """
 
 import numpy as np
-from scipy.linalg import solve_triangular
 from scipy.sparse import csr_array, eye_array, vstack
 from threadpoolctl import threadpool_limits
 
 from discreet.model.arrays import Flags, Floats, Integers
-from discreet.model.progress import tick
 from discreet.tabulation.audit.knowledge import Knowledge
+from discreet.tabulation.audit.projections import can_outrun
 from discreet.tabulation.problem import SuppressionProblem
 
 _ZERO, _SPARE, _FREE = 1e-7, 0.01, 1e9
@@ -20,7 +19,8 @@ _ZERO, _SPARE, _FREE = 1e-7, 0.01, 1e9
 _FIRST_BATCH, _CYCLES_AT_ONCE, _MOST_DENSE = 128, 2000, 4_000_000
 _WORTHWHILE = 0.1
 """Cycles are tried again while they clear this share of the atoms."""
-_STEPS, _MOMENTUM = (0, 5, 10, 20), 0.7
+_STEPS = 0, 5, 10, 20
+"""Of each round of projections. Each has fewer atoms than the last, and harder ones."""
 _MOST_BRANCHES = 200
 """After so many, a known sum that holds the atom back is reported, however many people it has."""
 
@@ -31,7 +31,7 @@ class SmallSums:
     def __init__(self, problem: SuppressionProblem, blind: Knowledge) -> None:
         self._problem, self._blind, self._people = problem, blind, problem.contributors
         self._members = csr_array(self._people.listed.imag)
-        self._signs = (1.0, -1.0) if problem.of_today.shape[0] < problem.of_today.shape[1] else (1.0,)
+        self._is_signed = problem.of_today.shape[0] < problem.of_today.shape[1]
         self.forget()
 
     def forget(self) -> None:
@@ -50,11 +50,12 @@ class SmallSums:
         while len(waiting()):
             with threadpool_limits(1, "blas"):
                 tries = _FIRST_BATCH
-                while len(self._signs) == 1 and self._try_cycles(knowledge, waiting()[:tries]):
+                while not self._is_signed and self._try_cycles(knowledge, waiting()[:tries]):
                     tries = min(2 * tries, _CYCLES_AT_ONCE)
                 # Cleared atoms are made to follow the others, so that most columns move few that are suspect.
                 reader = knowledge.with_room(_FREE * np.where(self._suspect, people + 0.5, _FREE))
                 moves = abs(reader.search.columns) > _ZERO
+                # A column that moves only one suspect clears it.
                 while (is_last := self._suspect * 1 @ moves == 1).any():
                     self._suspect &= ~(moves @ is_last)
                 for steps in _STEPS:
@@ -77,38 +78,17 @@ class SmallSums:
         return len(cleared) > _WORTHWHILE * len(atoms)
 
     def _try_projections(self, columns: csr_array, atoms: Integers, steps: int) -> None:
-        """For many atoms at once, take turns to bring a change within its limits, and back among those allowed."""
         suspects = np.flatnonzero(self._suspect)
-        basis = columns[suspects][:, np.unique(columns[suspects].indices)]
-        if not (len(atoms) and 0 < basis.shape[0] * basis.shape[1] <= _MOST_DENSE):
-            return
-        tick()
-        atoms, shares = atoms[: _MOST_DENSE // len(suspects)], self._shares(self._suspect)[suspects]
-        own, scale = (np.arange(len(atoms)), np.searchsorted(suspects, atoms)), shares + 0.5
-        basis = basis.toarray() / scale[:, None]
-        gram = basis.T @ basis
-        basis = solve_triangular(
-            np.linalg.cholesky(gram + 1e-12 * gram.trace() * np.eye(len(gram))), basis.T, lower=True
-        )
-        left = self._problem.k - 1 + _SPARE - shares[own[1]]
-        falls = np.where(shares <= left[:, None], shares, np.inf)
-        falls[own] = np.inf
-        low, high = -0.85 * falls / scale, (0.85 * falls / scale if len(self._signs) > 1 else np.inf)
-        low[own] = (1.3 * left + 0.3) / scale[own[1]]
-        weights, speed = (basis[:, own[1]] * low[own] / ((basis[:, own[1]] ** 2).sum(axis=0) + _ZERO)).T, 0.0
-        weights, rough, *limits = (np.asarray(each, np.float32, order="C") for each in (weights, basis, low, high))
-        for _ in range(steps):
-            change = weights @ rough
-            speed = _MOMENTUM * speed + 2 * (change.clip(*limits) - change) @ rough.T
-            weights += speed
-        change = weights @ basis * scale
-        # An atom is in a sum at most once, so what it falls past its limit counts at most once.
-        excess = ((np.abs(change) if len(self._signs) > 1 else -change) - falls).clip(min=0).sum(axis=1)
-        self._suspect[atoms[change[own] - excess > left]] = False
+        columns = columns[suspects][:, np.unique(columns[suspects].indices)]
+        if len(atoms) and 0 < len(suspects) * columns.shape[1] <= _MOST_DENSE:
+            atoms, shares = atoms[: _MOST_DENSE // len(suspects)], self._shares(self._suspect)
+            places, left = np.searchsorted(suspects, atoms), self._problem.k - 1 + _SPARE - shares[atoms]
+            is_cleared = can_outrun(columns.toarray(), shares[suspects], places, left, self._is_signed, steps)
+            self._suspect[atoms[is_cleared]] = False
 
     def _sum_with(self, atom: int, reader: Knowledge) -> csr_array | None:
         """Each branch has the atoms that are in the sum, with their signs, and those that are in or out."""
-        count, k = len(self._suspect), self._problem.k
+        count, k, signs = len(self._suspect), self._problem.k, (1.0, -1.0) if self._is_signed else (1.0,)
         branches, tried = [({atom: 1.0}, [atom])], 0
         while branches:
             (inside, decided), tried = branches.pop(), tried + 1
@@ -119,7 +99,7 @@ class SmallSums:
             could_join = self._suspect & (adds <= left)
             could_join[decided] = False
             falls = np.where(could_join, self._shares(could_join, is_new), np.inf)
-            limits = np.stack([falls, falls if len(self._signs) > 1 else np.full(count, np.inf)])
+            limits = np.stack([falls, falls if self._is_signed else np.full(count, np.inf)])
             if reader.furthest(aim, left + 2 * _SPARE, limits)[1] > left + _SPARE:
                 continue
             known = reader.search.known_sum(aim)
@@ -128,9 +108,7 @@ class SmallSums:
                 return known
             if len(others := known.indices[could_join[known.indices]]):
                 other = others[np.argmax(adds[others])]
-                branches += [
-                    (each, [*decided, other]) for each in (inside, *(inside | {other: s} for s in self._signs))
-                ]
+                branches += [(each, [*decided, other]) for each in (inside, *(inside | {other: s} for s in signs))]
         return None
 
     def _shares(self, atoms: Flags, people: Flags | bool = True) -> Floats:
