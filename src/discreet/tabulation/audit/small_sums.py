@@ -10,6 +10,7 @@ from scipy.sparse import csr_array, eye_array, vstack
 from threadpoolctl import threadpool_limits
 
 from discreet.model.arrays import Flags, Floats, Integers
+from discreet.model.errors import GuaranteeError
 from discreet.tabulation.audit.knowledge import Knowledge
 from discreet.tabulation.audit.projections import can_outrun
 from discreet.tabulation.problem import SuppressionProblem
@@ -21,8 +22,11 @@ _WORTHWHILE = 0.1
 """Cycles are tried again while they clear this share of the atoms."""
 _STEPS = 0, 5, 10, 20
 """Of each round of projections. Each has fewer atoms than the last, and harder ones."""
-_MOST_BRANCHES = 200
-"""After so many, a known sum that holds the atom back is reported, however many people it has."""
+_MOST_BRANCHES, _LAST_BRANCHES = 60, 2000
+"""After so many, a known sum that holds the atom back is reported, however many people it has.
+
+The last are for an atom that is held back only by sums that were known anyway.
+"""
 
 
 class SmallSums:
@@ -106,6 +110,10 @@ class SmallSums:
             is_few = self._people.facts(csr_array(abs(known).sign()), 1).people[0] < k
             if (is_few or tried > _MOST_BRANCHES) and self._tells(known):
                 return known
+            if tried > _MOST_BRANCHES + _LAST_BRANCHES:
+                raise GuaranteeError("The audit could not rule out a sum of a few people, so nothing was written.")
+            # With signs, an empty atom costs nothing either way, so there is nothing to decide.
+            could_join &= (self._people.people > 0) | (not self._is_signed)
             if len(others := known.indices[could_join[known.indices]]):
                 other = others[np.argmax(adds[others])]
                 branches += [(each, [*decided, other]) for each in (inside, *(inside | {other: s} for s in signs))]
