@@ -82,6 +82,7 @@ def test_the_real_files_dialect_is_not_forced_on_the_synthetic_file(tables, tmp_
         (["1", "2", None], [1.0, 2.0, None]),
         ([True, False, None], ["True", "FALSE", None]),
         ([True, False, None], [1, 0, None]),
+        (["Not known", "a", "A"], ["NOT_KNOWN ", "a", "A"]),
         (["true", "false"], [True, False]),
         ([1, 2, None], ["1", " 2.0", ""]),
         ([0.0, None], [-0.0, float("inf")]),

@@ -3,7 +3,7 @@ from functools import cache
 import numpy as np
 import polars as pl
 import pytest
-from linked_tables import BOOK, book, together
+from linked_tables import BOOK, FLEETS, book, fleets, together
 
 import discreet
 from discreet import InputError
@@ -13,6 +13,7 @@ from discreet.evaluation.linked.attacks import Round, attack_histories
 from discreet.evaluation.linked.matching import best_matches
 from discreet.evaluation.linked.persistence import measure_persistence
 from discreet.evaluation.linked.reading import read_released
+from discreet.evaluation.linked.side_by_side import altered_histories
 from discreet.evaluation.linked.tokens import TokenSets
 from discreet.evaluation.options import EvaluationOptions
 from discreet.spec.linked import open_linked, read_entries
@@ -60,7 +61,7 @@ def statuses(synthetic, members=None):
 
 
 def test_fresh_real_people_pass():
-    assert statuses(book(seed=3)) == {"Whole histories": "pass", "Persistence": "pass"}
+    assert statuses(book(seed=3)) == dict.fromkeys(["Whole histories", "Altered histories", "Persistence"], "pass")
 
 
 @pytest.mark.parametrize("noise", [0, 0.01])
@@ -70,6 +71,23 @@ def test_copies_of_three_clients_fail_even_with_noise_on_every_amount(noise):
         factors = 1 + noise * random.normal(size=len(planted[name]))
         planted[name] = planted[name].with_columns((pl.col(column) * factors).round(2))
     assert statuses(with_planted(book(seed=3), planted))["Whole histories"] == "fail"
+
+
+def test_one_persons_rows_are_found_under_a_new_parent_with_dates_and_amounts_moved():
+    real, random = fleets(800), np.random.default_rng(0)
+    moved = real | {
+        "firms": real["firms"].with_columns(pl.col("kind").shuffle(0)),
+        "covers": real["covers"].with_columns(
+            pl.col("start", "end").dt.offset_by("9d"), pl.col("worth") * random.normal(1, 0.02, len(real["covers"]))
+        ),
+    }
+    members, others, fresh, moved = (
+        LinkedRows.read(open_linked(*read_entries(FLEETS), tables), 10**9, 0)
+        for tables in (real, fleets(200, 2), fleets(800, 3), moved)
+    )
+    one = moved.take("firms", np.flatnonzero(moved.counts("covers") == 6)[:1])
+    for made, status in ((fresh, "pass"), (together(one, fresh), "fail")):
+        assert judge(altered_histories((members, others, made), OPTIONS), OPTIONS.limits, 100).status == status
 
 
 def test_in_histories_of_few_columns_copies_fail_once_chance_would_not_give_them():

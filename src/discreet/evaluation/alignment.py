@@ -21,8 +21,8 @@ def align(parts: Sequence[pl.Series], order: Array | slice, *, as_labels: bool =
     known = pl.Series(dtype=pl.String)
     if kind == "category":
         labels = pl.concat([_text(train), _as_labels_of(train, holdout)]).rechunk()
-        made = pl.concat([_as_labels_of(labels, copy) for copy in copies])
         known = labels.drop_nulls().unique().sort()
+        made = _spelt_as(known, pl.concat([_as_labels_of(labels, copy) for copy in copies]))
         invented = made.filter(~made.is_in(known.implode())).unique().sort()
         numbers = pl.concat([labels, made]).cast(pl.Enum(pl.concat([known, invented]))).to_physical()
     else:
@@ -69,6 +69,15 @@ def _as_labels_of(real: pl.Series, column: pl.Series) -> pl.Series:
         meanings["number"], meanings["label"], default=text, return_dtype=pl.String
     )
     return text.zip_with(text.is_in(labels.implode()).fill_null(value=True), restored)
+
+
+def _spelt_as(known: pl.Series, text: pl.Series) -> pl.Series:
+    """A label that differs from just one real label only in its case, spaces or underscores is that label."""
+    if text.is_in(known.implode()).all():
+        return text
+    real, given = (each.str.to_lowercase().str.replace_all(r"[\s_]", "") for each in (known, text))
+    is_clear = real.is_unique()
+    return given.replace_strict(real.filter(is_clear), known.filter(is_clear), default=text, return_dtype=pl.String)
 
 
 def _parse_numbers(text: pl.Series) -> pl.Series:

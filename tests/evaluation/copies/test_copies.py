@@ -66,6 +66,38 @@ def test_a_few_rows_are_found_as_they_are_or_altered(small, found, leak):
     assert found(improbable_matches, train, pl.concat([fresh, leak(train)]), holdout)
 
 
+def measurements(rows, seed):
+    rng = np.random.default_rng(seed)
+    return pl.DataFrame(100 * np.exp((rng.normal(size=(rows, 1)) + 2 * rng.normal(size=(rows, 12))) / 5).round(4))
+
+
+def answers(rows, seed):
+    choices = np.random.default_rng(seed).choice(["Not at all", "A little", "A lot", "No idea"], (30, rows))
+    return pl.DataFrame(dict(zip(map(str, range(30)), choices, strict=True)))
+
+
+@pytest.mark.parametrize(
+    ("draw", "disguise"),
+    [
+        (measurements, lambda rows: rows * pl.DataFrame(np.random.default_rng(0).normal(1, 0.02, rows.shape))),
+        (measurements, lambda rows: rows.select((pl.all() / 8).round() * 8)),
+        (answers, lambda rows: rows.select(pl.all().str.to_uppercase().str.replace_all(" ", "_"))),
+        (answers, lambda rows: rows.with_columns(pl.nth(range(0, 30, 3)).str.head(1))),
+    ],
+    ids=["jittered", "rounded", "respelt", "a third recoded"],
+)
+def test_a_few_rows_are_found_in_a_careless_disguise(found, draw, disguise):
+    train, fresh, holdout = draw(1500, 1), draw(1500, 2), draw(300, 3)
+    assert not found(improbable_matches, train, fresh, holdout)
+    assert found(improbable_matches, train, pl.concat([fresh, disguise(train[:5])]), holdout)
+
+
+def test_fractions_in_place_of_whole_numbers_raise_no_alarm(found):
+    rng = np.random.default_rng(0)
+    train, fresh, holdout = (rng.integers(0, 8, (rows, 16)) for rows in (1500, 1500, 300))
+    assert not found(improbable_matches, *map(pl.DataFrame, (train, fresh + rng.normal(0, 0.1, fresh.shape), holdout)))
+
+
 @pytest.mark.parametrize("seed", range(3))
 def test_rows_that_are_equal_by_chance_are_no_copies(found, seed):
     def draw(rows):

@@ -7,7 +7,7 @@ the value. Between unrelated rows the ratio has a mean of about 1, so a weight o
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import entr
+from scipy.special import entr, gammaln
 
 from discreet.evaluation.columns import MISSING, Array, Rows
 from discreet.evaluation.comparison import Comparison
@@ -19,6 +19,9 @@ BELOW, UP_TO = 0, 1
 _KEPT_LABEL, _KEPT_NUMBER, _REPLACED = 0.9, 0.6, 0.1
 _NUDGED = 0.3 / 8
 """The other numbers move in rank, by anything from a hair to the whole range: about 8 powers of e."""
+
+_REACHES = (0.0003, 0.001, 0.003, 0.01, 0.02)
+"""Shares of the people that may lie between a number and its copy. Any wider, and people of one type match."""
 
 _DETERMINED = 0.5
 _STANDARD_ERRORS = 1.9
@@ -154,6 +157,33 @@ def column_ratios(model: MatchModel, rows: Array, real: Array, are_real: bool) -
     for pair in range(len(rows)):
         _fill_ratios(model, rows[pair], real[pair], are_real, ratios[pair])
     return ratios
+
+
+def nearness(model: MatchModel, rows: Array, real: Array, are_real: bool) -> Array:
+    """For each pair, minus the log of the chance that two people are this near in this many columns.
+
+    A match weight pays in every column for not knowing what was done to it. This pays once, for the reach that suits
+    the pair best, so it finds a copy in which every number was jittered or rounded.
+    """
+    held, is_equal = real[:, UP_TO] - real[:, BELOW], (rows == real).all(axis=1)
+    spanned = np.maximum(rows[:, UP_TO], real[:, UP_TO]) - np.minimum(rows[:, BELOW], real[:, BELOW])
+    is_far = model.is_category | (np.maximum(rows[:, BELOW], real[:, BELOW]) >= model.missing)
+    between = np.where(is_equal, 0, np.where(is_far, 1, (spanned - held - are_real) * model.one_person))
+    is_new = rows[:, UP_TO] - rows[:, BELOW] <= are_real
+    # A number that nobody else holds is next to the values on both sides of it.
+    share = np.maximum(held - are_real * is_equal, 1) * (1 + is_new) * model.one_person
+    # Blanks come in blocks, and a label that nobody else holds may be made up: neither says anything.
+    is_compared = (rows[:, BELOW] < model.missing) & ~(is_new & model.is_category)
+    compared = is_compared.sum(axis=1)
+    best, log_factorial = np.full(len(rows), -np.inf), gammaln(np.arange(len(model.parents) + 1) + 1)
+    for reach in _REACHES:
+        is_near = is_compared & (between <= reach)
+        gains = -np.log(np.minimum(share + 2 * reach * ~is_far, 1)) * is_near
+        gains = (gains - gains[:, model.parents] * (model.parents >= 0)).clip(0)
+        near = is_near.sum(axis=1)
+        choices = log_factorial[compared] - log_factorial[near] - log_factorial[compared - near]
+        best = np.maximum(best, gains.sum(axis=1) - choices)
+    return best
 
 
 @step

@@ -8,7 +8,7 @@ from discreet.evaluation.columns import MISSING, AlignedColumn, Array
 from discreet.evaluation.comparison import Comparison, indices, size
 from discreet.evaluation.copies.excess import MARGIN, clearest_excess, excess
 from discreet.evaluation.copies.grids import resolution
-from discreet.evaluation.copies.match_weights import MatchModel, column_ratios, encode, fit_match_model
+from discreet.evaluation.copies.match_weights import MatchModel, column_ratios, encode, fit_match_model, nearness
 from discreet.evaluation.copies.search import Matches, find_matches
 from discreet.evaluation.judging import MeasuredGap
 from discreet.evaluation.privacy.outcomes import AttackContext
@@ -23,13 +23,14 @@ _IMPROBABLE = 0.01
 
 
 class ClosePairs(NamedTuple):
-    """The closest matches between different people, by two measures. Each is higher for a closer pair."""
+    """The closest matches between different people, by three measures. Each is higher for a closer pair."""
 
     weights: Array
     """How improbable their agreement is. It finds the copy of an unusual person, even if much was altered."""
     wholeness: Array
     """Less the weight that the pair lacks to be a copy. It finds copies where people share whole blocks of columns,
     such as the details of a car, and so have high weights anyway."""
+    nearness: Array
     is_exact: Array
     originals: Array
 
@@ -53,28 +54,46 @@ class ScoreTail(NamedTuple):
         return np.asarray(self.pairs * (1 + beyond / self.pairs) ** -self.pairs)
 
 
-def improbable_matches(context: AttackContext) -> list[MeasuredGap]:
+class MatchSearch(NamedTuple):
     """Real people's matches with each other, and the release's with the holdout, show what chance gives."""
+
+    members: ClosePairs
+    others: ClosePairs
+    own: ClosePairs
+    ratio: float
+    """The pairs that members make with the release, over those that show what chance gives, times the margin."""
+
+    @classmethod
+    def of(cls, context: AttackContext) -> "MatchSearch":
+        comparison = context.comparison
+        model = fit_match_model(comparison)
+        matches = find_matches(comparison, model, context.options.rng("matches"))
+        made, people = indices(comparison.synthetic), comparison.real_people
+        of_member, trained = matches.rows[made] < comparison.train.stop, comparison.count_people(comparison.train)
+        members, others, own = (
+            _closest_pairs(comparison, model, matches, rows)
+            for rows in (made[of_member], made[~of_member], indices(comparison.real))
+        )
+        by_chance = people * (people - 1) / 2 + len(made) * (people - trained)
+        return cls(members, others, own, MARGIN * len(made) * trained / max(by_chance, 1))
+
+    def near_matches(self) -> list[MeasuredGap]:
+        if len(self.own.weights) < _FEWEST_PAIRS:
+            return []
+        references = [self.own.nearness, self.others.nearness]
+        return [_against_chance("closely on many values", self.members.nearness, references, self.ratio)]
+
+
+def improbable_matches(context: AttackContext) -> list[MeasuredGap]:
     comparison = context.comparison
-    model = fit_match_model(comparison)
-    matches = find_matches(comparison, model, context.options.rng("matches"))
-    made = indices(comparison.synthetic)
-    of_member = matches.rows[made] < comparison.train.stop
-    members, others, own = (
-        _closest_pairs(comparison, model, matches, rows)
-        for rows in (made[of_member], made[~of_member], indices(comparison.real))
-    )
+    members, others, own, ratio = search = MatchSearch.of(context)
     if len(own.weights) < _FEWEST_PAIRS:
         return []
-    people, trained, rows = (
-        comparison.real_people,
-        comparison.count_people(comparison.train),
-        size(comparison.synthetic),
-    )
-    ratio = MARGIN * rows * trained / (people * (people - 1) / 2 + rows * (people - trained))
+    people, rows = comparison.real_people, size(comparison.synthetic)
     gaps = [
         _against_chance("on improbable values", members.weights, [own.weights, others.weights], ratio),
         _against_chance("on all or nearly all columns", members.wholeness, [own.wholeness, others.wholeness], ratio),
+        *search.near_matches(),
     ]
     # That somebody is in the real table twice is no excuse for copying a row, unless the holdout's are matched too.
     # Rows with a lower weight than this are equal by chance in a table of this size, and are no duplicates.
@@ -133,7 +152,8 @@ def _closest_pairs(comparison: Comparison, model: MatchModel, matches: Matches, 
     weights, of_a_copy = np.log(ratios), np.log(column_ratios(model, original_codes, original_codes, False))
     is_equal = (codes == original_codes).all(axis=1)
     lacking = (of_a_copy - weights.clip(0)).clip(0) * ~is_equal
-    return ClosePairs(weights.sum(axis=1), -lacking.sum(axis=1), is_equal.all(axis=1), originals)
+    near = nearness(model, codes, original_codes, are_real)
+    return ClosePairs(weights.sum(axis=1), -lacking.sum(axis=1), near, is_equal.all(axis=1), originals)
 
 
 def _ratio_of_common_change(column: AlignedColumn, rows: Array, originals: Array) -> Array:

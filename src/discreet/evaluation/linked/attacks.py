@@ -10,6 +10,7 @@ from discreet.dataset.linked_rows import LinkedRows
 from discreet.evaluation.intervals import Bounds
 from discreet.evaluation.judging import MeasuredGap, Test
 from discreet.evaluation.linked.matching import best_matches, own_weights
+from discreet.evaluation.linked.side_by_side import altered_histories
 from discreet.evaluation.linked.tokens import stack_tables, token_sets
 from discreet.evaluation.options import EvaluationOptions
 from discreet.model.arrays import Floats, Integers
@@ -103,7 +104,7 @@ def attack_histories(release: Round, folds: Sequence[Round], options: Evaluation
         remedy="Cap the number of rows that a synthetic person may have.",
         if_empty="Nobody has far more rows than everybody else.",
     )
-    return [whole, giants]
+    return [whole, altered_histories(release, options), giants]
 
 
 def _score(given: Round, options: EvaluationOptions) -> dict[str, _Scores]:
