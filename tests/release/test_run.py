@@ -201,6 +201,12 @@ def test_synthesis_is_repeated_byte_for_byte(tmp_path):
     assert one.measured["evaluation"]["rows"] == {"train": 6000, "holdout": 0, "synthetic": 6000}
 
 
+def test_more_synthetic_rows_than_can_be_attacked_are_refused_before_any_is_drawn(tmp_path):
+    spec = write_spec(tmp_path, recipient("reinsurer", rows=10**9), data=portfolio(500))
+    with pytest.raises(discreet.InputError, match="rows can be at most"):
+        discreet.run(spec, output=tmp_path / "out")
+
+
 def test_a_generator_that_copies_is_withheld(tmp_path, monkeypatch):
     def donor(dataset, options):
         return synthesise_dataset(dataset, replace(options, method="donor"))

@@ -61,6 +61,14 @@ def test_synthetic_rows_are_made_and_judged_from_spark_tables(on_spark):
     assert discreet.evaluate_synthetic(train, train, holdout=holdout, person="PolNum").verdict == "fail"
 
 
+def test_a_copy_is_found_in_a_spark_table_that_is_read_a_few_columns_at_a_time(on_spark, monkeypatch):
+    monkeypatch.setattr("discreet.evaluation.real_tables.SAMPLE_CELLS", 6000)
+    rows = portfolio(5000).select("Gender", "Age", "Value", "Density", "Indtppd")
+    made = rows[2500:].vstack(rows[:2000].sort("Indtppd")[-40:-35])
+    result = discreet.evaluate_synthetic(on_spark(rows[:2000]), made, holdout=rows[2000:2500])
+    assert result.finding("Improbable matches").scores[0].value == 5
+
+
 def test_a_simulation_is_the_same_on_both_engines(on_spark):
     ask = {"one_row_per_person": True, "mean": "Age", "median": "Age", "bounds": {"Age": (18, 100)}, "seed": 1}
     there, here = (discreet.simulate_dp(data, runs=20, **ask) for data in (on_spark(portfolio()), portfolio()))

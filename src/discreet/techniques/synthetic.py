@@ -10,9 +10,10 @@ import polars as pl
 from pydantic import Field
 
 from discreet.evaluation.options import OUTCOMES, EvaluationOptions
+from discreet.evaluation.released import MOST_CELLS
 from discreet.evaluation.result import Evaluation
 from discreet.model.checks import Check
-from discreet.model.errors import Option
+from discreet.model.errors import InputError, Option
 from discreet.model.identity import Stated
 from discreet.model.progress import announce
 from discreet.report.blocks import Fact
@@ -71,6 +72,11 @@ class Synthetic(Technique[SyntheticSettings]):
         if self.request.recipient.needs == "true-records":
             return "Its rows belong to nobody, and the recipient needs true ones."
         return "It would hand over rows where tables suffice, and its privacy is tested, where that of noise is proved."
+
+    def check(self) -> None:
+        super().check()
+        if self.options.rows and self.options.rows > (most := int(MOST_CELLS / self._trial.width)):
+            raise InputError(f"every synthetic row must be attacked, so rows can be at most {most:,}.")
 
     def identity(self) -> dict[str, Stated]:
         """The input alone fixes the holdout and the model, so that no change of a name or a size rerolls the tests."""

@@ -183,6 +183,7 @@ def test_the_bounds_on_an_excess_are_those_of_the_exact_tests():
         ("mail", lambda real: pl.when(pl.int_range(800) == 0).then(pl.lit(real))),
         ("region", lambda real: pl.when(pl.int_range(800) == 0).then(pl.lit(real)).otherwise("region")),
         ("note", pl.lit),
+        ("note", lambda real: pl.lit(real.replace("u", "u-").replace("@", " @ "))),
     ],
 )
 def test_one_real_identifier_fails_in_any_column(small, attack_tables, column, values):

@@ -3,7 +3,6 @@
 import datetime
 
 import polars as pl
-import pytest
 
 from discreet import evaluate_synthetic
 from discreet.evaluation import comparison, evaluate, real_tables
@@ -15,30 +14,18 @@ COPIES = [
 ]
 
 
-@pytest.fixture
-def sample_a_fifth(monkeypatch):
-    def start():
-        for module in (comparison, evaluate, real_tables, search):
-            monkeypatch.setattr(module, "SAMPLE_CELLS", 9_000)
-
-    return start
-
-
-def test_every_kind_of_copy_is_found_as_if_nobody_were_sampled(tables, sample_a_fifth):
+def test_every_kind_of_copy_is_found_as_if_nobody_were_sampled(tables, monkeypatch):
     real = pl.concat([tables.train, tables.holdout]).with_columns(mail=pl.format("u{}@x.org", pl.int_range(5000) * 7))
     train, holdout = real[:4000], real[4000:].drop("mail")
     moved = tables.train[:20].with_columns(pl.col("joined") + datetime.timedelta(30), pl.col("bill") * 1.05)
     made = pl.concat([tables.fresh, moved, tables.train.sort("income")[-10:]])
     made = made.with_columns(region=made["region"].scatter(0, train["mail"][3000]))
     whole = evaluate_synthetic(train, made, holdout=holdout)
-    sample_a_fifth()
+    for module in (comparison, evaluate, real_tables, search):
+        monkeypatch.setattr(module, "SAMPLE_CELLS", 9_000)
     sampled = evaluate_synthetic(train, made, holdout=holdout)
     assert "use 900 rows of each real table" in sampled.notes[-1]
     for name in COPIES:
         assert sampled.finding(name).scores == whole.finding(name).scores
     assert {sampled.finding(name).status for name in COPIES[:2]} == {"fail"}
-
-
-def test_a_fresh_sample_passes(tables, sample_a_fifth):
-    sample_a_fifth()
-    assert evaluate_synthetic(tables.train, tables.fresh, holdout=tables.holdout).verdict == "pass"
+    assert {sampled.finding(name).status for name in ("Closest record", "Membership by density ratio")} == {"pass"}

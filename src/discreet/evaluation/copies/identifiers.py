@@ -57,10 +57,11 @@ def _searched(copy: pl.DataFrame, identifier: pl.Series) -> Iterator[str]:
 
 
 def _released(column: pl.Series, real: RealTables, identifier: str, rare: pl.DataFrame) -> pl.Series:
-    values = _comparable(column.unique()).drop_nulls()
+    values = column.unique().drop_nulls()
     if column.name == identifier:
-        return values
-    values = values.filter((values.str.len_chars() >= _SHORTEST_ELSEWHERE) & values.str.contains(r"\D"))
+        return _comparable(values)
+    values = values.cast(pl.String).str.strip_chars()
+    values = _comparable(values.filter((values.str.len_chars() >= _SHORTEST_ELSEWHERE) & values.str.contains(r"\D")))
     if not rare["value"].is_in(values.implode()).any():  # which saves reading the real column
         return values
     return values.filter(~values.is_in(_comparable(real.column(column.name).unique()).implode()))
@@ -84,6 +85,6 @@ def _is_text(column: pl.Series) -> bool:
 
 
 def _comparable(column: pl.Series) -> pl.Series:
-    """As text, without what a trip through a file or a light disguise changes: case, outer spaces and leading zeros."""
-    text = column.cast(pl.String).str.strip_chars().str.to_lowercase()
+    """As text, without what a trip through a file or a light disguise changes: case, spaces, hyphens, leading zeros."""
+    text = column.cast(pl.String).str.replace_all(r"[\s-]", "").str.to_lowercase()
     return text.str.replace(r"^0*(\d+)(\.0)?$", "$1").replace("", None)

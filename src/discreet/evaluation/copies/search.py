@@ -8,6 +8,7 @@ from functools import partial
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import entr
 
 from discreet.evaluation.columns import Array
 from discreet.evaluation.comparison import SAMPLE_CELLS, Comparison
@@ -17,7 +18,7 @@ from discreet.model.kernels import in_threads, kernel
 _FEWEST_ORDERS, _MOST_ORDERS = 6, 24
 _CELLS_SORTED = 10_000_000
 _CELLS_A_JOB = 500_000
-_MOST_BLOCKS = 4
+_MOST_BLOCKS = 5
 """Codes take 8 bytes a cell, so a large real table is weighed a block at a time."""
 _BANDS = 10
 _FINEST = 1e-13
@@ -51,16 +52,33 @@ class SortedRows(NamedTuple):
 
 
 def find_matches(comparison: Comparison, model: MatchModel, rng: np.random.Generator) -> Matches:
-    rows, count = len(comparison.people), len(comparison.columns)
-    orders = int(np.clip(_CELLS_SORTED // (rows * count), _FEWEST_ORDERS, _MOST_ORDERS))
-    keys = [
-        SortKey(
-            np.argsort(rng.random(count) + (model.parents >= 0)), ~model.is_category & (place % 2 == 0), rng.random()
-        )
-        for place in range(orders)
-    ]
-    real, people, step = comparison.real, comparison.people, max(1, _CELLS_A_JOB // count)
-    parts, values = [slice(start, start + step) for start in range(0, rows, step)], np.empty((orders, rows))
+    rows, real, count = len(comparison.people), comparison.real.stop, len(comparison.columns)
+    step = max(1, _CELLS_A_JOB // count)
+    parts = [slice(start, start + step) for start in range(0, rows, step)]
+    others, weights, turns = (
+        _candidates(comparison, model, parts, rng),
+        np.full(rows, -np.inf),
+        np.zeros(rows, np.int64),
+    )
+
+    def weigh(start: int, block: Array, part: slice) -> None:
+        codes, best = (encode(model, comparison, part), block), (weights[part], turns[part])
+        keep_best_matches(model, codes, real - part.start, others[:, part] - start, best)
+
+    length = max(SAMPLE_CELLS // count, 1 + real // _MOST_BLOCKS)
+    for start in range(0, real, length):
+        in_threads(partial(weigh, start, encode(model, comparison, slice(start, min(start + length, real)))), parts)
+    return Matches(weights, others[turns, np.arange(rows)].astype(np.int64))
+
+
+def _candidates(comparison: Comparison, model: MatchModel, parts: list[slice], rng: np.random.Generator) -> Array:
+    """A column for each row, of its real neighbours in every order."""
+    real, people = comparison.real, comparison.people
+    orders = int(np.clip(_CELLS_SORTED // (len(people) * len(comparison.columns)), _FEWEST_ORDERS, _MOST_ORDERS))
+    shares = np.diff(model.codes)[:, 0] * np.repeat(model.one_person, np.diff(model.starts))
+    variety = np.add.reduceat(entr(shares), model.starts[:-1])
+    keys = [_draw_key(model, variety, ~model.is_category & (place % 2 == 0), rng) for place in range(orders)]
+    values = np.empty((orders, len(people)))
 
     def place(part: slice) -> None:
         codes = encode(model, comparison, part)
@@ -69,19 +87,14 @@ def find_matches(comparison: Comparison, model: MatchModel, rng: np.random.Gener
     in_threads(place, parts)
     # Weighing takes most of the time, and in a large table the further neighbour adds little.
     sides = 1 if orders == _FEWEST_ORDERS else 2
-    others = np.concatenate(in_threads(lambda v: _neighbours(_sort(v[real], people[real]), v, people)[:sides], values))
-    weights, turns = np.full(rows, -np.inf), np.zeros(rows, np.int64)
+    return np.concatenate(in_threads(lambda v: _neighbours(_sort(v[real], people[real]), v, people)[:sides], values))
 
-    def weigh(start: int, block: Array, part: slice) -> None:
-        codes, best = (encode(model, comparison, part), block), (weights[part], turns[part])
-        keep_best_matches(model, codes, real.stop - part.start, others[:, part] - start, best)
 
-    length = max(SAMPLE_CELLS // count, 1 + real.stop // _MOST_BLOCKS)
-    for start in range(0, real.stop, length):
-        in_threads(
-            partial(weigh, start, encode(model, comparison, slice(start, min(start + length, real.stop)))), parts
-        )
-    return Matches(weights, others[turns, np.arange(rows)].astype(np.int64))
+def _draw_key(model: MatchModel, variety: Array, is_banded: Array, rng: np.random.Generator) -> SortKey:
+    """Varied columns tend to come first: the fewer it takes to place a row, the likelier a copy has kept them all."""
+    variety = np.where(is_banded, np.minimum(variety, np.log(_BANDS)), variety)
+    turns = rng.exponential(size=len(variety)) / (variety + 1e-9)
+    return SortKey(np.lexsort((turns, model.parents >= 0)), is_banded, rng.random())
 
 
 def _sort(values: Array, people: Array) -> SortedRows:

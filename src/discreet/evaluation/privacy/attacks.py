@@ -183,7 +183,10 @@ def run_attacks(release: AttackContext, folds: Contexts, identifiers: Sequence[M
         caught = pool_folds([attack(context) for context in control]) if measurements else None
         return _worded(name, words, measurements, caught)
 
+    # For memory's sake this runs alone, and linkability is done before the other search by distance starts.
+    improbable = test("Improbable matches", IMPROBABLE, improbable_matches, mixed[:1], [release])
     tests: list[Callable[[], Test]] = [
+        lambda: test("Linkability", LINKING, linkage.linkability, mixed),
         lambda: test("Copied rare values", COPIED, lambda s: rare_values.copied_values(s, traces[s]), donor),
         lambda: test("Near copies", NEAR, lambda s: rare_values.near_copies(s, traces[s]), nudged),
         lambda: test("Repeated values", REPEATED, repeated_values, copied, [release]),
@@ -196,11 +199,10 @@ def run_attacks(release: AttackContext, folds: Contexts, identifiers: Sequence[M
         ),
         lambda: test("Membership by density ratio", RANKING, membership.by_density_ratio, mixed, _samples(folds)),
         lambda: _worded("Copied identifiers", IDENTIFIERS, identifiers),
-        lambda: test("Improbable matches", IMPROBABLE, improbable_matches, mixed[:1], [release]),
+        lambda: improbable,
         lambda: test("Exact matches", EXACT, matches.exact_matches, mixed),
         lambda: test("Partial matches", PARTIAL, matches.partial_matches, mixed),
         lambda: test("Singling out", SINGLING_OUT, singling_out, mixed),
-        lambda: test("Linkability", LINKING, linkage.linkability, mixed),
         *(
             partial(test, name, GUESSING, partial(linkage.inference, secrets=secrets), mixed)
             for name, secrets in _secrets(release).items()

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import chdtrc, ndtri
 
 from discreet.evaluation.columns import Array
-from discreet.evaluation.comparison import Comparison
+from discreet.evaluation.comparison import Comparison, indices
 from discreet.model.checks import Check, Claim
 from discreet.model.wording import counted, listed
 from discreet.spec.limits import EvaluationLimits
@@ -55,7 +55,8 @@ def check_holdout(folds: Sequence[Comparison], limits: EvaluationLimits) -> Chec
 
 
 def _drifted(comparison: Comparison, alpha: float) -> list[str]:
-    one_a_person = np.flatnonzero(np.diff(comparison.people[comparison.real], prepend=-1))
+    rows = indices(comparison.sampled(comparison.train), comparison.sampled(comparison.holdout))
+    one_a_person = rows[np.diff(comparison.people[rows], prepend=-1) > 0]
     is_member = one_a_person < comparison.train.stop
     return [
         name

@@ -72,6 +72,7 @@ class SyntheticTrial(Trial[Synthesis, Table]):
             people=real.people,
             size=real.table.row_count,
             set_aside=holdout.row_count if holdout else 0,
+            width=len(columns),
             train=real,
             holdout=holdout,
             member=member,

@@ -57,6 +57,8 @@ class Trial(ABC, Generic[Made, Rows]):
     size: int
     """This and `people` are of what is learnt from."""
     set_aside: int
+    width: float
+    """The cells of one row, or of the average person."""
 
     @property
     def affordable(self) -> float:

@@ -61,6 +61,7 @@ class WholePeople(Trial[LinkedSynthesis, _Tables]):
             people=train.people,
             size=train.people,
             set_aside=holdout.people,
+            width=sum(real.size(name) * len(table.columns) for name, table in linked.tables.items()) / real.people,
             linked=linked,
             weight=dataset.unit.weight,
             train=train,
