@@ -20,7 +20,8 @@ _FEWEST_COUNTS = 20
 _FEWEST_OF_ONE_VALUE, _BY_CHANCE = 5, 1e-3
 """One value may last among many that do not. It shows in so many counts, if they change too little for chance."""
 _SUSPECT = 0.05
-"""The chance below which counts that change half as much as a new draw's are taken to be of the same people."""
+"""The chance below which counts on fewer keys, that change half as much as a new draw's, are taken to last."""
+_TOO_STEADY = 0.01
 
 
 def dispersion(went: Hashes, came: Hashes) -> float:
@@ -36,7 +37,7 @@ def drift(before: Hashes, after: Hashes) -> float:
 def is_drawn_afresh(earlier: Contents, later: Contents, name: str, holds: Flags) -> bool:
     """Whether the values in the rows `holds` of `later` change as a new draw would, in classes and above them."""
     keys = [key for key in later.keys if key in earlier.labels]
-    if not any(_is_steady(_size_changes(earlier, later, some)) for some in (keys, *all_but_one(keys))):
+    if not any(_holds_same_people(earlier, later, some) for some in (keys, *all_but_one(keys))):
         return False  # the classes hold other people now, as when keys count years, and so any value would seem fresh
     label, terms = _changes(earlier, later, keys, name, holds)
     if len(terms) < _FEWEST_COUNTS or _highest_mean(terms) < _FRESH:
@@ -44,20 +45,18 @@ def is_drawn_afresh(earlier: Contents, later: Contents, name: str, holds: Flags)
     cells = np.bincount(label)
     if ((cells >= _FEWEST_OF_ONE_VALUE) & (chdtr(cells, np.bincount(label, terms)) < _BY_CHANCE)).any():
         return False
-    return not any(_is_steady(_changes(earlier, later, some, name, holds)[1]) for some in all_but_one(keys))
+    coarser = (_changes(earlier, later, some, name, holds)[1] for some in all_but_one(keys))
+    return not any(2 * each.sum() < len(each) and chdtr(len(each), each.sum()) < _SUSPECT for each in coarser)
 
 
-def _is_steady(terms: Floats) -> bool:
-    return bool(2 * terms.sum() < len(terms) and chdtr(len(terms), terms.sum()) < _SUSPECT)
-
-
-def _size_changes(earlier: Contents, later: Contents, keys: list[str]) -> Floats:
-    """For each class of both files, its squared change in size over the variance of that in a new sample."""
+def _holds_same_people(earlier: Contents, later: Contents, keys: list[str]) -> bool:
+    """Whether the sizes of the classes on these keys changed significantly less than those of a new sample would."""
     sizes = counts_in_each([file.values(keys) for file in (earlier, later)])[1]
     before, after = sizes[(sizes > 0).all(axis=1)].T
-    part = after.sum() / max(before.sum() + after.sum(), 1)
     both = before + after
-    return np.asarray(((after - both * part) ** 2 / (both * part * (1 - part))).clip(max=_LARGEST_TERM))
+    part = after.sum() / max(both.sum(), 1)
+    terms = ((after - both * part) ** 2 / (both * part * (1 - part))).clip(max=_LARGEST_TERM) / _MEAN_OF_CLIPPED
+    return len(terms) > 1 and bool(chdtr(len(terms) - 1, terms.sum()) < _TOO_STEADY)
 
 
 def all_but_one(keys: list[str]) -> list[list[str]]:
