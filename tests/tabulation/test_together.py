@@ -1,5 +1,6 @@
 """Several tables at once, and tables that were released before."""
 
+import numpy as np
 import polars as pl
 import pytest
 from specs import recipient, record_in, unpassed, write_spec
@@ -209,6 +210,19 @@ def test_a_column_that_a_file_of_records_shows_is_not_counted_for_its_holder(peo
     with pytest.raises(discreet.InputError, match="kind both in exact tables and in records"):
         release(rows, "region", count=True, where="kind = a")
     assert release(rows, "region", count=True).hidden == 0
+
+
+@pytest.mark.slow
+def test_the_search_for_small_sums_ends_in_a_second_year_with_many_empty_atoms(tmp_path):
+    draws, sizes = np.random.default_rng(0), {"region": 5, "kind": 5, "sex": 2, "ill": 6}
+    labels = {name: draws.choice(list("abcdef")[:n], 3240, p=draws.dirichlet([3] * n)) for name, n in sizes.items()}
+    rows = pl.DataFrame({"PolNum": range(3240), **labels, "cost": 1})
+    columns = COLUMNS + 'sex = { role = "quasi" }\nill = { role = "sensitive" }\n'
+    lines = (f"by = {by}\ncount = true" for by in (["region", "kind", "sex"], ["region", "ill"]))
+    asked = recipient("regulator", **REGULATOR) + tables("regulator", *lines)
+    for year, data in enumerate([rows.head(3000), rows.tail(3000)]):
+        spec = write_spec(tmp_path, asked, data=data, columns=columns)
+        assert discreet.run(spec, output=tmp_path / f"{year}").exit_status == 0
 
 
 def test_a_table_that_was_never_sent_does_not_count(people, release):

@@ -27,7 +27,10 @@ class Suppression:
         """The `problems` differ only in their reader. `before` is the pattern that this request had, if it was met."""
         self._problems, self._tables, self._cuts, problem = problems, tables, Counter[int](), problems[0]
         self.hidden = problem.unsafe if before is None else before | problem.unsafe
-        self._sums, self._restarts = _sums_of_ones(problem), _RESTARTS if before is None else 0
+        self._sums, self._restarts = (
+            _sums_of_ones(problem),
+            _RESTARTS * (before is None and not problem.earlier.shape[0]),
+        )
         if before is None and len(problem.owner):
             first = self._new_pattern(self.hidden)
             self.hidden = min(first, self._new_pattern(first), key=np.count_nonzero)
