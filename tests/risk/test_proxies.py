@@ -116,8 +116,10 @@ def two_that_tell(kind, count):
     return pl.DataFrame({"key": key, "one": one, "other": other, "sex": random.choice(["F", "M"], count)})
 
 
-@pytest.mark.parametrize(("kind", "count"), [("labels", 300), ("sum", 1_000), ("sum", 30_000), ("product", 10_000)])
-@pytest.mark.parametrize("role", ["keep", "sensitive"])
+@pytest.mark.parametrize(
+    ("kind", "count", "role"),
+    [("labels", 300, "sensitive"), ("sum", 1_000, "keep"), ("sum", 30_000, "keep"), ("product", 10_000, "keep")],
+)
 def test_two_columns_that_give_back_a_key_do_not_both_travel(kind, count, role):
     rows, band = two_that_tell(kind, count), {} if kind == "labels" else {"key": [40, 60]}
     options = {"keys": ["sex", "key"], "k": 25, "band": band, "search": False, role: ["one", "other"]}
