@@ -7,6 +7,7 @@ from specs import recipient, record_in, unpassed, write_spec
 
 import discreet
 from discreet.tabulation import measures
+from discreet.tabulation.audit import small_sums
 from discreet.tabulation.solver import pattern
 
 GRID = {(region, kind): 30 for region in "NSEW" for kind in "abc"}
@@ -213,9 +214,10 @@ def test_a_column_that_a_file_of_records_shows_is_not_counted_for_its_holder(peo
 
 
 @pytest.mark.slow
-def test_the_search_for_small_sums_ends_in_a_second_year_with_many_empty_atoms(tmp_path):
-    draws, sizes = np.random.default_rng(0), {"region": 5, "kind": 5, "sex": 2, "ill": 6}
-    labels = {name: draws.choice(list("abcdef")[:n], 3240, p=draws.dirichlet([3] * n)) for name, n in sizes.items()}
+def test_the_search_for_small_sums_ends_in_a_second_year_with_many_empty_atoms(tmp_path, monkeypatch):
+    monkeypatch.setattr(small_sums, "_LAST_BRANCHES", 100)
+    draws, sizes = np.random.default_rng(0), {"region": 6, "kind": 6, "sex": 2, "ill": 6}
+    labels = {name: draws.choice(list("abcdef")[:n], 3240, p=draws.dirichlet([1] * n)) for name, n in sizes.items()}
     rows = pl.DataFrame({"PolNum": range(3240), **labels, "cost": 1})
     columns = COLUMNS + 'sex = { role = "quasi" }\nill = { role = "sensitive" }\n'
     lines = (f"by = {by}\ncount = true" for by in (["region", "kind", "sex"], ["region", "ill"]))
