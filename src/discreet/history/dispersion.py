@@ -21,7 +21,8 @@ _FEWEST_OF_ONE_VALUE, _BY_CHANCE = 5, 1e-3
 """One value may last among many that do not. It shows in so many counts, if they change too little for chance."""
 _SUSPECT = 0.05
 """The chance below which counts on fewer keys, that change half as much as a new draw's, are taken to last."""
-_TOO_STEADY = 0.01
+_STEADY = 0.75
+"""Well under `_FRESH`, so that a value which lasts shows in classes whose sizes have this dispersion."""
 
 
 def dispersion(went: Hashes, came: Hashes) -> float:
@@ -56,7 +57,7 @@ def _holds_same_people(earlier: Contents, later: Contents, keys: list[str]) -> b
     both = before + after
     part = after.sum() / max(both.sum(), 1)
     terms = ((after - both * part) ** 2 / (both * part * (1 - part))).clip(max=_LARGEST_TERM) / _MEAN_OF_CLIPPED
-    return len(terms) > 1 and bool(chdtr(len(terms) - 1, terms.sum()) < _TOO_STEADY)
+    return len(terms) > 1 and bool(terms.mean() < _STEADY and chdtr(len(terms), terms.sum()) < _SUSPECT)
 
 
 def all_but_one(keys: list[str]) -> list[list[str]]:
