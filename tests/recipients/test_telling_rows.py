@@ -95,3 +95,22 @@ def test_a_value_that_is_repeated_does_not_show_whose_rows_it_is_on(sender, rng,
     gone = large.join(rows.group_by("town").len("left"), on="town").filter(pl.col("left") <= 15)
     assert_learns_little([True] * len(gone), gone["diagnosis"] != "well", WITH_DECOYS)
     assert len(rows) > 0.65 * len(table)
+
+
+@pytest.mark.parametrize("keys", [["town"], ["town", "year"]], ids=["in one group", "over the years"])
+def test_a_value_that_is_on_only_some_of_a_persons_claims_does_not_show_whose_it_is(sender, rng, keys):
+    """One person in each town has 24 claims, and 39 have two. An illness is behind two claims in five."""
+    owners = towns(rng, 200, 40).with_columns(
+        diagnosis=rng.choice(["well", *tables.names(15, "Illness")], 8000, p=[0.7] + [0.02] * 15),
+        len=2 + 22 * pl.col("town").is_first_distinct(),
+    )
+    table, large = owners[np.repeat(np.arange(8000), owners["len"])].drop("len"), owners.filter(len=24)
+    table = table.with_columns(
+        diagnosis=pl.when(pl.Series(rng.random(len(table)) < 0.4)).then("diagnosis").otherwise(pl.lit("well")),
+        year=pl.Series(rng.choice(tables.names(3, "Year"), len(table))),
+    )
+    rows = sender.send(table.select("id", *keys, *SECRET), dict.fromkeys(keys, QUASI) | SECRET, outsider()).rows
+    many = rows.filter(pl.col("diagnosis") != "well").group_by("town", "diagnosis").len().filter(pl.col("len") >= 7)
+    guesses = large.join(many.unique("town"), on="town", how="left", maintain_order="left")["diagnosis_right"]
+    assert_learns_little(guesses, large["diagnosis"], 0.02)
+    assert len(rows) > 0.7 * len(table)

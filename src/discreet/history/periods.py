@@ -26,9 +26,7 @@ class Periods:
     def of(cls, file: Contents) -> Self | None:
         if file.people == len(file):
             return None
-        order = np.lexsort((combined([np.arange(len(file), dtype=np.uint64)] * 2), file.person))
-        same = file.person[order[1:]] == file.person[order[:-1]]
-        pairs = Pairs(order[:-1][same], order[1:][same])
+        pairs = rows_of_one_person(file)
         if not (lasting := lasting_columns(file, file, pairs)):
             return None
         cuts, steady = [list(file.keys)], steady_keys(file, file, pairs)
@@ -66,3 +64,10 @@ class Periods:
             if len(odd := people.filter(is_odd & (is_regular & (is_odd.sum() < k)).over("part"))):
                 return np.unique(odd["person"].to_numpy())
         return self.file.person[:0]
+
+
+def rows_of_one_person(file: Contents) -> Pairs:
+    """Each person's rows in a chain, in a random order."""
+    order = np.lexsort((combined([np.arange(len(file), dtype=np.uint64)] * 2), file.person))
+    same = file.person[order[1:]] == file.person[order[:-1]]
+    return Pairs(order[:-1][same], order[1:][same])

@@ -1,22 +1,23 @@
-"""Who must be held back because a value that is repeated on all their rows shows how many rows they have.
+"""Who must be held back because a value that is repeated on their rows shows how many rows they have.
 
 The reader knows each person's rows. If a diagnosis stands nine times in a class where one person has nine rows, it is
 theirs. So it is with a value that a household shares. Those who are held back would show by their gap, so others go
 too: people who would have been exposed, had they held somebody else's values.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
 from scipy.sparse import coo_array
 
-from discreet.history.contents import Contents, Hashes, combined
+from discreet.history.contents import Contents, Hashes
 from discreet.history.memberships import Memberships, mixed
 from discreet.history.paths import FEWEST_ON_A_PATH
-from discreet.history.periods import Periods
+from discreet.history.periods import rows_of_one_person
+from discreet.history.repeated_values import RepeatedValues, repeated_values
 from discreet.history.sides import DECOYS
-from discreet.history.values import is_uncommon, telling_values
+from discreet.history.values import NEARLY_ALL, steady_keys
 from discreet.model.arrays import Flags, Floats, Integers
 
 _TIMES_THE_CLASS = 3
@@ -30,66 +31,74 @@ _PARTS = 4
 def exposed_by_row_counts(file: Contents) -> Hashes:
     """People to hold back from the file; none if it is safe. Holding them back may call for more."""
     for owners in (file.person, file.household):
-        panel = None if owners is None else Periods.of(replace(file, person=owners))
-        if panel and len(found := _with_decoys(panel)):
-            return np.unique(file.person[np.isin(panel.file.person, found)])
+        if owners is None or (owned := replace(file, person=owners)).people == len(file):
+            continue
+        columns = list(repeated_values(owned))
+        for keys in _keys_to_count_by(owned, columns):
+            if len(found := _with_decoys(Memberships.of([replace(owned, keys=keys)], []), columns)):
+                return np.unique(file.person[np.isin(owners, found)])
     return file.person[:0]
 
 
-def _with_decoys(panel: Periods) -> Hashes:
-    file, people = panel.file, Memberships.of([panel.file], [])
+def _keys_to_count_by(file: Contents, columns: list[RepeatedValues]) -> Iterator[Sequence[str]]:
+    """A value that is on only some of a person's rows shows best when their periods are added up."""
+    if columns:
+        yield file.keys
+    if any(each.rate.min() < NEARLY_ALL for each in columns):
+        steady = steady_keys(file, file, rows_of_one_person(file))
+        yield from [steady] * (0 < len(steady) < len(file.keys))
+
+
+def _with_decoys(people: Memberships, columns: list[RepeatedValues]) -> Hashes:
     if not (is_rare := (people.sizes < FEWEST_ON_A_PATH)[people.atom]).any():
         return people.person[:0]
-    rows, first = people.rows[people.atom].tocoo(), np.unique(file.person, return_index=True)[1]
-    weights, columns = 1 / people.alike_classes, [file.values([name])[first] for name in panel.lasting]
+    rows, weights = people.rows[people.atom].tocoo(), 1 / people.alike_classes
     exposed = np.flatnonzero(is_rare & _is_exposed(rows, weights, columns))
-    decoys, lots = exposed[:0], people.lots + np.uint64(len(file))
+    decoys, lots = exposed[:0], people.lots + np.uint64(len(people.files[0]))
     for trial in range(4 * DECOYS * _PARTS):
         if len(decoys) >= DECOYS * len(exposed):
             break
         order = np.argsort(lots := mixed(lots))
         whose, changed = np.arange(len(order)), np.setdiff1d(order[trial % _PARTS :: _PARTS], [*exposed, *decoys])
         whose[changed] = order[: len(changed)]
-        is_decoy = is_rare & _is_exposed(rows, weights, [values[whose] for values in columns])
+        is_decoy = is_rare & _is_exposed(rows, weights, [_exchanged(each, whose) for each in columns])
         decoys = np.r_[decoys, order[np.isin(order, changed[is_decoy[changed]])]]
     return people.person[np.r_[exposed, decoys[: DECOYS * len(exposed)]]]
 
 
-def _is_exposed(rows: coo_array, weights: Floats, columns: list[Hashes]) -> Flags:
+def _exchanged(own: RepeatedValues, whose: Integers) -> RepeatedValues:
+    """Whoever takes another's value has it on the usual share of their rows."""
+    rate = own.rate[whose]
+    return RepeatedValues(own.value[whose], np.where(whose == np.arange(len(whose)), own.part, rate), rate)
+
+
+def _is_exposed(rows: coo_array, weights: Floats, columns: list[RepeatedValues]) -> Flags:
     """`rows` are by person and class. Classes of the same people have `weights` that make them count as one."""
     found = np.zeros(rows.shape[0], np.bool_)
     sizes = np.bincount(rows.col)[rows.col]
-    for values, is_secret in _ways_to_read(columns):
-        _, value, holders = np.unique(values, return_inverse=True, return_counts=True)
-        share = holders[value] / (len(value) + 1)
-        group = np.unique(rows.col * np.int64(len(holders)) + value[rows.row], return_inverse=True)[1]
-        in_class = np.bincount(group)[group]
+    for column in columns:
+        value, holders = column.value, column.part / column.rate  # a holder whose rows lack the value is not seen
+        share = np.bincount(value, holders)[value] / (len(value) + 1)
+        group = np.unique(rows.col * (value.max() + 1) + value[rows.row], return_inverse=True)[1]
+        in_class = np.bincount(group, holders[rows.row])[group]
         prior = ((in_class + _PRIOR_PEOPLE * share[rows.row]) / (sizes + _PRIOR_PEOPLE)).clip(max=0.45)
-        evidence = _log_odds(_posteriors(rows, group, prior, is_secret[rows.row])) - _log_odds(prior)
+        evidence = _log_odds(_posteriors(rows, group, prior, column)) - _log_odds(prior)
         log_odds = _log_odds(share) + np.bincount(rows.row, evidence * weights[rows.col])
         by_class = share.copy()
         np.maximum.at(by_class, rows.row, in_class / sizes)
-        found |= is_secret & (log_odds > np.maximum(0, _log_odds(by_class) + np.log(_TIMES_THE_CLASS)))
+        found |= (value > 0) & (log_odds > np.maximum(0, _log_odds(by_class) + np.log(_TIMES_THE_CLASS)))
     return found
 
 
-def _ways_to_read(columns: list[Hashes]) -> Iterator[tuple[Hashes, Flags]]:
-    """Each column, whether it lacks its usual value, and all of them together; with the people who have a secret."""
-    for values in columns:
-        yield values, is_uncommon(values)
-        if not (is_secret := is_uncommon(values)).all():
-            yield telling_values(values), is_secret
-    if len(columns) > 1:
-        yield combined(columns), np.any([is_uncommon(values) for values in columns], axis=0)
-
-
-def _posteriors(rows: coo_array, group: Integers, prior: Floats, wanted: Flags) -> Floats:
+def _posteriors(rows: coo_array, group: Integers, prior: Floats, column: RepeatedValues) -> Floats:
     """For each person in each class, the chance that they hold their value, given how many of its rows do."""
     from discreet.history.subset_sums import holding_chances
 
     order, chances = np.lexsort((group, rows.col)), np.empty(len(group))
     classes, groups = (np.r_[0, np.flatnonzero(np.diff(each[order])) + 1, len(order)] for each in (rows.col, group))
-    chances[order] = holding_chances(rows.data[order].astype(np.int64), classes, groups, prior[order], wanted[order])
+    own, (value, part, rate) = rows.data[order].astype(np.int64), (each[rows.row[order]] for each in column)
+    counts = np.rint(own * part).astype(np.int64)
+    chances[order] = holding_chances(own, classes, groups, counts, prior[order], rate, value > 0)
     return chances
 
 

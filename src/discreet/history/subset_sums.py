@@ -1,45 +1,72 @@
-"""Bayes' rule for a count that is the sum of some people's numbers of rows."""
+"""Bayes' rule for a count of rows, to which each holder of a value adds some or all of their own."""
 
 import numpy as np
 
 from discreet.model.arrays import Flags, Floats, Integers
-from discreet.model.kernels import kernel
+from discreet.model.kernels import kernel, step
 
 _MOST_EXACTLY = 300
 """In a class of more people, the others' sum is taken to be normal."""
+_MOST_STEPS = 3_000_000
+"""So it is where holders add only some rows, and the count times the class's rows passes this."""
 
 
 @kernel
-def holding_chances(rows: Integers, classes: Integers, groups: Integers, prior: Floats, wanted: Flags) -> Floats:
+def holding_chances(
+    rows: Integers, classes: Integers, groups: Integers, counts: Integers, prior: Floats, rate: Floats, wanted: Flags
+) -> Floats:
     """Each person's chance of holding their value, given only its count of rows; or the `prior`, if not `wanted`.
 
-    People stand by class, and within it in groups by value. `classes` and `groups` say where each starts. A prior is
+    People stand by class, and within it in groups by value. `classes` and `groups` say where each starts. The value is
+    on `counts` of each person's `rows`, and a holder has it on each row with the chance `rate`. A prior is
     under a half.
     """
     chances = prior.copy()
     for group in range(len(groups) - 1):
         start, end = groups[group], groups[group + 1]
         place = np.searchsorted(classes, start, side="right")
-        everybody, chance = rows[classes[place - 1] : classes[place]], prior[start]
+        everybody, chance, on_row = rows[classes[place - 1] : classes[place]], prior[start], rate[start]
         if start == classes[place - 1]:
             total, squares = everybody.sum(), (everybody**2).sum()
         if not wanted[start]:
             continue
-        count, odds = rows[start:end].sum(), chance / (1 - chance)
-        if len(everybody) > _MOST_EXACTLY:
+        count, odds = counts[start:end].sum(), chance / (1 - chance)
+        if len(everybody) > _MOST_EXACTLY or (on_row < 1 and count * total > _MOST_STEPS):
             for person in range(start, end):
-                own = rows[person]
-                excess, variance = count - chance * (total - own), chance * (1 - chance) * (squares - own**2)
-                chances[person] = 1 / (1 + np.exp(own * (own / 2 - excess) / variance) / odds)
+                own, spread = rows[person], on_row * (1 - on_row)
+                excess = count - chance * on_row * (total - own)
+                without = chance * ((1 - chance) * on_row**2 * (squares - own**2) + spread * (total - own))
+                within = without + spread * own
+                ratio = (excess - on_row * own) ** 2 / within - excess**2 / without + np.log(within / without)
+                chances[person] = 1 / (1 + np.exp(min(ratio / 2, 50)) / odds)
             continue
-        ways = np.zeros(count + 1)  # the weight of the sets of people whose rows come to each sum
+        ways = np.zeros(count + 1)  # the weight of the sets of holders whose rows show the value so many times
         ways[0] = 1
         for own in everybody:
-            for reached in range(count, own - 1, -1):
-                ways[reached] += odds * ways[reached - own]
+            fewest, added = _added(own, on_row, odds)
+            for reached in range(count, fewest - 1, -1):
+                ways[reached] += _reaching(ways, reached, fewest, added)
         for person in range(start, end):
-            own, without = rows[person], 0.0
-            for reached in range(count % own, count - own + 1, own):
-                without = ways[reached] - odds * without
-            chances[person] = odds * without / ways[count]
+            fewest, added = _added(rows[person], on_row, odds)
+            others, stays = np.zeros(count + 1), 1 + added[0] * (fewest == 0)
+            for reached in range(count + 1):
+                others[reached] = (ways[reached] - _reaching(others, reached, fewest, added)) / stays
+            chances[person] = 1 - others[count] / ways[count]
     return chances
+
+
+@step
+def _added(rows: int, rate: float, odds: float) -> tuple[int, Floats]:
+    """The fewest rows that a holder adds, and the weight of that number and of each above it."""
+    if rate == 1:
+        return rows, np.full(1, odds)
+    steps = np.log(np.arange(rows, 0, -1) / np.arange(1, rows + 1) * rate / (1 - rate))
+    return 0, odds * np.exp(rows * np.log(1 - rate) + np.append(0.0, steps.cumsum()))
+
+
+@step
+def _reaching(ways: Floats, reached: int, fewest: int, added: Floats) -> float:
+    total = 0.0
+    for more in range(min(len(added), reached - fewest + 1)):
+        total += added[more] * ways[reached - fewest - more]
+    return total
