@@ -24,7 +24,7 @@ population = "members"
 {whose}
 [columns]
 sex = {{ role = "quasi" }}
-age = {{ role = "quasi", bands = [30, 40, 50, 60, 70] }}
+age = {{ role = "quasi"{bands} }}
 region = {{ role = "quasi" }}
 {secret} = {{ role = "sensitive" }}
 [recipients.university]
@@ -64,9 +64,10 @@ def years(people, kinds, secret, options):
     random = np.random.default_rng(options.seed)
     book, replaced, shown = members(random, people, kinds), round(options.churn * people), []
     whose, dropped = ("one_row_per_person = true", ["id"]) if options.no_person else ('person = "id"', [])
+    bands = "" if options.no_bands else ", bands = [30, 40, 50, 60, 70]"
     with tempfile.TemporaryDirectory() as folder:
         os.environ["DISCREET_HOME"] = str(Path(folder, "register"))
-        (spec := Path(folder, "release.toml")).write_text(SPEC.format(secret=secret, whose=whose))
+        (spec := Path(folder, "release.toml")).write_text(SPEC.format(secret=secret, whose=whose, bands=bands))
         for year in range(options.years):
             extract = book.drop(dropped).with_columns(claim=random.random(people) < 0.15)
             extract.write_parquet(Path(folder, "book.parquet"))
@@ -88,6 +89,7 @@ if __name__ == "__main__":
     parser.add_argument("--churn", type=float, default=0.1)
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--no-person", action="store_true", help="extracts with no key by which to follow people")
+    parser.add_argument("--no-bands", action="store_true", help="leave the bands of age to the search")
     given = parser.parse_args()
     print("Held back, and in brackets the information kept in the keys.")
     header = ["People", "Regions", "Sensitive", *(f"Year {year + 1}" for year in range(given.years)), "Last run's CPU"]

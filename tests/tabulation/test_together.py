@@ -205,9 +205,16 @@ def test_a_later_table_does_not_undo_an_earlier_one_and_a_request_is_met_alike(p
     assert release(rows.reverse(), count=True).table.equals(first.table)
 
 
-def test_a_column_that_a_file_of_records_shows_is_not_counted_for_its_holder(people, release, tmp_path):
-    rows, file = people(GRID), {"person": "id", "recipient": "regulator", "output": tmp_path / "file.parquet"}
-    discreet.k_anonymise(rows, "region", k=12, sensitive="kind", **file)
+def test_a_column_that_exact_tables_count_is_in_no_file_of_records_for_their_holder(people, release):
+    release(rows := people(GRID), count=True)
+    with pytest.raises(discreet.InputError, match="kind both in exact tables and in records"):
+        discreet.k_anonymise(rows, "region", k=12, sensitive="kind", recipient="regulator")
+    assert discreet.k_anonymise(rows, "region", k=12, sensitive="kind", recipient="vendor").rows == len(rows)
+
+
+@pytest.mark.parametrize("whose", [{"person": "id", "recipient": "regulator"}, {}], ids=["named", "bare"])
+def test_a_column_that_a_file_of_records_shows_is_not_counted_for_its_holder(people, release, tmp_path, whose):
+    discreet.k_anonymise(rows := people(GRID), "region", k=12, sensitive="kind", output=tmp_path / "a.csv", **whose)
     with pytest.raises(discreet.InputError, match="kind both in exact tables and in records"):
         release(rows, "region", count=True, where="kind = a")
     assert release(rows, "region", count=True).hidden == 0

@@ -129,7 +129,10 @@ def k_anonymise(
     step.check(output)
     left, columns = step.without_erased(dataset), [*dataset.columns, *as_names(target)]
     written = [name.casefold() for name in (*roles.keys, *roles.sensitive, *roles.keep)]
+    secret = [name.casefold() for name in roles.sensitive]
     with step.register.read_only():
+        if secret:
+            step.check_beside_tables(left, secret)
         is_weighed = guarded or population or recipient or left is not dataset
         earlier = step.files_within_reach(left, written, output) if is_weighed else []
         # A first file has nothing to be compared with, but the next can follow its people only if they are stored.
@@ -139,7 +142,7 @@ def k_anonymise(
         held = _protected(step, left, columns, asked, earlier) if is_compared else None
 
     def enter(path: Path) -> None:
-        footprint = Footprint(kind="true records", k=k, columns=written)
+        footprint = Footprint(kind="true records", k=k, columns=written, sensitive=secret)
         if held and step.register.secrets.store():
             footprint = replace(footprint, contents=keep_contents(step.register, held.contents))
         step.enter(left, [path], "k-anonymity", footprint)

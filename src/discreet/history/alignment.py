@@ -1,7 +1,7 @@
 """Line two files up as a reader would, who is not misled by a renamed column or by reissued identifiers."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from itertools import product
 from typing import NamedTuple
@@ -9,7 +9,6 @@ from typing import NamedTuple
 import numpy as np
 
 from discreet.history.contents import (
-    POOL,
     Contents,
     Pairs,
     combined,
@@ -19,11 +18,14 @@ from discreet.history.contents import (
     paired_by_person,
 )
 from discreet.history.dispersion import all_but_one, counts_in_each, dispersion, is_drawn_afresh
+from discreet.history.label_matching import under_matched_labels, under_shared_labels, with_transfers_pooled
 from discreet.history.renaming import with_later_names
 from discreet.history.values import is_uncommon, lasting_columns
 
 _TOO_ALIKE = 0.5
 """A count's squared change, over the rows that came or went, averages 1; or 0.5 if half of them only seem to."""
+_FEW_SHARED = 0.1
+"""Files that share so few identifiers may be of the same people, under reissued ones."""
 
 
 class LookalikeView(NamedTuple):
@@ -56,24 +58,33 @@ class FilePair:
         """The sensitive columns that last in those rows."""
         return lasting_columns(self.earlier, self.later, self.rows)
 
+    @property
+    def shares_identifiers(self) -> bool:
+        return self.follows_people and len(self.rows.later) >= _FEW_SHARED * min(len(self.earlier), len(self.later))
+
+    @cached_property
+    def matched(self) -> tuple[Contents, Contents]:
+        """Both, with their labels merged until they match."""
+        return under_matched_labels(self.earlier, self.later), under_matched_labels(self.later, self.earlier)
+
     @cached_property
     def views(self) -> list[LookalikeView]:
-        return list(_lookalike_views(self.earlier, self.later))
+        views = list(_lookalike_views(*self.matched))
+        pooled = ((view, with_transfers_pooled(view.earlier, view.later, key)) for view in views for key in view.keys)
+        return views + [LookalikeView(*files, view.keys, view.sensitive) for view, files in pooled if files]
+
+    @property
+    def may_hide_exchange(self) -> bool:
+        """Whether a value may last where people cannot be followed, and somebody may have left.
+
+        The counts cannot tell: two who change places leave them as they were, if their values are equal.
+        """
+        return any(view.sensitive for view in self.views) and not _has_everybody(self.earlier, self.later)
 
 
 def aligned(earlier: Sequence[Contents], later: Contents) -> list[FilePair]:
     """Each earlier file, under the later one's names."""
     return [FilePair(with_later_names(file, later), later) for file in earlier]
-
-
-def under_shared_labels(file: Contents, others: Sequence[Contents]) -> Contents:
-    """`file`, with the labels that none of the `others` has pooled, as a reader merges bands until two files match."""
-    theirs = {name: [other.labels[name] for other in others if name in other.labels] for name in file.labels}
-    shared = {
-        name: np.where(np.isin(labels, np.concatenate(theirs[name])), labels, POOL) if theirs[name] else labels
-        for name, labels in file.labels.items()
-    }
-    return replace(file, labels=shared)
 
 
 def _lookalike_views(earlier: Contents, later: Contents) -> Iterator[LookalikeView]:
@@ -82,7 +93,6 @@ def _lookalike_views(earlier: Contents, later: Contents) -> Iterator[LookalikeVi
     Where nobody can be followed, that is on all columns that may last. It is also on any whose counts agree better
     than the people's keys can explain: those were reissued, or another column changes so much that it hides who stayed.
     """
-    earlier, later = under_shared_labels(earlier, [later]), under_shared_labels(later, [earlier])
     keys, sensitive = ([name for name in names if name in earlier.labels] for names in (later.keys, later.sensitive))
     if not follows_people(earlier, later):
         sensitive = [
@@ -138,3 +148,11 @@ def _too_alike(earlier: Contents, later: Contents, columns: list[str]) -> bool:
         stayed = paired(combined([earlier.person, before]), combined([later.person, after]))
         before, after = np.delete(before, stayed.earlier), np.delete(after, stayed.later)
     return dispersion(before, after) < _TOO_ALIKE
+
+
+def _has_everybody(earlier: Contents, later: Contents) -> bool:
+    """Whether each earlier row of the input is still there, and most rows of each class are like no other."""
+    if not (earlier.basis == later.basis == "" and np.isin(earlier.person, later.person).all()):
+        return False
+    is_twin = np.isin(later.person - np.uint64(1), later.person)  # identical rows have consecutive hashes
+    return bool((2 * np.bincount(later.classes, is_twin) <= np.bincount(later.classes)).all())

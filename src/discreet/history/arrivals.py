@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from discreet.history.alignment import FilePair, under_shared_labels
+from discreet.history.alignment import FilePair
 from discreet.history.contents import MISSING, Contents, Hashes, paired
 from discreet.history.dispersion import is_drawn_afresh
 from discreet.history.memberships import mixed
@@ -18,8 +18,6 @@ from discreet.history.paths import HOLDERS_AMONG_K
 from discreet.history.values import is_uncommon
 from discreet.model.arrays import Flags
 
-_FEW_SHARED = 0.1
-"""Files that share so few identifiers may be of the same people, under reissued ones."""
 _BY_CHANCE = 2
 """A value that left one class and came to another points to a mover, unless so many such pairs are expected anyway."""
 _FEW_NEWCOMERS = 0.1
@@ -82,11 +80,8 @@ def _is_rare(file: Contents, columns: list[str], k: int) -> Flags:
 
 def _lasts_unfollowed(pair: FilePair, name: str, holds: Flags) -> bool:
     """Whether the column may last, though no identifier shows whose values do."""
-    earlier, later = pair.earlier, pair.later
     if not holds.any():
         return False
-    is_followed = pair.follows_people and len(pair.rows.later) >= _FEW_SHARED * min(len(earlier), len(later))
-    if is_followed and (name in pair.lasting or all(name not in view.sensitive for view in pair.views)):
+    if pair.shares_identifiers and (name in pair.lasting or all(name not in view.sensitive for view in pair.views)):
         return False
-    earlier, later = under_shared_labels(earlier, [later]), under_shared_labels(later, [earlier])
-    return not is_drawn_afresh(earlier, later, name, holds)
+    return not is_drawn_afresh(*pair.matched, name, holds)

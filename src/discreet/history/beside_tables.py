@@ -24,7 +24,7 @@ def tables_beside_records(
     others, shared = list[Entered](), set[str]()
     for each in entered_releases(people.register):
         theirs = each.footprint
-        both = {*counted} & {*(theirs.contents.sensitive if theirs.contents else ())}
+        both = {*counted} & {*theirs.sensitive}
         both |= {*sensitive} & {*(theirs.columns if theirs.tables else ())}
         is_held = each.release.may_have_left and audience.reach(each.audience) in ("same hands", "unknown hands")
         if both and is_held and audience.relationship != "internal" and people.holds_these_people(each):

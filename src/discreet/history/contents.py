@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from discreet.anonymity.ties import Tie
 from discreet.model.arrays import HASH_MULTIPLIER, Flags, Floats, Integers, distinct
-from discreet.model.recodings import POOLED
+from discreet.model.recodings import POOLED, band_ends
 from discreet.tables.classes import CLASS, count_classes, with_class
 from discreet.tables.table import Table
 
@@ -50,6 +50,8 @@ class Contents:
     """Where `person` is a hash of the whole row, the input's fingerprint."""
     covers: Mapping[str, Cover] = field(default_factory=dict)
     """For each sensitive column that is tied to the keys."""
+    band_ends: Mapping[str, Floats] = field(default_factory=dict)
+    """For each key of numbers or bands, the upper end of its label in each cell; NaN for a blank."""
     fifths: Mapping[str, Hashes] = field(default_factory=dict)
     """For a sensitive column of exact amounts, the fifth of the rows that each cell is in. It is never stored."""
     household: Hashes | None = None
@@ -94,8 +96,13 @@ class Contents:
             for place, tie in reversed(list(enumerate(ties, len(names))))  # a column's first tie guards its secret
             if tie.column.casefold() in secret
         }
+        ends = {
+            name.casefold(): np.array(tops)[codes]
+            for name, levels, codes in columns
+            if name.casefold() in known and (tops := band_ends(levels))
+        }
         homes = _households(found[household], people)[order] if person and household else None
-        return cls(people[order], cell[order], labels, known, secret, basis, source, covers, fifths, homes)
+        return cls(people[order], cell[order], labels, known, secret, basis, source, covers, ends, fifths, homes)
 
     def __len__(self) -> int:
         return len(self.person)
@@ -108,6 +115,11 @@ class Contents:
     def classes(self) -> Integers:
         """Each row's class, numbered from 0."""
         return np.unique(self._of_cells(self.keys), return_inverse=True)[1][self.cell]
+
+    @cached_property
+    def class_people(self) -> Integers:
+        first = np.unique(combined([self.person, self.classes.astype(np.uint64)]), return_index=True)[1]
+        return np.bincount(self.classes[first])
 
     @property
     def rows_hash(self) -> str:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from itertools import combinations
 
 import numpy as np
-from scipy.special import chdtr
+from scipy.special import chdtr, chdtri
 
 from discreet.history.contents import Contents, Hashes
 from discreet.model.arrays import Flags, Floats, Integers, distinct
@@ -38,7 +38,7 @@ def drift(before: Hashes, after: Hashes) -> float:
 def is_drawn_afresh(earlier: Contents, later: Contents, name: str, holds: Flags) -> bool:
     """Whether the values in the rows `holds` of `later` change as a new draw would, in classes and above them."""
     keys = [key for key in later.keys if key in earlier.labels]
-    if not any(_holds_same_people(earlier, later, some) for some in (keys, *all_but_one(keys))):
+    if not any(holds_same_people(earlier, later, some) for some in (keys, *all_but_one(keys))):
         return False  # the classes hold other people now, as when keys count years, and so any value would seem fresh
     label, terms = _changes(earlier, later, keys, name, holds)
     if len(terms) < _FEWEST_COUNTS or _highest_mean(terms) < _FRESH:
@@ -50,14 +50,25 @@ def is_drawn_afresh(earlier: Contents, later: Contents, name: str, holds: Flags)
     return not any(2 * each.sum() < len(each) and chdtr(len(each), each.sum()) < _SUSPECT for each in coarser)
 
 
-def _holds_same_people(earlier: Contents, later: Contents, keys: list[str]) -> bool:
+def newcomer_share(earlier: Contents, later: Contents, name: str, holds: Flags) -> float:
+    """A low estimate of the share of a class that is new, from the counts of values that change least."""
+    keys, bounds = [key for key in later.keys if key in earlier.labels], [(np.inf, 0.0)]
+    for some in (keys, *all_but_one(keys)):
+        if len(terms := _changes(earlier, later, some, name, holds)[1]):
+            total = terms.clip(max=_LARGEST_TERM * np.median(terms) / _MEDIAN_OF_SQUARED_NORMAL).sum()
+            bounds.append((total / chdtri(len(terms), 1 - _SUSPECT), total / chdtri(len(terms), _SUSPECT)))
+    return float(min(bounds)[1] + min(0, len(later) - len(earlier)) / (len(later) + len(earlier)))
+
+
+def holds_same_people(earlier: Contents, later: Contents, keys: list[str]) -> bool:
     """Whether the sizes of the classes on these keys changed significantly less than those of a new sample would."""
     sizes = counts_in_each([file.values(keys) for file in (earlier, later)])[1]
     before, after = sizes[(sizes > 0).all(axis=1)].T
-    both = before + after
-    part = after.sum() / max(both.sum(), 1)
+    if len(both := before + after) < 2:
+        return False
+    part = np.median(after / both)
     terms = ((after - both * part) ** 2 / (both * part * (1 - part))).clip(max=_LARGEST_TERM) / _MEAN_OF_CLIPPED
-    return len(terms) > 1 and bool(terms.mean() < _STEADY and chdtr(len(terms), terms.sum()) < _SUSPECT)
+    return bool(terms.mean() < _STEADY and chdtr(len(terms), terms.sum()) < _SUSPECT)
 
 
 def all_but_one(keys: list[str]) -> list[list[str]]:

@@ -28,6 +28,8 @@ class StoredContents:
     source: str = ""
     tied: Sequence[str] = ()
     """The columns that have a `Cover` among the arrays."""
+    banded: Sequence[str] = ()
+    """The keys that have the ends of their bands there."""
 
 
 @dataclass(frozen=True)
@@ -52,6 +54,8 @@ class Footprint:
     contents: StoredContents | None = None
     columns: Sequence[str] = ()
     """In lower case: those of a file from `kanon`, or those whose values exact tables count."""
+    sensitive: Sequence[str] = ()
+    """In lower case, those of a file of true records."""
     membership: Mapping[str, float] = field(default_factory=dict)
     """Of synthetic records: each membership attack's AUC, less 0.5."""
     tables: Sequence[str] = ()
@@ -96,6 +100,7 @@ def keep_contents(register: Register, contents: Contents) -> StoredContents:
     }
     for place, cover in enumerate(contents.covers.values()):
         arrays |= {f"{part} {place}": array for part, array in cover._asdict().items()}
+    arrays |= {f"ends {place}": ends for place, ends in enumerate(contents.band_ends.values())}
     return StoredContents(
         people=keep_roster(register, people),
         arrays=keep_arrays(register, arrays),
@@ -105,6 +110,7 @@ def keep_contents(register: Register, contents: Contents) -> StoredContents:
         basis=contents.basis,
         source=contents.source,
         tied=tuple(contents.covers),
+        banded=tuple(contents.band_ends),
     )
 
 
@@ -115,5 +121,5 @@ def kept_contents(register: Register, stored: StoredContents) -> Contents:
     covers = {
         name: Cover(*(arrays[f"{part} {place}"] for part in Cover._fields)) for place, name in enumerate(stored.tied)
     }
-    cell = arrays["cell"].astype(np.int64)
-    return Contents(person, cell, labels, stored.keys, stored.sensitive, stored.basis, stored.source, covers)
+    cell, ends = arrays["cell"].astype(np.int64), {name: arrays[f"ends {at}"] for at, name in enumerate(stored.banded)}
+    return Contents(person, cell, labels, stored.keys, stored.sensitive, stored.basis, stored.source, covers, ends)

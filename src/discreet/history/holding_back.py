@@ -10,12 +10,14 @@ import polars as pl
 
 from discreet.anonymity.result import KAnonymity
 from discreet.dataset.dataset import Dataset
+from discreet.history.alignment import aligned
 from discreet.history.common_labels import columns_to_pool, common_recodings
 from discreet.history.contents import Contents, Hashes, follows_people
 from discreet.history.earlier import Audience, Entered, named
 from discreet.history.lending import to_lend_again
 from discreet.history.people import PERSON, InputHistory
 from discreet.history.protection import first_to_hold_back, to_hold_back
+from discreet.history.unmatched import matching_bands
 from discreet.model.checks import Check, Claim
 from discreet.model.errors import InputError
 from discreet.model.progress import announce
@@ -27,7 +29,7 @@ _FEW_PEOPLE = 0.15
 _LARGER_CLASSES: tuple[int, ...] = (3, 5, 8)
 """Times k. When a tenth of the people change in a year, a class of about 10 k needs nobody held back."""
 _AS_BEFORE = (
-    "Use the columns and bands of the earlier file, or fewer and wider ones. "
+    "Use the columns, bands and labels of the earlier file, or fewer and wider ones. "
     "If that file was never sent, say so with discreet register unsent."
 )
 _LONGER_PERIODS = "Release one period, or longer periods and fewer keys."
@@ -46,6 +48,8 @@ class HeldBack:
     """The files that it was protected against."""
     pooled: Sequence[str] = ()
     """The columns whose rare values were merged."""
+    rebanded: Sequence[str] = ()
+    """The keys that were given bands to match an earlier file's."""
 
     @property
     def people(self) -> int:
@@ -58,8 +62,10 @@ class HeldBack:
             done.append(f"{counted(self.people, 'person is', 'people are')} held back ({percent(self.share)})")
         if self.pooled:
             done.append(f"the rare values of {listed(self.pooled)} are merged")
+        if self.rebanded:
+            done.append(f"the bands of {listed(self.rebanded)} are matched to earlier ones")
         against = "with another file" if self.earlier else "of its periods"
-        sentence = f"{' and '.join(done)}, so that no comparison {against} exposes anybody."
+        sentence = f"{listed(done)}, so that no comparison {against} exposes anybody."
         return sentence[0].upper() + sentence[1:] if done else ""
 
     def checks(self, most: float) -> list[Check]:
@@ -106,12 +112,13 @@ class Protection:
     earlier: Sequence[Entered]
     most_blanks: float
     pooled: Sequence[str] = ()
+    rebanded: Sequence[str] = ()
 
     def cheapest(self, whole: KAnonymity) -> HeldBack:
         """The file that holds back few people, or else the fewest.
 
-        `whole` is the solution for everybody. Where it costs many people, rare labels are pooled, and then
-        larger classes are tried.
+        `whole` is the solution for everybody. Where it costs many people, bands are matched to earlier ones, then
+        rare labels are pooled, and then larger classes are tried.
         """
         contents = self._contents(whole)
         read = ((each, each.contents(contents.sensitive)) for each in self.earlier if each.is_true_records)
@@ -134,18 +141,27 @@ class Protection:
     def _candidates(
         self, whole: KAnonymity, contents: Contents, earlier: Sequence[Contents]
     ) -> Iterator[tuple["Protection", KAnonymity, Contents, int]]:
-        protection, multiples = self, _LARGER_CLASSES
-        yield protection, whole, contents, whole.k
-        if common := common_recodings(self.dataset, whole.anonymiser, columns_to_pool(earlier, contents, whole.k)):
-            dataset = self.dataset.with_recodings(common)
-            protection, multiples = replace(self, dataset=dataset, pooled=list(common)), (1, *multiples)
-        for size in (times * whole.k for times in multiples):
+        yield self, whole, contents, whole.k
+        for protection, times in self._alternatives(whole, contents, earlier):
+            size = times * whole.k
             try:
                 result = self.solve(protection.dataset, size).promising(whole.k)
             except InputError:
                 return
             if result.suppressed_share <= self.most_blanks:
                 yield protection, result, self._contents(result), size
+
+    def _alternatives(
+        self, whole: KAnonymity, contents: Contents, earlier: Sequence[Contents]
+    ) -> Iterator[tuple["Protection", int]]:
+        """Each with the size of its classes, in times k."""
+        protection = self
+        if bands := matching_bands(aligned(earlier, contents), whole.anonymiser):
+            yield (protection := replace(self, dataset=self.dataset.with_recodings(bands), rebanded=list(bands))), 1
+        dataset = protection.dataset
+        if common := common_recodings(dataset, whole.anonymiser, columns_to_pool(earlier, contents, whole.k)):
+            yield (protection := replace(protection, dataset=dataset.with_recodings(common), pooled=list(common))), 1
+        yield from ((protection, times) for times in _LARGER_CLASSES)
 
     def _held_back(
         self, result: KAnonymity, contents: Contents, earlier: Sequence[Contents], size: int, most: float
@@ -179,7 +195,7 @@ class Protection:
                 return None
             is_first = False
         held = everybody - contents.people
-        return HeldBack(replace(result, held_back=held), contents, held / everybody, pooled=self.pooled)
+        return HeldBack(replace(result, held_back=held), contents, held / everybody, (), self.pooled, self.rebanded)
 
     def _is_as_good(self, new: KAnonymity, old: KAnonymity) -> bool:
         most_blanks = max(self.most_blanks, old.suppressed_share)

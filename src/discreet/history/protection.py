@@ -8,7 +8,7 @@ from discreet.history.alignment import FilePair, aligned
 from discreet.history.arrivals import exposed_by_arrival
 from discreet.history.batches import exposed_in_batches
 from discreet.history.comparisons import comparisons
-from discreet.history.contents import Contents, Hashes, combined
+from discreet.history.contents import Contents, Hashes
 from discreet.history.differencing import exposed_by_subtraction
 from discreet.history.joining import exposed_by_joining
 from discreet.history.paths import exposed_by_paths
@@ -17,6 +17,7 @@ from discreet.history.reconstruction import exposed_by_reconstruction
 from discreet.history.row_counts import exposed_by_row_counts
 from discreet.history.sides import Sides
 from discreet.history.thinning import thinned
+from discreet.history.unmatched import exposed_by_other_labels
 from discreet.model.arrays import distinct
 from discreet.model.progress import tick
 
@@ -48,10 +49,13 @@ def _exposures(earlier: Sequence[Contents], later: Contents, k: int) -> Iterator
 
 
 def first_to_hold_back(earlier: Sequence[Contents], whole: Contents, k: int) -> Hashes:
-    """Those who are chosen once, from the whole file: batches, and a random few. Raises if a batch cannot be hidden."""
+    """Those who are chosen once, from the whole file: batches, unmatched classes, and a random few.
+
+    Raises if a batch cannot be hidden.
+    """
     pairs = aligned(earlier, whole)
     found = (exposed_in_batches(each, k) for each in comparisons(pairs, whole, k, coarse=True))
-    return np.concatenate([thinned(pairs, whole), *found])
+    return np.concatenate([thinned(pairs, whole), exposed_by_other_labels(pairs, whole, k), *found])
 
 
 def to_hold_back(earlier: Sequence[Contents], contents: Contents, k: int, first: Hashes, fewest: float = 1) -> Hashes:
@@ -69,6 +73,5 @@ def to_hold_back(earlier: Sequence[Contents], contents: Contents, k: int, first:
 
 def _without(file: Contents, people: Hashes, k: int) -> Contents:
     while len(people) and len(file := file.where(~np.isin(file.person, people))):
-        first = np.unique(combined([file.person, file.classes.astype(np.uint64)]), return_index=True)[1]
-        people = file.person[np.bincount(file.classes[first])[file.classes] < k]
+        people = file.person[file.class_people[file.classes] < k]
     return file

@@ -43,6 +43,7 @@ def _with_columns(file: Contents, keys: Mapping[str, str], sensitive: Mapping[st
         sensitive=list(sensitive),
         labels={new: file.labels[old] for new, old in names.items()},
         covers={new: file.covers[old] for new, old in names.items() if old in file.covers},
+        band_ends={new: file.band_ends[old] for new, old in names.items() if old in file.band_ends},
         fifths={new: file.fifths[old] for new, old in names.items() if old in file.fifths},
     )
 

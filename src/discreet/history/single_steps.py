@@ -7,11 +7,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from discreet.dataset.dataset import Dataset
+from discreet.history.beside_tables import tables_beside_records
 from discreet.history.earlier import Audience, Entered, people_key
 from discreet.history.erasure import without_erased
 from discreet.history.footprint import Footprint, Kind
 from discreet.history.people import InputHistory
-from discreet.model.errors import Option, Remedy
+from discreet.model.errors import InputError, Option, Remedy
 from discreet.model.files import PathLike, file_hash
 from discreet.model.progress import notify
 from discreet.model.wording import listed
@@ -50,6 +51,12 @@ class SingleStep:
         if path:
             _name_drafts([each.release.events[0].folder for each in drafts], path)
         return [each for each in near if each not in drafts]
+
+    def check_beside_tables(self, dataset: Dataset, sensitive: Collection[str]) -> None:
+        """Raise if the recipient of a file of records may hold exact tables of its `sensitive` columns."""
+        history, audience = InputHistory(self.register, dataset, self.population), Audience(self.recipient, "external")
+        for failed in tables_beside_records(history, audience, sensitive=sensitive):
+            raise InputError(failed.finding, failed.remedy)
 
     def enter(self, dataset: Dataset, files: Sequence[Path], technique: str, kind: Kind | Footprint) -> None:
         footprint = kind if isinstance(kind, Footprint) else Footprint(kind=kind)

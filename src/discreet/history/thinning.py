@@ -22,26 +22,10 @@ _ONE_MORE = 2 / 3
 
 def thinned(pairs: Sequence[FilePair], later: Contents) -> Hashes:
     """From every class, since to spare those that seem unchanged would show that their movers' values are equal."""
-    if not any(map(_may_hide_exchange, (*pairs, *sums_of_files(pairs, later)))):
+    if not any(pair.may_hide_exchange for pair in (*pairs, *sums_of_files(pairs, later))):
         return later.person[:0]
     lots = mixed(later.person)
     uniform = (mixed(added(later.classes, lots)) + 1.0) / 2**64
     wanted = _FEWEST + np.log(uniform) // np.log(_ONE_MORE)
     turns = pl.DataFrame({"class": later.classes, "lot": lots}).select(pl.col("lot").rank("dense").over("class"))
     return np.unique(later.person[turns.to_series().to_numpy() <= wanted[later.classes]])
-
-
-def _may_hide_exchange(pair: FilePair) -> bool:
-    """Whether a value may last where people cannot be followed, and somebody may have left.
-
-    The counts cannot tell: two who change places leave them as they were, if their values are equal.
-    """
-    return any(view.sensitive for view in pair.views) and not _has_everybody(pair.earlier, pair.later)
-
-
-def _has_everybody(earlier: Contents, later: Contents) -> bool:
-    """Whether each earlier row of the input is still there, and most rows of each class are like no other."""
-    if not (earlier.basis == later.basis == "" and np.isin(earlier.person, later.person).all()):
-        return False
-    is_twin = np.isin(later.person - np.uint64(1), later.person)  # identical rows have consecutive hashes
-    return bool((2 * np.bincount(later.classes, is_twin) <= np.bincount(later.classes)).all())

@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
@@ -44,6 +45,23 @@ class Bands:
         edges = [exact(edge) for edge in self.edges]
         ranges = (f"up to {edges[0]}", *(f"over {a} to {b}" for a, b in pairwise(edges)), f"over {edges[-1]}")
         return (*edges[: self.counts], *ranges[self.counts :])
+
+
+def band_ends(labels: Iterable[str | None]) -> list[float] | None:
+    """The upper end of each label, or NaN for a blank. None unless they are numbers or bands that do not overlap."""
+    spans = [(math.nan, math.nan) if label in (None, SUPPRESSED) else _span(str(label)) for label in labels]
+    shown = sorted(span for span in spans if span and not math.isnan(span[0]))
+    if not (shown and all(spans)) or any(one[1] > other[0] for one, other in pairwise(shown)):
+        return None
+    return [span[1] for span in spans if span]
+
+
+def _span(label: str) -> tuple[float, float] | None:
+    number = r"(-?\d+(?:\.\d+)?)"
+    if found := re.fullmatch(f"up to {number}|over {number}(?: to {number})?|{number}", label):
+        top, low, high, only = found.groups()
+        return float(low or only or "-inf"), float(top or high or only or "inf")
+    return None
 
 
 @dataclass(frozen=True)

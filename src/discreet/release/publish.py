@@ -44,9 +44,9 @@ def publish(choice: Choice, treatment: Treatment, draft: Path, folder: Path) -> 
     record = _with_history(
         _record(choice, treatment, entry, draft, folder), entry, footprint, treatment, request.context
     )
-    if footprint.contents:
+    if footprint.sensitive:
         audience = Audience(entry.recipient, entry.relationship)
-        failed = tables_beside_records(history, audience, sensitive=footprint.contents.sensitive)
+        failed = tables_beside_records(history, audience, sensitive=footprint.sensitive)
         record = record.model_copy(update={"checks": (*record.checks, *failed)})
     for name, text in files.record_files(record).items():
         write_text(scratch / name, text)
@@ -155,6 +155,7 @@ def _footprint(choice: Choice, treatment: Treatment) -> Footprint:
         rows=treatment.rows_hash,
         k=treatment.k,
         contents=keep_contents(technique.context.register, contents) if contents else None,
+        sensitive=contents.sensitive if contents else (),
         membership=treatment.membership,
         columns=treatment.counted,
         tables=treatment.tables,

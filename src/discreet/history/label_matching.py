@@ -1,0 +1,48 @@
+"""Merge two files' labels until they match, as a reader does who wants to subtract one file from the other."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from discreet.history.contents import POOL, Contents, combined
+from discreet.history.dispersion import counts_in_each
+
+_TIMES_THE_USUAL = 4
+"""A label that gained or lost so many times the median change may have taken over another's people."""
+
+
+def under_shared_labels(file: Contents, others: Sequence[Contents]) -> Contents:
+    """`file`, with the labels that none of the `others` has pooled."""
+    theirs = {name: [other.labels[name] for other in others if name in other.labels] for name in file.labels}
+    shared = {
+        name: np.where(np.isin(labels, np.concatenate(theirs[name])), labels, POOL) if theirs[name] else labels
+        for name, labels in file.labels.items()
+    }
+    return replace(file, labels=shared)
+
+
+def under_matched_labels(file: Contents, other: Contents) -> Contents:
+    """The same, but bands are merged only up to the next edge that both files have."""
+    labels = dict(under_shared_labels(file, [other]).labels)
+    for name in file.band_ends.keys() & other.band_ends.keys():
+        ends = file.band_ends[name]
+        stretch = np.searchsorted(np.intersect1d(ends, other.band_ends[name]), ends).astype(np.uint64)
+        labels[name] = np.where((labels[name] == POOL) & ~np.isnan(ends), combined([~stretch]), labels[name])
+    return replace(file, labels=labels)
+
+
+def with_transfers_pooled(earlier: Contents, later: Contents, key: str) -> tuple[Contents, Contents] | None:
+    """With one label for those that gained and lost far the most, as when a region is merged into its neighbour."""
+    values = [file.labels[key][file.cell] for file in (earlier, later)]
+    first, counts = counts_in_each(values)
+    change = counts[:, 1] - counts[:, 0]
+    is_far = 2 * abs(change) > max(abs(change).max(), 2 * _TIMES_THE_USUAL * max(1, np.median(abs(change))))
+    if not change[is_far].min(initial=0) < 0 < change[is_far].max(initial=0):
+        return None
+    far = np.concatenate(values)[first[is_far]]
+    one, other = (
+        replace(file, labels={**file.labels, key: np.where(np.isin(file.labels[key], far), POOL, file.labels[key])})
+        for file in (earlier, later)
+    )
+    return one, other

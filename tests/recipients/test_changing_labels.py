@@ -1,0 +1,105 @@
+"""A recipient matches the groups of two files whose keys have other labels, and the sender can follow nobody."""
+
+import polars as pl
+import pytest
+from recipients import tables
+from recipients.scoring import assert_learns_little
+from recipients.sender import QUASI, SENSITIVE, outsider
+from recipients.test_several_files import EXTRACTS
+from recipients.test_unknown_paths import TOWN
+
+from discreet import DiscreetError
+
+pytestmark = pytest.mark.slow
+
+TOWNS, DECADES = tables.names(16), [30, 40, 50, 60, 70]
+UNFOLLOWED = pytest.mark.parametrize("extract", ["no person", "reissued numbers"])
+
+
+def years_with_lone_newcomers(rng):
+    """Each town has 300 people of each decade of age, and gains one. Something changes in everybody's row."""
+    keys = [(town, end - place % 10) for town in TOWNS for end in [*DECADES, 80] for place in range(301)]
+    table = tables.with_secrets(rng, pl.DataFrame(keys, schema=["town", "age"], orient="row"))
+    is_new = pl.struct("town", (pl.col("age") - 1) // 10).is_first_distinct()
+    before, after = (each.with_columns(note=rng.random(len(each))) for each in (table.filter(~is_new), table))
+    return before, after, table.filter(is_new)
+
+
+def sent(sender, table, bands):
+    columns = TOWN | {"age": QUASI | ({"bands": bands} if bands else {}), "diagnosis": SENSITIVE}
+    package = sender.send(table, columns, outsider(columns=list(columns), recoding="global"))
+    return package and package.rows
+
+
+def gained(before, after, newcomers):
+    """The one value, if any, that each newcomer's town and decade has more of."""
+    end = pl.col("age").str.extract(r"(\d+)$").cast(pl.Int32) + pl.col("age").str.contains(r"^over \d+$")
+    old, new = (
+        file.group_by("town", "diagnosis", decade=((end.fill_null(0) - 1) // 10).clip(2, 7)).len()
+        for file in (before, after)
+    )
+    rises = new.join(old, on=["town", "diagnosis", "decade"]).filter(pl.col("len") > pl.col("len_right"))
+    rises = rises.unique(["town", "decade"], keep="none")
+    known = newcomers.select("town", decade=((pl.col("age") - 1) // 10).cast(pl.Int32))
+    return known.join(rises, on=["town", "decade"], how="left", maintain_order="left")["diagnosis"]
+
+
+@UNFOLLOWED
+@pytest.mark.parametrize("bands", [range(25, 80, 5), sorted([*DECADES, *range(27, 80, 10)])], ids=["wider", "others"])
+def test_other_bands_of_a_key_do_not_show_a_lone_newcomer(sender, rng, extract, bands):
+    before, after, newcomers = years_with_lone_newcomers(rng)
+    later_bands = DECADES if bands[0] == 25 else list(range(25, 80, 5))
+    first = sent(sender, EXTRACTS[extract](before, rng), list(bands))
+    second = sent(sender, EXTRACTS[extract](after, rng), later_bands)
+    assert_learns_little(gained(first, second, newcomers), newcomers["diagnosis"], 0.02)
+    assert len(second) > 0.9 * len(after)
+    assert second["age"].n_unique() >= 6
+
+
+def test_a_lone_newcomer_among_unchanged_rows_is_not_shown_by_other_bands(sender, rng):
+    before, after, newcomers = (each.drop("id", "note", strict=False) for each in years_with_lone_newcomers(rng))
+    note = pl.int_range(pl.len())
+    after = pl.concat([before, newcomers]).with_columns(note=note)
+    first = sent(sender, before.with_columns(note=note), sorted([*DECADES, *range(27, 80, 10)]))
+    second = sent(sender, after, list(range(25, 80, 5)))
+    assert_learns_little(gained(first, second, newcomers), newcomers["diagnosis"], 0.02)
+    assert len(second) > 0.9 * len(after)
+
+
+@UNFOLLOWED
+@pytest.mark.parametrize("renamed", [2, 16], ids=["a few", "all"])
+def test_towns_under_new_names_do_not_show_a_lone_newcomer(sender, rng, extract, renamed):
+    before, after, newcomers = years_with_lone_newcomers(rng)
+    names = dict(zip(TOWNS[:renamed], tables.names(renamed, "City"), strict=True))
+    first = sent(sender, EXTRACTS[extract](before, rng), DECADES)
+    second = sent(sender, EXTRACTS[extract](after.with_columns(pl.col("town").replace(names)), rng), DECADES)
+    if renamed == len(TOWNS):
+        assert second is None
+    else:
+        second = second.with_columns(pl.col("town").replace(list(names.values()), list(names)))
+        assert gained(first, second, newcomers).null_count() == len(newcomers)
+        assert len(second) > 0.8 * len(after)
+
+
+def test_a_town_that_is_merged_into_another_does_not_show_a_lone_newcomer(sender, rng):
+    """Nobody joins the town that is merged."""
+    before, after, newcomers = (each.drop("id") for each in years_with_lone_newcomers(rng))
+    gone = newcomers.filter(town=TOWNS[0]).select(pl.exclude("note"))
+    after = after.join(gone.unique(), on=gone.columns, how="anti").vstack(
+        before.join(gone.unique(), on=gone.columns, how="semi")
+    )
+    merged = pl.col("town").replace(TOWNS[0], TOWNS[1])
+    first, second = sent(sender, before, DECADES), sent(sender, after.with_columns(merged), DECADES)
+    assert gained(first.with_columns(merged), second, newcomers).null_count() == len(newcomers)
+    assert len(second) > 0.9 * len(after)
+
+
+def test_exact_ages_are_refused_where_a_year_older_they_would_show_a_lone_newcomer(sender, rng):
+    sizes = {(town, age): rng.integers(15, 60) for town in TOWNS for age in range(30, 40)}
+    keys = [key for key, size in sizes.items() for _ in range(size)]
+    after = tables.with_secrets(rng, pl.DataFrame(keys, schema=["town", "age"], orient="row")).drop("id")
+    is_new = pl.struct("town", "age").is_first_distinct() & (pl.col("age") % 2 == 0)
+    before = after.filter(~is_new).with_columns(pl.col("age") - 1)
+    sender.send_by_step(before, ["town", "age"], "diagnosis", person=None)
+    with pytest.raises(DiscreetError, match=r"Everybody would have to be held back.*wider"):
+        sender.send_by_step(after, ["town", "age"], "diagnosis", person=None)
