@@ -94,12 +94,27 @@ def test_a_town_that_is_merged_into_another_does_not_show_a_lone_newcomer(sender
     assert len(second) > 0.9 * len(after)
 
 
-def test_exact_ages_are_refused_where_a_year_older_they_would_show_a_lone_newcomer(sender, rng):
-    sizes = {(town, age): rng.integers(15, 60) for town in TOWNS for age in range(30, 40)}
-    keys = [key for key, size in sizes.items() for _ in range(size)]
-    after = tables.with_secrets(rng, pl.DataFrame(keys, schema=["town", "age"], orient="row")).drop("id")
-    is_new = pl.struct("town", "age").is_first_distinct() & (pl.col("age") % 2 == 0)
-    before = after.filter(~is_new).with_columns(pl.col("age") - 1)
-    sender.send_by_step(before, ["town", "age"], "diagnosis", person=None)
+@pytest.mark.parametrize(
+    "change", ["a year older", "two keys a year older", "older and in bands", "a column of regions"]
+)
+def test_a_file_is_refused_whose_every_group_a_reader_could_match_to_find_a_lone_newcomer(sender, rng, change):
+    sizes = {(town, age, car): rng.integers(15, 60) for town in TOWNS for age in range(30, 36) for car in range(1, 6)}
+    keys = pl.DataFrame([key for key, size in sizes.items() for _ in range(size)], ["town", "age", "car"], orient="row")
+    after = tables.with_secrets(rng, keys).drop("id")
+    before = after.filter(~pl.struct(keys.columns).is_first_distinct() | (pl.col("car") > 1))
+    if change == "a column of regions":
+        after = after.select(pl.exclude("town"), region=pl.col("town").replace(TOWNS, tables.names(8, "Region") * 2))
+    else:
+        before = before.with_columns(pl.col("age") - 1, pl.col("car") - ("two" in change))
+    bands = {"band": {"age": [32]}} if "bands" in change else {}
+    sender.send_by_step(before, keys.columns, "diagnosis", person=None)
     with pytest.raises(DiscreetError, match=r"Everybody would have to be held back.*wider"):
-        sender.send_by_step(after, ["town", "age"], "diagnosis", person=None)
+        sender.send_by_step(after, after.drop("diagnosis").columns, "diagnosis", person=None, **bands)
+
+
+def test_a_book_with_ordinary_turnover_is_released_under_bands_that_the_search_chose(sender, rng):
+    everybody = tables.portfolio(rng, 11_000).drop("id")
+    years = everybody.head(10_000), everybody.tail(10_000).with_columns(pl.col("age") + 1)
+    columns = dict.fromkeys(["sex", "age", "town"], QUASI) | {"diagnosis": SENSITIVE}
+    _, later = (sender.send(year[list(columns)], columns, outsider()).rows for year in years)
+    assert (len(later) > 7000, later["age"].n_unique() >= 5) == (True, True)

@@ -53,7 +53,7 @@ def is_drawn_afresh(earlier: Contents, later: Contents, name: str, holds: Flags)
 def newcomer_share(earlier: Contents, later: Contents, name: str, holds: Flags) -> float:
     """A low estimate of the share of a class that is new, from the counts of values that change least."""
     keys, bounds = [key for key in later.keys if key in earlier.labels], [(np.inf, 0.0)]
-    for some in (keys, *all_but_one(keys)):
+    for some in (keys, *without_counts_of_years(later, keys)):
         if len(terms := _changes(earlier, later, some, name, holds)[1]):
             total = terms.clip(max=_LARGEST_TERM * np.median(terms) / _MEDIAN_OF_SQUARED_NORMAL).sum()
             bounds.append((total / chdtri(len(terms), 1 - _SUSPECT), total / chdtri(len(terms), _SUSPECT)))
@@ -74,6 +74,12 @@ def holds_same_people(earlier: Contents, later: Contents, keys: list[str]) -> bo
 def all_but_one(keys: list[str]) -> list[list[str]]:
     """The keys less each in turn, since one that changes every year hides who stayed."""
     return list(map(list, combinations(keys, len(keys) - 1))) if len(keys) > 1 else []
+
+
+def without_counts_of_years(file: Contents, keys: list[str]) -> list[list[str]]:
+    """The keys less each in turn, and less all the numbers, any of which may be an age."""
+    labelled = [key for key in keys if key not in file.band_ends]
+    return all_but_one(keys) + [labelled] * (0 < len(labelled) < len(keys) - 1)
 
 
 def counts_in_each(files: Sequence[Hashes]) -> tuple[Integers, Floats]:

@@ -12,7 +12,7 @@ import numpy as np
 from discreet.anonymity.anonymiser import Anonymiser
 from discreet.history.alignment import FilePair
 from discreet.history.contents import Contents, Hashes
-from discreet.history.dispersion import all_but_one, holds_same_people, newcomer_share
+from discreet.history.dispersion import holds_same_people, newcomer_share, without_counts_of_years
 from discreet.history.values import is_uncommon, lasts
 from discreet.model.arrays import Flags
 from discreet.model.recodings import Bands, Recoding
@@ -28,12 +28,11 @@ def matching_bands(pairs: Sequence[FilePair], solved: Anonymiser) -> dict[str, R
     files, found = [pair.earlier for pair, _ in _unmatched(pairs, solved.model.k)], dict[str, Recoding]()
     for key, own in solved.keys.items():
         ends = [file.band_ends[name] for file in files if (name := key.casefold()) in file.band_ends]
-        is_free = own is None or key in solved.chosen
-        if ends and solved.table.is_numeric(key) and key not in solved.roles.microaggregate:
-            declared = [] if is_free else [np.array(own.edges if isinstance(own, Bands) else [])]
-            edges = reduce(np.intersect1d, [*ends, *declared], ends[0])
-            if (bands := Bands(tuple(edges[np.isfinite(edges)].tolist()))).edges and bands != own:
-                found[key] = bands
+        if ends and isinstance(own, Bands):
+            edges = reduce(np.intersect1d, ends, ends[0] if key in solved.chosen else np.array(own.edges))
+            edges = edges[np.isfinite(edges)]
+            if len(edges) and not np.isin(own.edges, edges).all():
+                found[key] = Bands(tuple(edges.tolist()))
     return found
 
 
@@ -54,15 +53,25 @@ def _unmatched(pairs: Sequence[FilePair], k: int) -> Iterator[tuple[FilePair, Fl
 
 
 def _counts_years(earlier: Contents, later: Contents, keys: list[str]) -> bool:
-    """Whether the classes hold other people now, but not once one key is left out, as with an exact age."""
+    """Whether the classes hold other people now, but not once ages and the like are left out.
+
+    Where one file has bands and the other every whole number, the reader can shift those to fit, whatever we see.
+    """
+    if any(_is_in_ones(earlier, key) != _is_in_ones(later, key) for key in earlier.band_ends.keys() & later.band_ends):
+        return True
     return not holds_same_people(earlier, later, keys) and any(
-        holds_same_people(earlier, later, some) for some in all_but_one(keys)
+        holds_same_people(earlier, later, some) for some in without_counts_of_years(later, keys)
     )
 
 
+def _is_in_ones(file: Contents, key: str) -> bool:
+    steps = np.diff(np.unique(file.band_ends[key]))
+    return bool(2 * (steps == 1).sum() > len(steps))
+
+
 def _sums_of_several(file: Contents, merged: Contents, keys: list[str]) -> Hashes:
-    """The classes of `merged` that hold more than one of `file`."""
-    first = np.unique(file.values(keys), return_index=True)[1]
+    """The classes of `merged` on the shared `keys` that hold more than one of `file`'s, on all its keys."""
+    first = np.unique(file.classes, return_index=True)[1]
     sums, parts = np.unique(merged.values(keys)[first], return_counts=True)
     return sums[parts > 1]
 
