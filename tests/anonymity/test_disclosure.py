@@ -51,6 +51,15 @@ def test_each_exposed_class_vanishes_with_two_others_that_are_drawn_at_random():
     assert len(set(shown)) > 1
 
 
+def test_a_bound_on_suppression_is_shown_only_where_it_says_something():
+    for_size = anonymised(towns(100, 7))
+    table = towns(100, 30).with_columns(ill=(pl.int_range(pl.len()) % 10 == 0) | (pl.concat_str(KEYS) == "DM"))
+    for_values = anonymised(table, sensitive="ill")
+    assert (for_values.lower_bound, for_values.suppressed_cells > 0) == (0, True)
+    assert "had to go" not in repr(for_values.page())
+    assert "No choice of cells suppresses less" in repr(for_size.page())
+
+
 def test_one_healthy_person_with_many_rows_hides_nobody():
     who = pl.col("who")
     table = pl.DataFrame({"who": [*range(400), *[400] * 50]})

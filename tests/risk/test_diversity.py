@@ -31,6 +31,13 @@ def test_missing_adds_no_diversity(copies):
     assert (illness.distinct_l, illness.rows_with_no_value, illness.rows_with_one_value) == (0, 3 * copies, 3 * copies)
 
 
+def test_missing_is_the_other_value_of_a_flag():
+    (flag,) = assess_risk(
+        pl.DataFrame({"key": list("aabb"), "flag": ["Y", None] * 2}), "key", sensitive="flag"
+    ).diversity
+    assert (flag.distinct_l, flag.t_closeness) == (2, 0)
+
+
 def test_a_column_with_no_value_at_all():
     rows = pl.DataFrame({"key": list("ab"), "amount": pl.Series([None, None], dtype=pl.Float64)})
     assert assess_risk(rows, "key", sensitive="amount").diversity[0].rows_with_no_value == 2

@@ -19,6 +19,7 @@ from discreet.anonymity.proxies import ProxyFinder, rules_for
 from discreet.anonymity.recount import ClassSummary, Guarantees, summarise_classes, unsafe_classes
 from discreet.anonymity.suppress import suppress
 from discreet.anonymity.ties import Tie
+from discreet.anonymity.weights import mean_weights, noisy_weights
 from discreet.model.arguments import as_names
 from discreet.model.errors import InputError
 from discreet.model.files import PathLike, check_destination
@@ -35,7 +36,7 @@ from discreet.tables.suppression import GROUP, check_unsuppressed, with_labels, 
 from discreet.tables.table import Table
 from discreet.tables.write import check_output
 
-_SUPPRESSION, _HOUSEHOLDS, _ORDER = range(3)
+_SUPPRESSION, _HOUSEHOLDS, _ORDER, _WEIGHTS = range(4)
 _MANY_ROWS = 1_000_000
 _WEIGHT_DIGITS = 10
 
@@ -67,6 +68,8 @@ class Anonymiser:
     """The sensitive values that were lowered because they would have dominated a mean."""
     ties: Sequence[Tie] = ()
     """Of the columns that go with the keys. `table` has their leaves."""
+    blurs_weights: bool = False
+    """Whether the weight depends on a sensitive column, so that an exact mean would tell whose the values are."""
     remaining: Grouping | None = None
     """The solution as it was amended, if rows were moved or held back."""
 
@@ -154,8 +157,8 @@ class Anonymiser:
     def _with_mean_weights(self, done: Grouping) -> Grouping:
         if (weight := self.roles.averaged_weight) is None:
             return done
-        groups = count_classes(done.grouped(), {GROUP: None}, totals=[weight])
-        means = np.bincount(groups.lookup.to_series(), groups.totals[weight] / groups.rows, len(done.sizes))
+        person, seed = self.roles.person, self._seed_for(_WEIGHTS)
+        means = noisy_weights(done, weight, person, seed) if self.blurs_weights else mean_weights(done, weight)
         return replace(done, labels=done.labels.with_columns(pl.Series(weight, means).round_sig_figs(_WEIGHT_DIGITS)))
 
     @property

@@ -21,7 +21,7 @@ _MOST_VALUES = 32
 
 def search_sample(table: Table, roles: ColumnRoles) -> Table:
     """Each person's rows stand together."""
-    columns = table.select([*roles.written, *roles.unwritten, *roles.background])
+    columns = table.select([*roles.written, *roles.unwritten, *roles.background, *roles.unreleased])
     rows = sample_people(columns, SAMPLE_ROWS, person=roles.household or roles.person, seed=0)
     return table.with_rows(rows.sort(roles.person, maintain_order=True) if roles.person else rows)
 
@@ -36,6 +36,7 @@ class SuppressionEstimator:
         self.guarded: list[tuple[Integers, bool, Flags]] = []
         for name, recoding in sensitive.items() if model.guards_values else ():
             (codes,) = codes_under(sample, name, [recoding])
+            codes = codes + (codes.max() == 1)  # in a flag, missing is the other value
             shares = np.bincount(codes) / self.size
             if shares[1:].max(initial=0) > 0.5 and model.closeness is None and (model.diversity or 1) <= 2:
                 codes = np.where(codes > 0, 1 + (codes != shares.argmax()), 0)  # all that matters is who is unusual

@@ -75,6 +75,8 @@ class ColumnRoles:
     """The keys of least importance, which a search may always give up."""
     background: Sequence[str] = ()
     """What the recipient may know of people although it is not written. It could tell whose a value is."""
+    unreleased: Sequence[str] = ()
+    """Sensitive columns that are not written, but that a weight could give back."""
     person: str | None = None
     weight: str | None = None
     household: str | None = None

@@ -49,6 +49,7 @@ class KAnonymity(AnonymityFindings, Result):
         if is_local := anonymiser.hierarchies is not None:
             for key in set(anonymiser.shown_keys).difference(roles.strata, anonymiser.household_keys):
                 words[key] = f"{words[key]}, or coarser where its class needs that"
+        noise = ", with noise, since it depends on a sensitive column" * anonymiser.blurs_weights
         loss = model_loss(anonymiser, target) if target else None
         return cls(
             **_recounted(anonymiser, path),
@@ -59,7 +60,7 @@ class KAnonymity(AnonymityFindings, Result):
             columns=anonymiser.columns,
             generalisation=words
             | dict.fromkeys(roles.microaggregate, "replaced by the means of small clusters")
-            | dict.fromkeys(as_names(roles.averaged_weight), "replaced by the mean of its class"),
+            | dict.fromkeys(as_names(roles.averaged_weight), f"replaced by the mean of its class{noise}"),
             spec_lines=[
                 _spec_line(name, recodings[name], anonymiser) for name in anonymiser.chosen if name in recodings
             ],

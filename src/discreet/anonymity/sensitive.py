@@ -1,43 +1,48 @@
 """Settle how finely the sensitive columns are written, and find their ties to the keys."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
 import polars as pl
 
 from discreet.anonymity.anonymiser import Anonymiser
+from discreet.anonymity.echoes import echoes_a_key
 from discreet.anonymity.estimate import search_sample
 from discreet.anonymity.hierarchies import sensitive_bands, sensitive_period
 from discreet.anonymity.microaggregate import average_column
 from discreet.anonymity.model_loss import explained_share, feature_levels
-from discreet.anonymity.ties import with_ties
+from discreet.anonymity.ties import FOLLOWS, with_ties
 from discreet.model.arrays import mid_ranks
 from discreet.model.errors import InputError
 from discreet.model.recodings import FEWEST_PEOPLE_TO_NAME, Bands, Recoding, Tails
 from discreet.tables.classes import ranked
 from discreet.tables.levels import with_counts_labelled
 from discreet.tables.people import person_codes
+from discreet.tables.table import Table
 
-_FOLLOWS, _FORMULA = 0.25, 0.9
-"""Shares of an amount's variance that the keys explain. Past the first, its exact value helps to pick out a row. Past
-the second, the reader can work out even its band."""
 _MOST_ROWS = 20_000
+_WEIGHT_EVIDENCE = 10
+"""The fall in squared error that shows a dependence, in units of one person's. Chance seldom gives half of it."""
 
 
 def with_sensitive_settled(anonymiser: Anonymiser, *, band: bool) -> Anonymiser:
     """`band` asks for bands even where an exact amount would point to nobody."""
     _check_averaged(anonymiser)
-    is_guarded = anonymiser.model.max_certainty < 1
-    explained = {name: _explained_by_keys(anonymiser, name) for name in anonymiser.roles.sensitive if is_guarded}
-    for name in anonymiser.roles.sensitive:
-        is_asked = band and anonymiser.table.is_numeric(name) and name not in anonymiser.roles.microaggregate
-        if (is_asked or explained.get(name, 0) > _FOLLOWS) and (recoding := _coarser(anonymiser, name)):
+    roles, is_guarded = anonymiser.roles, anonymiser.model.max_certainty < 1
+    known, explained = [*roles.keys, *roles.background], {}
+    for name in roles.sensitive:
+        needs_bands = is_asked = band and anonymiser.table.is_numeric(name) and name not in roles.microaggregate
+        if is_guarded and (rows := _rows_with_amounts(anonymiser.sample, name)) is not None:
+            explained[name] = _explained(rows, name, known, roles.person)
+            needs_bands = is_asked or explained[name] > FOLLOWS or echoes_a_key(rows, name, known, roles.person)
+        if needs_bands and (recoding := _coarser(anonymiser, name)):
             anonymiser = _with_recoding(anonymiser, name, recoding)
             if not is_asked:
                 anonymiser = replace(anonymiser, made_coarser=(*anonymiser.made_coarser, name))
     anonymiser = _with_means(anonymiser)
-    formulas = [name for name, share in explained.items() if share > _FORMULA]
-    return _with_ties(anonymiser, formulas) if is_guarded else anonymiser
+    anonymiser = replace(anonymiser, blurs_weights=_weight_tells(anonymiser))
+    return _with_ties(anonymiser, explained) if is_guarded else anonymiser
 
 
 def _check_averaged(anonymiser: Anonymiser) -> None:
@@ -48,21 +53,42 @@ def _check_averaged(anonymiser: Anonymiser) -> None:
             raise InputError(f'"{column}" is both generalised and microaggregated.', "Choose one.", where=column)
 
 
-def _explained_by_keys(anonymiser: Anonymiser, name: str) -> float:
-    """Of the normal scores of an amount or a date, apart from its commonest value, such as no claim. Else 0."""
-    from scipy.special import ndtri
-
-    roles, sample = anonymiser.roles, anonymiser.sample
+def _rows_with_amounts(sample: Table, name: str) -> pl.DataFrame | None:
+    """Apart from the commonest value, such as no claim. None unless the column holds many amounts or dates."""
     if sample.types[name] not in ("integer", "decimal", "date", "datetime"):
-        return 0
+        return None
     rows = sample.collect().drop_nulls(name)
     if rows[name].n_unique() < FEWEST_PEOPLE_TO_NAME:
-        return 0
+        return None
     ranks = ranked(rows[name])[0]
     rows = rows.filter(pl.Series(ranks != np.bincount(ranks).argmax()))
-    rows = rows.gather_every(1 + len(rows) // _MOST_ROWS)
-    ranks, features = ranked(rows[name])[0], [feature_levels(rows[key]) for key in (*roles.keys, *roles.background)]
-    return explained_share(features, ndtri(mid_ranks(np.bincount(ranks))[ranks]), person_codes(rows, roles.person))
+    return rows.gather_every(1 + len(rows) // _MOST_ROWS)
+
+
+def _explained(rows: pl.DataFrame, name: str, by: Sequence[str], person: str | None) -> float:
+    """The share of the variance of a column's normal scores."""
+    from scipy.special import ndtri
+
+    ranks, features = ranked(rows[name])[0], [feature_levels(rows[each]) for each in by]
+    return explained_share(features, ndtri(mid_ranks(np.bincount(ranks))[ranks]), person_codes(rows, person))
+
+
+def _weight_tells(anonymiser: Anonymiser) -> bool:
+    """Whether a sensitive column says more of the weight than the keys do, as where the ill were oversampled."""
+    roles = anonymiser.roles
+    secrets = [*(roles.sensitive if anonymiser.model.max_certainty < 1 else ()), *roles.unreleased]
+    if not (secrets and roles.averaged_weight):
+        return False
+    rows = anonymiser.sample.collect()
+    weights, people = rows[roles.averaged_weight].cast(pl.Float64).to_numpy(), person_codes(rows, roles.person)
+    if weights.min() == weights.max():
+        return False
+    logs = np.log(weights + weights.mean() / 1000)  # a design's factors multiply, and a weight may be 0
+    known = [feature_levels(rows[key]) for key in (*roles.keys, *roles.background)]
+    known.append(np.zeros_like(people))  # an intercept, or any further column would gain by standing in for one
+    left = 1 - explained_share(known, logs, people)
+    least = min(1 - explained_share([*known, feature_levels(rows[name])], logs, people) for name in secrets)
+    return bool((left - least) * (people.max() + 1) > _WEIGHT_EVIDENCE * left)
 
 
 def _coarser(anonymiser: Anonymiser, name: str) -> Recoding | None:
@@ -100,10 +126,10 @@ def _with_means(anonymiser: Anonymiser) -> Anonymiser:
     return replace(anonymiser, table=table, capped=capped)
 
 
-def _with_ties(anonymiser: Anonymiser, formulas: list[str]) -> Anonymiser:
+def _with_ties(anonymiser: Anonymiser, explained: Mapping[str, float]) -> Anonymiser:
     table, roles = anonymiser.table, anonymiser.roles
     is_averaged = any(name in roles.microaggregate for name in roles.sensitive)
     sample = search_sample(table, roles) if is_averaged else anonymiser.sample
     known = {**anonymiser.keys, **dict.fromkeys(roles.background)}
-    table, ties = with_ties(table, sample, roles, known, anonymiser.others, formulas)
+    table, ties = with_ties(table, sample, roles, known, anonymiser.others, explained)
     return replace(anonymiser, table=table, ties=ties)

@@ -70,7 +70,8 @@ def _treatment(result: AnonymityFindings) -> Iterator[Block]:
         for cells in [result.suppressed.get(name)]
     ]
     yield Grid(["Column", "Written", "Suppressed", "Share", "Table shift"], rows, text_columns=2)
-    if result.suppressed_cells and result.recoding == "global":
+    # The bound is for everybody, and allows for k alone: where sensitive values cost most, it says nothing of use.
+    if result.recoding == "global" and 0 < result.suppressed_cells <= 2 * result.lower_bound and not result.held_back:
         yield Text(_quality(result))
     if result.model_loss:
         yield Text(model_loss_in_words(result.model_loss))

@@ -26,6 +26,7 @@ from discreet.model.seeds import choose_seed
 from discreet.register.register import Register
 from discreet.risk.options import Match
 from discreet.tables.read import Data
+from discreet.techniques.core.rare_labels import with_rare_text_pooled
 
 
 def k_anonymise(
@@ -150,10 +151,16 @@ def k_anonymise(
     if held:
         result = held.result if output is None else held.result.write(output)
     else:
-        result = anonymise(left.select(columns), asked, output)
+        result = anonymise(_pooled(left.select(columns), asked), asked, output)
     if result.output:
         enter(result.output)
     return replace(result, on_written=enter)
+
+
+def _pooled(dataset: Dataset, asked: AnonymityOptions) -> Dataset:
+    """With no sensitive label that fewer than k people hold, such as a note with a name in it."""
+    guarded = asked.roles.sensitive if asked.model.max_certainty < 1 else ()
+    return with_rare_text_pooled(dataset, guarded, asked.model.k)
 
 
 def _protected(
@@ -162,7 +169,8 @@ def _protected(
     """Less the people whom a comparison of its periods, or with the `earlier` files, would expose."""
 
     def solve(people: Dataset, k: int) -> KAnonymity:
-        return anonymise(people.select([*columns, PERSON]), replace(asked, model=replace(asked.model, k=k)))
+        pooled = _pooled(people.select([*columns, PERSON]), asked)
+        return anonymise(pooled, replace(asked, model=replace(asked.model, k=k)))
 
     history = InputHistory(step.register, dataset, step.population)
     whole = solve(hashed := history.with_hashes(), asked.model.k)

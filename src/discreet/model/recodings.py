@@ -131,6 +131,8 @@ def in_words(recoding: Recoding | None) -> str:
             return listed(f"{side}-coded at {exact(end)}" for side, end in ends if end is not None)
         case Groups() if recoding == ONE_LABEL:
             return "given up whole"
+        case Groups(label_of, other) if other == POOLED and all(a == b for a, b in label_of.items()):
+            return f"with its rarer values pooled as {POOLED}"
         case Groups():
             return f"merged into {counted(len(recoding.labels), 'group')}"
         case Prefix(length):

@@ -1,7 +1,7 @@
 """How near a class comes to making a minority value certain, which counting its different values does not show.
 
-An event is a set of a column's values: each value, anything but the usual one, or a fifth of a range. It is a
-minority if at most half of the whole table holds it.
+An event is a set of a column's values: each value, anything but the usual one, a fifth of a range, or being
+missing. It is a minority if at most half of the whole table holds it.
 """
 
 from collections.abc import Iterator, Sequence
@@ -29,11 +29,12 @@ class Events(NamedTuple):
 
 
 def has_value(labels: Sequence[str | None]) -> Flags:
-    return np.array([label not in (None, SUPPRESSED) for label in labels])
+    """Missing is no value, except in a flag: beside just one label, such as Y, it stands for the other."""
+    return np.array([label != SUPPRESSED and (label is not None or len(labels) == 2) for label in labels])
 
 
 def guarded_events(labels: Sequence[str | None], amounts: Floats, most: float, *, ordered: bool) -> Iterator[Events]:
-    """`amounts` is how much of the whole table has each label. Missing is no value, unless it is the usual one."""
+    """`amounts` is how much of the whole table has each label. Missing is judged apart, unless it is usual."""
     held = has_value(labels)
     counts = held | (amounts @ ~held > (0.5 + ROUNDING) * amounts.sum())
 
@@ -44,6 +45,8 @@ def guarded_events(labels: Sequence[str | None], amounts: Floats, most: float, *
 
     values = np.where(held, held.cumsum(), 0)
     yield events(values)
+    if not counts.all():
+        yield Events(held.astype(np.int64), np.array([most, 1]))
     sizes = np.bincount(values[counts], amounts[counts])
     if sizes.max() > (0.5 + ROUNDING) * sizes.sum():
         if held.sum() > 1:

@@ -66,7 +66,7 @@ class KAnonymous(Technique[AnonymitySettings]):
     compared = ("k",)
     thresholds = ("k", "public_k", "diversity", "max_certainty", "max_suppressed", "max_held_back")
     follows_people = True
-    version = 4
+    version = 5
     alternatives = (
         "Release fewer quasi-identifiers, or band them more widely.",
         'Ask whether realistic records or aggregates would serve, and change "needs".',
@@ -79,7 +79,7 @@ class KAnonymous(Technique[AnonymitySettings]):
 
     @property
     def columns_read(self) -> list[str]:
-        return [*self.request.columns, *self._roles.background]
+        return [*self.request.columns, *self._roles.background, *self._roles.unreleased]
 
     def suits(self) -> bool:
         return self.request.recipient.needs == "true-records"
@@ -143,6 +143,7 @@ class KAnonymous(Technique[AnonymitySettings]):
             "target": self.options.target,
             "cannot_know": tuple(sorted(self.options.cannot_know)),
             "knows": tuple(sorted([*request.known_attributes, *self._roles.background])),
+            "unreleased": tuple(sorted(self._roles.unreleased)),
             "unit": (dataset.unit.person, dataset.unit.household, dataset.unit.weight),
             "treatments": {
                 name: (line.role, line.special_category, line.microaggregate, line.household, line.linked_to)

@@ -6,8 +6,7 @@ from dataclasses import replace
 from discreet.anonymity.hierarchies import sensitive_period
 from discreet.anonymity.options import ColumnRoles
 from discreet.dataset.dataset import Dataset
-from discreet.model.recodings import Period, Prefix
-from discreet.techniques.core.rare_labels import with_rare_labels_pooled
+from discreet.techniques.core.rare_labels import with_rare_text_pooled
 from discreet.techniques.core.request import Request
 
 
@@ -27,10 +26,14 @@ def column_roles(request: Request, exact: Collection[str]) -> ColumnRoles:
     known = {*request.knows, *dataset.with_role("quasi", "other")}.difference(
         request.columns, exact, dataset.with_role("identifier"), dataset.unit.columns, dataset.table.read_errors
     )
+    secrets = {name for name, column in dataset.columns.items() if column.is_sensitive}.difference(
+        request.columns, known, dataset.unit.columns, dataset.table.read_errors
+    )
     return ColumnRoles(
         keys=[*main, *minor],
         minor=minor,
         background=[name for name in dataset.table.columns if name in known and sensitive],
+        unreleased=[name for name in dataset.table.columns if name in secrets and weight],
         keep=[name for name in exact if name in lines and name not in (*keys, *sensitive)],
         sensitive=sensitive,
         linked=linked,
@@ -43,10 +46,9 @@ def column_roles(request: Request, exact: Collection[str]) -> ColumnRoles:
 
 def prepared(dataset: Dataset, roles: ColumnRoles, k: int) -> Dataset:
     """With no rare label or sensitive day beside the keys, and with no weight or household that is not released."""
-    for name in (*roles.sensitive, *roles.keep):
-        recoding, kind = dataset.columns[name].recoding, dataset.table.types[name]
-        if name in roles.sensitive and kind in ("date", "datetime") and not recoding:
-            dataset = dataset.with_recodings({name: (recoding := sensitive_period(dataset.table, name))})
-        if (kind == "text" or isinstance(recoding, Prefix | Period)) and name != roles.household:
-            dataset = with_rare_labels_pooled(dataset, name, k)
+    for name in roles.sensitive:
+        if dataset.table.types[name] in ("date", "datetime") and not dataset.columns[name].recoding:
+            dataset = dataset.with_recodings({name: sensitive_period(dataset.table, name)})
+    beside_keys = [name for name in (*roles.sensitive, *roles.keep) if name != roles.household]
+    dataset = with_rare_text_pooled(dataset, beside_keys, k)
     return replace(dataset, unit=replace(dataset.unit, weight=roles.weight, household=roles.household))

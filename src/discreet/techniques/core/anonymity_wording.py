@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from discreet.anonymity.result import KAnonymity
 from discreet.anonymity.view import model_loss_in_words, ties_in_words
-from discreet.model.recodings import ONE_LABEL, POOLED, Groups
+from discreet.model.recodings import ONE_LABEL
 from discreet.model.wording import capitalised, counted, listed, number, percent
 from discreet.techniques.core.request import Request
 from discreet.techniques.core.treatment import Exposure, Overview
@@ -59,9 +59,7 @@ def suppression(result: KAnonymity, request: Request) -> str:
 
 
 def treatment(result: KAnonymity, name: str) -> str:
-    words, recoding = result.generalisation.get(name, "unchanged"), result.recodings.get(name)
-    if isinstance(recoding, Groups) and recoding.other == POOLED and all(a == b for a, b in recoding.label_of.items()):
-        words = f"with its rarer values pooled as {POOLED}"
+    words = result.generalisation.get(name, "unchanged")
     return f"A key, {words}; * where blanked." if name in result.suppressed else f"{capitalised(words)}."
 
 
@@ -117,12 +115,15 @@ def residual_risk(result: KAnonymity) -> list[str]:
 
 def note(result: KAnonymity) -> list[str]:
     weight = result.anonymiser.roles.averaged_weight
+    totals = ", so their total is kept."
+    if result.anonymiser.blurs_weights:
+        totals = ", with noise: the total of many combinations is close, and that of one is not."
     return [
         f"These are true records. At least {result.k} people share each combination of {listed(result.suppressed)}.",
         "A * is a value that was blanked to make that so. It is not a missing value.",
         *["Labels are finer in some rows than in others. One such as A | B stands for either value."]
         * (result.recoding == "local"),
         "Blanks fall on unusual records, so leaving those rows out biases an analysis.",
-        *[f"{weight} is the mean weight of those who share a combination, so their total is kept."] * bool(weight),
+        *[f"{weight} is the mean weight of those who share a combination{totals}"] * bool(weight),
         "Rows are in no meaningful order, and nothing says which of them belong to one person.",
     ]

@@ -8,6 +8,14 @@ from discreet.tables.classes import count_classes
 from discreet.tables.recode import as_text, recode
 
 
+def with_rare_text_pooled(dataset: Dataset, names: Iterable[str], k: int) -> Dataset:
+    """Pool the rare labels of those of the columns that are written as text, prefixes or periods."""
+    for name in names:
+        if dataset.table.types[name] == "text" or isinstance(dataset.columns[name].recoding, Prefix | Period):
+            dataset = with_rare_labels_pooled(dataset, name, k)
+    return dataset
+
+
 def with_rare_labels_pooled(
     dataset: Dataset, name: str, k: int, *, public: Iterable[object] = (), within: str | None = None
 ) -> Dataset:

@@ -1,0 +1,162 @@
+"""A recipient reads a secret off one file: from an amount that follows a key, a note, a weight or a blank."""
+
+import datetime
+import itertools
+from collections import Counter
+
+import numpy as np
+import polars as pl
+import pytest
+from recipients import attacks, tables
+from recipients.scoring import BLIND, assert_learns_little
+from recipients.sender import OTHER, QUASI, SENSITIVE, outsider
+
+pytestmark = pytest.mark.slow
+
+TOWN = {"town": QUASI | {"prefix": 6}}
+COVER, IS_TOTAL_LOSS = pl.col("cover"), pl.col("is_total_loss")
+
+
+def towns(rng, count, size):
+    return tables.with_secrets(rng, pl.DataFrame({"town": np.repeat(tables.names(count), size)}))
+
+
+def claims(rng, share_of_total_losses):
+    return towns(rng, 100, 60).with_columns(
+        cover=rng.lognormal(10, 0.5, 6000).round(),
+        claim=rng.lognormal(8, 1.2, 6000).round(2),
+        is_total_loss=rng.random(6000) < share_of_total_losses,
+    )
+
+
+@pytest.mark.parametrize(
+    ("paid", "share"),
+    [
+        pytest.param(COVER, 0.005, id="the sum insured"),
+        pytest.param(COVER - 250, 0.01, id="less an excess"),
+        pytest.param((0.85 * COVER).round(), 0.01, id="a share"),
+        pytest.param((0.7 * (COVER - 2500)).round(2), 0.1, id="a share after an excess"),
+    ],
+)
+def test_a_total_loss_does_not_pick_out_its_row(sender, rng, paid, share):
+    table = claims(rng, share).with_columns(claim=pl.when(IS_TOTAL_LOSS).then(paid).otherwise("claim"))
+    rows = sender.send_by_step(table, ["town", "cover"], ["claim", "diagnosis"], band={"cover": [22_000]}).rows
+    targets = table.filter(IS_TOTAL_LOSS)
+    guesses = attacks.by_own_row(rows, targets["town", "cover", "claim"], "diagnosis")
+    assert_learns_little(guesses, targets["diagnosis"], BLIND)
+    assert rows["claim"].n_unique() == 5
+
+
+def test_five_total_losses_are_enough_to_be_noticed(sender, rng):
+    table = claims(rng, 0).with_columns(claim=pl.when(pl.int_range(6000) < 5).then(COVER).otherwise("claim"))
+    assert (
+        sender.send_by_step(table, ["town", "cover"], "claim", band={"cover": [22_000]}).rows["claim"].n_unique() == 5
+    )
+
+
+def test_a_day_that_follows_a_known_day_is_not_written(sender, rng):
+    start, wait = pl.lit(datetime.date(2023, 1, 1)), pl.Series(rng.integers(365, size=6000))
+    table = claims(rng, 0.03).with_columns(joined=start + pl.duration(days=wait))
+    claimed = pl.when(IS_TOTAL_LOSS).then(wait + 30).otherwise(wait.shuffle(0))
+    table = table.with_columns(claimed=start + pl.duration(days=claimed))
+    rows = sender.send_by_step(table, ["town", "joined"], "claimed", date={"joined": "year"}).rows
+    assert rows["claimed"].n_unique() <= 13
+
+
+@pytest.mark.parametrize("step", [0.01, 1, 500])
+def test_amounts_that_do_not_follow_a_key_stay_exact(sender, rng, step):
+    table = claims(rng, 0).with_columns(((pl.col("cover", "claim") / step).ceil() * step).round(2))
+    rows = sender.send_by_step(table, ["town", "cover"], ["claim", "diagnosis"], band={"cover": [22_000]}).rows
+    assert sorted(rows["claim"].cast(float)) == sorted(table["claim"])
+
+
+@pytest.mark.parametrize("share", [0.005, 1])
+def test_a_note_that_one_person_alone_has_is_not_written(sender, rng, share):
+    table = towns(rng, 20, 60).with_columns(is_own=rng.random(1200) < share, client=pl.int_range(1200))
+    own = pl.format("Rang Mrs Okafor-{} about her scan", "client")
+    table = table.with_columns(note=pl.when("is_own").then(own).otherwise("diagnosis"))
+    package = sender.send_by_step(table, ["town"], "note")
+    assert "Okafor" not in package.text
+    assert sorted(package.rows.filter(pl.col("note") != "(other)")["note"]) == sorted(
+        table.filter(is_own=False)["note"]
+    )
+
+
+def oversampled(rng, weight_if_ill):
+    table = towns(rng, 150, 12).with_columns(ill=rng.random(1800) < 0.25)
+    table = table.with_columns(design=rng.uniform(80, 160, 1800).round())
+    return table.with_columns(weight=pl.when("ill").then(weight_if_ill).otherwise("design"))
+
+
+def ill_by_mean_weight(rows, known):
+    """Tries every way to deal a town's illnesses among its people, and takes the one nearest to its mean weight."""
+    named = set()
+    for (town,), people in known.group_by("town"):
+        group, change = rows.filter(town=town), (people["if_ill"] - people["design"]).to_numpy()
+        if len(group) == len(people):
+            gap = group["weight"].cast(float).sum() - people["design"].sum()
+            ways = list(map(list, itertools.combinations(range(len(people)), (group["ill"] == "true").sum())))
+            named.update(people["id"].gather(min(ways, key=lambda way: abs(change[way].sum() - gap))))
+    return known.filter(pl.col("id").is_in(named))
+
+
+@pytest.mark.parametrize(
+    "if_ill", [pl.col("design") / 5, pl.col("design") * 0.9, pl.lit(0.0)], ids=["a fifth", "adjusted", "none"]
+)
+def test_a_mean_weight_does_not_tell_who_was_oversampled(sender, rng, if_ill):
+    table = oversampled(rng, if_ill)
+    columns = TOWN | {"design": QUASI, "weight": OTHER, "ill": SENSITIVE}
+    rows = sender.send(table, columns, outsider(columns=["town", "weight", "ill"]), weight="weight").rows
+    accused = ill_by_mean_weight(rows, table.with_columns(if_ill=if_ill))
+    assert_learns_little([True] * len(accused), accused["ill"], 0.4)
+    assert rows["weight"].cast(float).sum() == pytest.approx(table["weight"].sum(), rel=1e-6)
+
+
+def test_a_weight_is_noisy_only_if_it_depends_on_a_secret_even_one_that_is_not_released(sender, rng):
+    columns, exact = TOWN | {"design": QUASI, "weight": OTHER, "ill": SENSITIVE}, []
+    for factor in (1, 0.2):
+        table = oversampled(rng, pl.col("design") * factor)
+        recipient = outsider(columns=["town", "weight"])
+        rows = sender.send(table, columns, recipient, weight="weight", population=f"survey {factor}").rows
+        totals = (each.group_by("town").agg(pl.col("weight").cast(float).sum().round(3)) for each in (rows, table))
+        exact.append(len(next(totals).join(next(totals), on=["town", "weight"])))
+    assert exact == [150, 0]
+
+
+def test_a_loaded_premium_is_seldom_in_a_band_that_only_the_ill_of_its_group_could_reach(sender):
+    """The manual states this limit: the tree learns the tariff only roughly, so some at its edges are still found."""
+    rng = np.random.default_rng(1)  # one table, since what is left is no matter of luck
+    table = towns(rng, 24, 1000).with_columns(
+        age=rng.integers(18, 80, 24_000), cover=rng.lognormal(11, 0.4, 24_000).round(), ill=rng.random(24_000) < 0.15
+    )
+    tariff, keys = COVER * (pl.col("age") / 40).exp() / 500, ["town", "age", "cover"]
+    table = table.with_columns(premium=(tariff * (1 + 0.3 * pl.col("ill"))).round(2))
+    rows = sender.send_by_step(table, keys, ["premium", "ill"], search=None, recoding="local", seed=1).rows
+    ill = rows.filter(ill="true").group_by(*keys, "premium").len().with_row_index("cell")
+    if_ill = table.select(*keys, premium=(1.3 * tariff).round(2))
+    could_be = Counter(cell for fitting in attacks.rows_like(ill, if_ill) for cell in fitting["cell"])
+    found = sum(count for cell, count in ill["cell", "len"].iter_rows() if could_be[cell] == count)
+    assert found < 0.002 * table["ill"].sum()
+
+
+@pytest.mark.parametrize("share", [0.1, 0.8])
+def test_a_flag_that_is_blank_for_no_is_treated_as_one_that_says_no(sender, rng, share, tmp_path, monkeypatch):
+    table = towns(rng, 60, 30).with_columns(draw=rng.random(1800))
+    is_set = (pl.col("draw") < share) & (pl.col("town") != "Townaa")
+    kept = []
+    for name, no in {"blank": None, "no": "N"}.items():
+        monkeypatch.setenv("DISCREET_HOME", str(tmp_path / name))
+        flagged = table.with_columns(flag=pl.when(is_set).then(pl.lit("Y")).otherwise(pl.lit(no)))
+        rows = sender.send(flagged, TOWN | {"flag": SENSITIVE}, outsider()).rows
+        assert (len(rows), "Townaa" in rows["town"], set(rows["flag"])) == (1800, False, {"Y", no})
+        kept.append(rows["town"].n_unique())
+    assert kept[0] == pytest.approx(kept[1], abs=2)
+
+
+def test_no_group_is_nearly_all_blank_where_most_people_answered(sender, rng):
+    table = towns(rng, 200, 20).with_columns(draw=rng.random(4000))
+    declined = pl.col("draw") < pl.when(pl.col("town").is_in(tables.names(5))).then(0.95).otherwise(0.1)
+    table = table.with_columns(diagnosis=pl.when(~declined).then("diagnosis"))
+    rows = sender.send_by_step(table, ["town"], "diagnosis").rows
+    assert rows.group_by("town").agg(pl.col("diagnosis").is_null().mean())["diagnosis"].max() <= 0.7
+    assert (rows["town"] == "*").mean() < 0.15
