@@ -65,6 +65,25 @@ def test_a_total_of_two_columns_does_not_give_a_part_that_is_hidden(sender, rng)
     assert_learns_little((both - due).is_between(9000, 9900).head(20), [True] * 20, 0.1)
 
 
+@pytest.mark.parametrize("asked", ["one table", "two tables", "with the reserve"])
+def test_incurred_less_paid_does_not_give_the_one_open_claims_reserve(sender, rng, asked):
+    """Every pilots' cell in the first 20 towns has one open claim. Closed claims have no reserve, not one of 0."""
+    rows = pl.DataFrame({"town": tables.names(40) * 45, "job": np.repeat(["clerk", "judge", "pilot"], 600)})
+    is_open = np.isin(np.arange(1800), [*range(520), *range(600, 1120), *range(1200, 1220)])
+    reserve = pl.when(pl.Series(is_open)).then(pl.Series(rng.integers(300, 400, 1800)))
+    rows = rows.with_columns(paid=rng.integers(900, 1100, 1800), reserve=reserve)
+    rows = rows.with_columns(incurred=pl.col("paid") + pl.col("reserve").fill_null(0))
+    sums = {"one table": [["paid", "incurred"]], "two tables": [["paid"], ["incurred"]]}
+    sums = sums.get(asked, [["paid", "reserve", "incurred"]])
+    columns = {"town": QUASI, "job": QUASI, **dict.fromkeys(["paid", "reserve", "incurred"], SENSITIVE)}
+    regulator = outsider("exact-totals", tables=[{"by": ["town", "job"], "sum": each} for each in sums])
+    figures = sender.send(tables.with_secrets(rng, rows).drop("diagnosis"), columns, regulator).figures
+    values = figures.filter(job="pilot")["value"].cast(float, strict=False)
+    assert_learns_little((values.tail(41) - values.head(41)).is_between(300, 400).head(20), [True] * 20, 0.1)
+    assert (figures["value"] == "*").mean() < 0.3
+    assert len(figures) == 41 * 4 * sum(map(len, sums))
+
+
 @pytest.mark.parametrize("is_file_first", [True, False])
 @pytest.mark.parametrize(("secret", "is_sent"), [("claims", False), ("cost", True)])
 def test_a_table_less_a_file_of_records_does_not_give_those_left_out(sender, rng, is_file_first, secret, is_sent):

@@ -19,6 +19,7 @@ from discreet.tables.rosters import with_person_hash
 from discreet.tabulation.atoms import TableAtoms
 from discreet.tabulation.earlier import Extract, Published
 from discreet.tabulation.history import TableHistory
+from discreet.tabulation.implied import with_differences
 from discreet.tabulation.layout import CrossTable, Layer
 from discreet.tabulation.options import Summand, TabulationOptions, summands_of
 from discreet.tabulation.problem import SHARED, SuppressionProblem, state_problem
@@ -36,6 +37,8 @@ class Measure:
     places: Mapping[tuple[int, Summand], slice]
     """For each table, by its number, and each of its sums: where the cells stand among the problem's."""
     problem: SuppressionProblem
+    extents: csr_array
+    """Each cell as a sum of today's atoms, with those in which the amount is missing."""
     earlier: Sequence[str]
     """The releases that it is protected against, in words."""
 
@@ -70,12 +73,13 @@ class Reduction(NamedTuple):
 
 def reduce_rows(dataset: Dataset, options: TabulationOptions, history: TableHistory | None) -> Reduction:
     """Each row is listed only if there is a `history` to keep it for, and if there are few enough."""
-    _check_columns(dataset, options)
     person, table = dataset.repeated_person, dataset.table
     lister = history.people if history and table.row_count <= MOST_LISTED else None
     if lister:
         table = with_person_hash(table, dataset.unit.person, lister.key, PERSON)
         table = with_person_hash(table, None, lister.key, _ROW) if person else table
+    table = with_differences(table, options)
+    _check_columns(dataset.with_table(table), options)
     used = [*options.columns, *dataset.unit.columns, PERSON, _ROW]
     table = table.select(name for name in table.columns if name in used).pinned()
     atoms = TableAtoms.of(dataset.with_table(table), options)
@@ -92,18 +96,19 @@ def reduce_rows(dataset: Dataset, options: TabulationOptions, history: TableHist
             labels = {}
         today = Extract(" * ".join(factors).casefold(), lister.basis if lister else "", entries, labels, atoms.group)
         earlier = history.of_measure(today) if history else {}
-        layers, places, start = [], dict[tuple[int, Summand], slice](), 0
+        layers, extents, places, start = [], [], dict[tuple[int, Summand], slice](), 0
         known: dict[tuple[tuple[str, ...], bytes], slice] = {}
         for index, part in (each for each in asked if each[1].column == column):
             layer = _layer(dataset, atoms, options.tables[index], tables[index], part)
             if (key := (options.tables[index].by, layer.counted.tobytes() + layer.eligible.tobytes())) not in known:
                 known[key] = slice(start, start := start + layer.table.size)
                 layers.append(layer)
+                extents.append(layer.table.sums(atoms.meeting(map(Condition.parse, options.tables[index].where))))
             places[index, part] = known[key]
-        is_sensitive = bool(column and dataset.columns[column].is_sensitive)
+        is_sensitive = bool(column and column not in options.differences and dataset.columns[column].is_sensitive)
         published = [each for release in earlier.values() for each in release]
         problem = state_problem(layers, today, published, options.rules, is_sensitive=is_sensitive)
-        return Measure(today, layers, places, problem, list(earlier))
+        return Measure(today, layers, places, problem, vstack(extents, format="csr"), list(earlier))
 
     return Reduction(atoms, tables, {column: measure(column) for column in dict.fromkeys(p.column for _, p in asked)})
 

@@ -88,6 +88,8 @@ class TabulationOptions:
     """Banded columns whose neighbouring bands are merged while that spares unsafe cells."""
     relabelled: Mapping[str, Mapping[str, str]] = field(default_factory=dict, repr=False)
     """For a column, each label that is not written, with the one that it shares a line under."""
+    differences: Mapping[str, tuple[str, str]] = field(default_factory=dict, repr=False)
+    """Columns that the input lacks, each with the two that it is the difference of."""
 
     def __post_init__(self) -> None:
         for table in self.tables:

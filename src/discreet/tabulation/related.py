@@ -22,7 +22,7 @@ class RelatedMeasures:
         for (column, measure), own in zip(measures.items(), values.T, strict=True):
             others = values[:, [each != column for each in measures]]
             if own.any() and np.linalg.norm(own - others @ np.linalg.lstsq(others, own)[0]) < _CLOSE:
-                self._cells[column] = row_hashes(measure.cells) @ np.array([1, 1j])
+                self._cells[column] = row_hashes(measure.extents) @ np.array([1, 1j])
 
     def alike(self, hidden: Mapping[str | None, Flags]) -> dict[str | None, Flags]:
         """The pattern of each, with the cells that the others hide. Empty cells have nothing in common."""

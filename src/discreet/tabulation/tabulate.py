@@ -22,6 +22,7 @@ from discreet.tabulation.audit.reading import read_cells
 from discreet.tabulation.earlier import Published
 from discreet.tabulation.figures import CellValues, cell_values, table_rows
 from discreet.tabulation.history import IF_UNSENT, TableHistory
+from discreet.tabulation.implied import with_implied_tables
 from discreet.tabulation.measures import Measure, reduce_rows
 from discreet.tabulation.merging import with_merged_bands
 from discreet.tabulation.options import (
@@ -75,8 +76,9 @@ class Tabulator:
 
     def __init__(self, dataset: Dataset, options: TabulationOptions, history: TableHistory) -> None:
         announce("Adding up the cells")
-        self.dataset, self.options = with_merged_bands(dataset, options, history), options
-        self._atoms, self._tables, self._measures = reduce_rows(self.dataset, options, history)
+        self._asked, self._options = len(options.tables), with_implied_tables(dataset.table, options)
+        self.dataset = with_merged_bands(dataset, self._options, history)
+        self._atoms, self._tables, self._measures = reduce_rows(self.dataset, self._options, history)
         for each in self._measures.values():
             _refuse_tangle(each)
         announce("Choosing the cells to hide")
@@ -98,20 +100,21 @@ class Tabulator:
                 self._patterns[column].widen(found)
             if all((each == before[column]).all() for column, each in self._hidden.items()):
                 raise GuaranteeError("The audit can still bound an unsafe cell closely, so nothing was written.")
+        rows, self._implied = rows[: self._asked], rows[self._asked :]
         self.result = self._result(rows)
         if not any((each[VALUE].cast(pl.Float64, strict=False) != 0).any() for each in rows) and self.result.hidden:
             raise self._nothing_left()
 
     def write(self, index: int, path: Path) -> None:
         """Write one table, whole or not at all. The audit reads it back from disk, beside the others."""
-        rows, request = [each.rows for each in self.result.tables], self.options.tables[index]
+        rows, request = [*(each.rows for each in self.result.tables), *self._implied], self._options.tables[index]
 
         def guard(written: pl.DataFrame) -> None:
             if len(written) != len(rows[index]) or self._exposed([*rows[:index], written, *rows[index + 1 :]]):
                 raise GuaranteeError("The table as written does not pass the audit, so it was not kept.")
 
         if path.suffix.lower() == ".xlsx":
-            dimensions, lines = self.options.hierarchies(request), rows[index]
+            dimensions, lines = self._options.hierarchies(request), rows[index]
             flat = [chain[0] for chain in dimensions if len(chain) == 1 and len(dimensions) > 1]
             if not flat and STATISTIC not in lines.columns:
                 lines = lines.with_columns(pl.lit(next(statistics_of(request)).name).alias(STATISTIC))
@@ -129,7 +132,7 @@ class Tabulator:
 
     def _rows(self) -> list[pl.DataFrame]:
         rows = []
-        for index, (request, table) in enumerate(zip(self.options.tables, self._tables, strict=True)):
+        for index, (request, table) in enumerate(zip(self._options.tables, self._tables, strict=True)):
             sums = {
                 part: CellValues(
                     cell_values(table.sums(self._atoms.meeting(part.where)), self._truth(part)),
@@ -142,7 +145,7 @@ class Tabulator:
 
     def _exposed(self, rows: Sequence[pl.DataFrame]) -> dict[str | None, Exposed]:
         """The audit is told what the rows say, and nothing of the pattern that they were made from."""
-        tables = zip(rows, self.options.tables, strict=True)
+        tables = zip(rows, self._options.tables, strict=True)
         read = [
             pair for each, request in tables for pair in read_cells(each, request, self._atoms, self._truth).items()
         ]
@@ -163,7 +166,7 @@ class Tabulator:
 
     def _result(self, rows: Sequence[pl.DataFrame]) -> ExactTables:
         problems, tables = {column: each.problem for column, each in self._measures.items()}, []
-        for index, (request, written) in enumerate(zip(self.options.tables, rows, strict=True)):
+        for index, (request, written) in enumerate(zip(self._options.tables[: self._asked], rows, strict=True)):
             unsafe, reasons = np.zeros(len(written), np.bool_), {}
             for reason in REASONS:
                 flags = {column: problem.reasons[reason] for column, problem in problems.items()}
@@ -173,11 +176,11 @@ class Tabulator:
             hidden = int((written[VALUE] == SUPPRESSED).sum())
             count = int(unsafe.sum())
             tables.append(ExactTable(title_of(request), len(written), count, hidden - count, reasons, written))
-        recodings = self.dataset.recodings(self.options.by)
+        recodings = self.dataset.recodings(self._options.by)
         bands = {name: each.edges for name, each in recodings.items() if isinstance(each, Bands)}
         return ExactTables(
             tables=tables,
-            rules=self.options.rules,
+            rules=self._options.rules,
             people=self.dataset.people,
             audited=sum(len(problem.owner) for problem in problems.values()),
             bounded_anyway=sum(len(audits[0].ranges.bounded_anyway) for audits in self._audits.values()),
@@ -185,12 +188,14 @@ class Tabulator:
             earlier=list(dict.fromkeys(name for each in self._measures.values() for name in each.earlier)),
             bands=bands,
             source=self.dataset.table,
-            merged=list(self.options.merge_bands),
+            merged=list(self._options.merge_bands),
             noise=max(problem.largest_over_typical for problem in problems.values()),
         )
 
     def _ranges(self) -> Iterator[pl.DataFrame]:
         for column, measure in self._measures.items():
+            if column in self._options.differences:
+                continue
             unsafe, audit = measure.problem.unsafe, self._audits[column][0].ranges
             value, place = measure.problem.cells @ measure.problem.contributors.value, np.cumsum(unsafe) - 1
             for (index, _), cells in measure.places.items():
@@ -208,5 +213,5 @@ class Tabulator:
             )
         people = counted(self.result.people, "person", "people")
         return InputError(
-            f"Every figure would have to be hidden. The table has {people}.", self.options.rules.in_words()
+            f"Every figure would have to be hidden. The table has {people}.", self._options.rules.in_words()
         )
