@@ -13,6 +13,8 @@ NEARLY_ALL = 0.8
 """A reader who would be right this often about a person's value has learnt it."""
 _FEWEST_TO_LAST, _RARE = 5, 0.05
 """A value that is this rare does not stay with so many of its holders by luck."""
+_FEW_LABELS = 10
+"""With so few, five holders of each can show that none lasts, though not that one does."""
 
 
 def is_uncommon(values: Hashes) -> Flags:
@@ -69,5 +71,8 @@ def _predicts(before: Hashes, after: Hashes) -> bool | None:
     holders, chance = pl.col("len").sum().over("before"), pl.col("len").sum().over("after") / len(after)
     is_judged = (holders >= FEWEST_PEOPLE_TO_NAME) | ((pl.col("len") >= _FEWEST_TO_LAST) & (chance < _RARE))
     stays = (chance <= 0.5) & (2 * pl.col("len") / holders >= 1 + chance)
-    judged = moves.with_columns(stays=stays).filter(is_judged)
+    moves = moves.with_columns(stays=stays, is_judged=is_judged, is_seen=holders >= _FEWEST_TO_LAST)
+    judged, seen = moves.filter("is_judged"), moves.filter("is_seen")
+    if moves["before"].n_unique() <= _FEW_LABELS and not seen["stays"].any():
+        judged = seen
     return judged["stays"].any() or (False if 2 * int(judged["len"].sum()) > len(after) else None)
