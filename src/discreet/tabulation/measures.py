@@ -14,12 +14,12 @@ from discreet.model.arrays import Flags, Floats
 from discreet.model.conditions import Condition
 from discreet.model.errors import InputError
 from discreet.spec.statistics import TableRequest
+from discreet.tables.column_pairs import with_differences
 from discreet.tables.contributions import MOST_LISTED, largest_contributions, listed_contributions
 from discreet.tables.rosters import with_person_hash
 from discreet.tabulation.atoms import TableAtoms
 from discreet.tabulation.earlier import Extract, Published
 from discreet.tabulation.history import TableHistory
-from discreet.tabulation.implied import with_differences
 from discreet.tabulation.layout import CrossTable, Layer
 from discreet.tabulation.options import Summand, TabulationOptions, summands_of
 from discreet.tabulation.problem import SHARED, SuppressionProblem, state_problem
@@ -78,7 +78,7 @@ def reduce_rows(dataset: Dataset, options: TabulationOptions, history: TableHist
     if lister:
         table = with_person_hash(table, dataset.unit.person, lister.key, PERSON)
         table = with_person_hash(table, None, lister.key, _ROW) if person else table
-    table = with_differences(table, options)
+    table = with_differences(table, options.differences)
     _check_columns(dataset.with_table(table), options)
     used = [*options.columns, *dataset.unit.columns, PERSON, _ROW]
     table = table.select(name for name in table.columns if name in used).pinned()
