@@ -2,7 +2,6 @@
 
 import datetime
 import itertools
-from collections import Counter
 
 import numpy as np
 import polars as pl
@@ -10,6 +9,8 @@ import pytest
 from recipients import attacks, tables
 from recipients.scoring import BLIND, assert_learns_little
 from recipients.sender import OTHER, QUASI, SENSITIVE, outsider
+
+from discreet import DiscreetError
 
 pytestmark = pytest.mark.slow
 
@@ -123,20 +124,23 @@ def test_a_weight_is_noisy_only_if_it_depends_on_a_secret_even_one_that_is_not_r
     assert exact == [150, 0]
 
 
-def test_a_loaded_premium_is_seldom_in_a_band_that_only_the_ill_of_its_group_could_reach(sender):
-    """The manual states this limit: the tree learns the tariff only roughly, so some at its edges are still found."""
-    rng = np.random.default_rng(1)  # one table, since what is left is no matter of luck
-    table = towns(rng, 24, 1000).with_columns(
-        age=rng.integers(18, 80, 24_000), cover=rng.lognormal(11, 0.4, 24_000).round(), ill=rng.random(24_000) < 0.15
+@pytest.mark.parametrize("by_town", [0, 1], ids=["one slope", "two slopes"])
+@pytest.mark.parametrize(("share", "loading"), [(0.15, 0.3), (0.02, 0.3), (0.15, 1), (0.15, 0)])
+def test_a_premium_is_left_out_if_its_band_would_show_who_pays_a_loading(sender, rng, share, loading, by_town):
+    """Somebody just under a band's edge may be the only one in their group whom the loading could carry over it."""
+    table = towns(rng, 6, 1000).with_columns(
+        age=rng.integers(18, 80, 6000), cover=rng.lognormal(11, 0.4, 6000).round(), ill=rng.random(6000) < share
     )
-    tariff, keys = COVER * (pl.col("age") / 40).exp() / 500, ["town", "age", "cover"]
-    table = table.with_columns(premium=(tariff * (1 + 0.3 * pl.col("ill"))).round(2))
-    rows = sender.send_by_step(table, keys, ["premium", "ill"], search=None, recoding="local", seed=1).rows
-    ill = rows.filter(ill="true").group_by(*keys, "premium").len().with_row_index("cell")
-    if_ill = table.select(*keys, premium=(1.3 * tariff).round(2))
-    could_be = Counter(cell for fitting in attacks.rows_like(ill, if_ill) for cell in fitting["cell"])
-    found = sum(count for cell, count in ill["cell", "len"].iter_rows() if could_be[cell] == count)
-    assert found < 0.002 * table["ill"].sum()
+    slope = (1 + by_town * (pl.col("town").rank("dense") % 2 - 0.5)) / 40
+    tariff, keys = COVER * ((pl.col("age") - 48) * slope).exp() / 500, ["town", "age", "cover"]
+    table = table.with_columns(premium=(tariff * (1 + loading * pl.col("ill"))).round(2))
+    table = table.with_columns(claims=rng.poisson(table.select(tariff / 600).to_series()))  # risk, but no loading
+    columns = dict.fromkeys(keys, QUASI) | dict.fromkeys(["premium", "ill", "claims"], SENSITIVE)
+    rows = sender.send(table.drop("diagnosis"), columns, outsider()).rows
+    assert ("premium" in rows.columns, "ill" in rows.columns, len(rows)) == (not loading, True, 6000)
+    if loading:
+        with pytest.raises(DiscreetError, match='"premium" can be worked out from the keys and "ill"'):
+            sender.send_by_step(table, keys, ["premium", "ill"], search=None, population="")
 
 
 @pytest.mark.parametrize("share", [0.1, 0.8])

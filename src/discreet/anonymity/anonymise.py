@@ -26,7 +26,7 @@ def anonymise(dataset: Dataset, options: AnonymityOptions, output: PathLike | No
     path = None if output is None else declared.checked(output)
 
     anonymiser = with_minor_keys_ranked(generalise.without_undoing_keys(declared), options.target)
-    anonymiser = with_sensitive_settled(anonymiser, band=options.band_sensitive)
+    anonymiser = with_sensitive_settled(anonymiser, band=options.band_sensitive, withhold=options.withhold_proxies)
     before = anonymiser.keys
     if options.recoding == "local":
         anonymiser = generalise.with_local_recoding(anonymiser, insist=options.aim is not None)

@@ -1,5 +1,6 @@
 """Settle which columns are written, and how coarsely the keys are: as declared, by a default, or by search."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -11,6 +12,7 @@ from discreet.anonymity.search import LatticeSearch
 from discreet.model.errors import InputError, Option, Remedy
 from discreet.model.progress import announce
 from discreet.model.recodings import ONE_LABEL, Groups
+from discreet.risk.proxies import Proxy
 from discreet.tables.levels import with_counts_labelled
 
 DEFAULT_LIMIT = 0.15
@@ -150,10 +152,14 @@ def without_proxies(anonymiser: Anonymiser, *, withhold: bool) -> Anonymiser:
             Remedy("Leave it out, or make it a key with {}.", Option("linked", [key, column])),
             where=column,
         )
+    return without_proxies(with_proxies_left_out(anonymiser, proxies), withhold=withhold)
+
+
+def with_proxies_left_out(anonymiser: Anonymiser, proxies: Sequence[Proxy]) -> Anonymiser:
+    roles = anonymiser.roles
     others = {name: how for name, how in anonymiser.others.items() if all(name != proxy.column for proxy in proxies)}
     keep, sensitive = ([name for name in names if name in others] for names in (roles.keep, roles.sensitive))
     averaged = [name for name in roles.microaggregate if name in others or name in anonymiser.keys]
     roles = replace(roles, keep=keep, sensitive=sensitive, microaggregate=averaged)
     ties = [tie for tie in anonymiser.ties if tie.column in others and sensitive]
-    rest = replace(anonymiser, roles=roles, others=others, ties=ties, withheld=[*anonymiser.withheld, *proxies])
-    return without_proxies(rest, withhold=withhold)
+    return replace(anonymiser, roles=roles, others=others, ties=ties, withheld=[*anonymiser.withheld, *proxies])

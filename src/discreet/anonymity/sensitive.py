@@ -1,6 +1,6 @@
 """Settle how finely the sensitive columns are written, and find their ties to the keys."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -9,25 +9,32 @@ import polars as pl
 from discreet.anonymity.anonymiser import Anonymiser
 from discreet.anonymity.echoes import echoes_a_key
 from discreet.anonymity.estimate import search_sample
+from discreet.anonymity.generalise import with_proxies_left_out
 from discreet.anonymity.hierarchies import sensitive_bands, sensitive_period
 from discreet.anonymity.microaggregate import average_column
 from discreet.anonymity.model_loss import explained_share, feature_levels
-from discreet.anonymity.ties import FOLLOWS, with_ties
+from discreet.anonymity.ties import with_ties
 from discreet.model.arrays import mid_ranks
-from discreet.model.errors import InputError
+from discreet.model.errors import InputError, Option, Remedy
 from discreet.model.recodings import FEWEST_PEOPLE_TO_NAME, Bands, Recoding, Tails
+from discreet.risk.proxies import Proxy
 from discreet.tables.classes import ranked
 from discreet.tables.levels import with_counts_labelled
 from discreet.tables.people import person_codes
 from discreet.tables.table import Table
 
+_FOLLOWS, _TARIFF, _FORMULA = 0.25, 0.75, 0.9
+"""Shares of an amount's variance that the keys explain. Past the first, its exact value helps to pick out a row. Past
+the second, it may be a formula that our model fits badly. Past the third, the reader can work out even its band."""
 _MOST_ROWS = 20_000
-_WEIGHT_EVIDENCE = 10
+_LOADING = 0.02
+"""Of what the keys leave unexplained in an amount, the share that another column explains if it is in the formula."""
+_EVIDENCE = 10
 """The fall in squared error that shows a dependence, in units of one person's. Chance seldom gives half of it."""
 
 
-def with_sensitive_settled(anonymiser: Anonymiser, *, band: bool) -> Anonymiser:
-    """`band` asks for bands even where an exact amount would point to nobody."""
+def with_sensitive_settled(anonymiser: Anonymiser, *, band: bool, withhold: bool) -> Anonymiser:
+    """`band` asks for bands even where an exact amount would point to nobody. `withhold` is as for proxies."""
     _check_averaged(anonymiser)
     roles, is_guarded = anonymiser.roles, anonymiser.model.max_certainty < 1
     known, explained = [*roles.keys, *roles.background], {}
@@ -35,14 +42,24 @@ def with_sensitive_settled(anonymiser: Anonymiser, *, band: bool) -> Anonymiser:
         needs_bands = is_asked = band and anonymiser.table.is_numeric(name) and name not in roles.microaggregate
         if is_guarded and (rows := _rows_with_amounts(anonymiser.sample, name)) is not None:
             explained[name] = _explained(rows, name, known, roles.person)
-            needs_bands = is_asked or explained[name] > FOLLOWS or echoes_a_key(rows, name, known, roles.person)
+            needs_bands = is_asked or explained[name] > _FOLLOWS or echoes_a_key(rows, name, known, roles.person)
         if needs_bands and (recoding := _coarser(anonymiser, name)):
             anonymiser = _with_recoding(anonymiser, name, recoding)
             if not is_asked:
                 anonymiser = replace(anonymiser, made_coarser=(*anonymiser.made_coarser, name))
+    if loaded := list(_loaded_amounts(anonymiser, explained)):
+        if not withhold:
+            raise InputError(
+                f'"{loaded[0].column}" can be worked out from the keys and "{loaded[0].key}". Even in bands, it would '
+                f'give "{loaded[0].key}" away to somebody who knows the formula.',
+                Remedy("Leave it out, as {} does.", Option("withhold_proxies", True)),
+                where=loaded[0].column,
+            )
+        anonymiser = with_proxies_left_out(anonymiser, loaded)
     anonymiser = _with_means(anonymiser)
     anonymiser = replace(anonymiser, blurs_weights=_weight_tells(anonymiser))
-    return _with_ties(anonymiser, explained) if is_guarded else anonymiser
+    formulas = [name for name, share in explained.items() if share > _FORMULA]
+    return _with_ties(anonymiser, formulas) if is_guarded else anonymiser
 
 
 def _check_averaged(anonymiser: Anonymiser) -> None:
@@ -73,6 +90,23 @@ def _explained(rows: pl.DataFrame, name: str, by: Sequence[str], person: str | N
     return explained_share(features, ndtri(mid_ranks(np.bincount(ranks))[ranks]), person_codes(rows, person))
 
 
+def _loaded_amounts(anonymiser: Anonymiser, explained: Mapping[str, float]) -> Iterator[Proxy]:
+    """Those that are a formula of the keys and of another sensitive column, as a premium is with a loading.
+
+    Somebody just under a band's edge may be the only one in their class whom the loading could carry over it.
+    """
+    roles = anonymiser.roles
+    secrets = [name for name in (*roles.sensitive, *roles.unreleased) if explained.get(name, 0) <= _FOLLOWS]
+    for name, share in explained.items():
+        if share > _FOLLOWS and (rows := _rows_with_amounts(anonymiser.sample, name)) is not None:
+            least = share + (1 - share) * max(_LOADING, _EVIDENCE / len(rows))
+            for secret in secrets:
+                together = _explained(rows, name, [*roles.keys, *roles.background, secret], roles.person)
+                if together > max(_TARIFF, least):
+                    yield Proxy(name, secret, together, "the keys")
+                    break
+
+
 def _weight_tells(anonymiser: Anonymiser) -> bool:
     """Whether a sensitive column says more of the weight than the keys do, as where the ill were oversampled."""
     roles = anonymiser.roles
@@ -88,7 +122,7 @@ def _weight_tells(anonymiser: Anonymiser) -> bool:
     known.append(np.zeros_like(people))  # an intercept, or any further column would gain by standing in for one
     left = 1 - explained_share(known, logs, people)
     least = min(1 - explained_share([*known, feature_levels(rows[name])], logs, people) for name in secrets)
-    return bool((left - least) * (people.max() + 1) > _WEIGHT_EVIDENCE * left)
+    return bool((left - least) * (people.max() + 1) > _EVIDENCE * left)
 
 
 def _coarser(anonymiser: Anonymiser, name: str) -> Recoding | None:
@@ -126,10 +160,10 @@ def _with_means(anonymiser: Anonymiser) -> Anonymiser:
     return replace(anonymiser, table=table, capped=capped)
 
 
-def _with_ties(anonymiser: Anonymiser, explained: Mapping[str, float]) -> Anonymiser:
+def _with_ties(anonymiser: Anonymiser, formulas: list[str]) -> Anonymiser:
     table, roles = anonymiser.table, anonymiser.roles
     is_averaged = any(name in roles.microaggregate for name in roles.sensitive)
     sample = search_sample(table, roles) if is_averaged else anonymiser.sample
     known = {**anonymiser.keys, **dict.fromkeys(roles.background)}
-    table, ties = with_ties(table, sample, roles, known, anonymiser.others, explained)
+    table, ties = with_ties(table, sample, roles, known, anonymiser.others, formulas)
     return replace(anonymiser, table=table, ties=ties)

@@ -10,7 +10,7 @@ The first depends on the keys alone, so what is done to meet it says nothing of 
 rarely needed.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -28,9 +28,6 @@ from discreet.tables.leaves import Attribute, Fork, attribute_values, with_leave
 from discreet.tables.people import person_codes
 from discreet.tables.table import Table
 
-FOLLOWS, _FORMULA = 0.25, 0.9
-"""Shares of an amount's variance that the keys explain. Past the first, its exact value helps to pick out a row. Past
-the second, the reader can work out even its band."""
 _MOST_COVER = 3
 """With three others as likely as the likeliest, a value is traced to its holder one time in four at best."""
 _FEWEST_PARTS, _MOST_PARTS, _PEOPLE_IN_A_PART = 10, 32, 200
@@ -69,14 +66,12 @@ class Tie:
 
 
 def with_ties(
-    table: Table, sample: Table, roles: ColumnRoles, keys: Keys, others: Keys, explained: Mapping[str, float]
+    table: Table, sample: Table, roles: ColumnRoles, keys: Keys, others: Keys, formulas: Collection[str]
 ) -> tuple[Table, list[Tie]]:
     """The table with each tie's `leaf`. A kept column counts too: whoever finds a row by it reads the rest.
 
-    Where a column could point to another's value, the reader is taken to know more: each person's own label, if the
-    keys have `explained` nearly all of an amount; and, in a second tie, how smaller sorts of people go with exact
-    values. A premium may be loaded for an illness, so where an amount follows the keys, the sensitive columns are also
-    tied as one.
+    Where a column could point to another's value, the reader is taken to know more: each person's own label in the
+    `formulas`, and, in a second tie, how smaller sorts of people go with exact values.
     """
     if roles.person:  # one row each, drawn at random
         rows = sample.collect()
@@ -87,7 +82,6 @@ def with_ties(
     ties: list[Tie] = []
     known = attribute_values(sample, attributes)
     usual = TreeGrower(known)
-    binned: dict[str, tuple[ValueBins, Integers]] = {}
     for column, recoding in others.items():
         if column == roles.household:
             continue
@@ -95,9 +89,8 @@ def with_ties(
         values = attribute_values(sample, own).to_series()
         bins = ValueBins.of(values, min(_MOST_PARTS, max(_FEWEST_PARTS, len(values) // _PEOPLE_IN_A_PART)))
         outcomes, is_beside_one = bins.of_values(values), bool(set(roles.sensitive) - {column})
-        binned[column] = bins, outcomes
         readers = [(usual, attributes, column in roles.sensitive)]
-        if is_beside_one and explained.get(column, 0) > _FORMULA:
+        if is_beside_one and column in formulas:
             readers = [(TreeGrower(values.to_frame(), _FEW_PEOPLE), own, False)]
         elif is_beside_one and column in roles.sensitive and values.n_unique() > bins.size and not roles.household:
             readers.append((TreeGrower(known, _FEW_PEOPLE), attributes, False))
@@ -108,23 +101,7 @@ def with_ties(
                 if clues[0].size:
                     ties.append(Tie(column, f"__leaf{len(ties)}", bins, *clues))
                     table = with_leaves(table, ties[-1].leaf, asked, tree.root)
-
-    amount = next((name for name, share in explained.items() if share > FOLLOWS), None)
-    if amount and len(roles.sensitive) > 1:
-        tree, (bins, _) = _joint_tree(usual, [binned[name][1] for name in roles.sensitive]), binned[amount]
-        _, cover, *rest = _clues(tree, np.ones(tree.counts.shape[1]), is_secret=False, is_beside_one=True)
-        if isinstance(tree.root, Fork) and cover.size:
-            holds = np.zeros((bins.size, cover.shape[1]), np.bool_)  # only the posterior would read it
-            ties.append(Tie(amount, f"__leaf{len(ties)}", bins, holds, cover, *rest))
-            table = with_leaves(table, ties[-1].leaf, attributes, tree.root)
     return table, ties
-
-
-def _joint_tree(grower: TreeGrower, outcomes: Sequence[Integers]) -> TieTree:
-    """Of the combinations of several columns' bins."""
-    labels = pl.select(pl.concat_str(map(pl.Series, outcomes), separator=" ")).to_series()
-    bins = ValueBins.of(labels, _MOST_PARTS)
-    return grower.grow(bins.of_values(labels), bins.size)
 
 
 def _attributes(sample: Table, keys: Keys) -> Iterator[Attribute]:
