@@ -19,8 +19,9 @@ from discreet.history.contents import (
 )
 from discreet.history.dispersion import all_but_one, counts_in_each, dispersion, is_drawn_afresh
 from discreet.history.label_matching import under_matched_labels, under_shared_labels, with_transfers_pooled
+from discreet.history.lasting import lasting_between
 from discreet.history.renaming import with_later_names
-from discreet.history.values import is_uncommon, lasting_columns
+from discreet.history.values import is_uncommon
 
 _TOO_ALIKE = 0.5
 """A count's squared change, over the rows that came or went, averages 1; or 0.5 if half of them only seem to."""
@@ -55,8 +56,8 @@ class FilePair:
 
     @cached_property
     def lasting(self) -> list[str]:
-        """The sensitive columns that last in those rows."""
-        return lasting_columns(self.earlier, self.later, self.rows)
+        """The sensitive columns that last from one to the other."""
+        return lasting_between(self.earlier, self.later, self.rows)
 
     @property
     def shares_identifiers(self) -> bool:

@@ -55,7 +55,7 @@ class Contents:
     fifths: Mapping[str, Hashes] = field(default_factory=dict)
     """For a sensitive column of exact amounts, the fifth of the rows that each cell is in. It is never stored."""
     household: Hashes | None = None
-    """For each row, like `person`, where the table has households. It is never stored."""
+    """For each row, like `person`, where the table has households."""
 
     @classmethod
     def of(
@@ -135,7 +135,7 @@ class Contents:
         """The same for each class, including any that has lost all its rows."""
         return self._of_cells(keys)[np.unique(self._of_cells(self.keys), return_index=True)[1]]
 
-    def where(self, rows: Flags) -> Self:
+    def where(self, rows: Flags | Integers) -> Self:
         household = None if self.household is None else self.household[rows]
         return replace(self, person=self.person[rows], cell=self.cell[rows], household=household)
 

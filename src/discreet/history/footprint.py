@@ -92,7 +92,7 @@ def kept_arrays(register: Register, digest: str) -> dict[str, NDArray[Any]]:
 
 def keep_contents(register: Register, contents: Contents) -> StoredContents:
     people, rows = np.unique(contents.person, return_counts=True)
-    cell = contents.cell[np.argsort(contents.person, kind="stable")]
+    cell = contents.cell[order := np.argsort(contents.person, kind="stable")]
     arrays = {
         "rows": (rows if rows.max() > 1 else rows[:1]).astype(np.min_scalar_type(rows.max())),
         "cell": cell.astype(np.min_scalar_type(cell.max())),
@@ -101,6 +101,7 @@ def keep_contents(register: Register, contents: Contents) -> StoredContents:
     for place, cover in enumerate(contents.covers.values()):
         arrays |= {f"{part} {place}": array for part, array in cover._asdict().items()}
     arrays |= {f"ends {place}": ends for place, ends in enumerate(contents.band_ends.values())}
+    arrays |= {} if contents.household is None else {"household": contents.household[order]}
     return StoredContents(
         people=keep_roster(register, people),
         arrays=keep_arrays(register, arrays),
@@ -122,4 +123,5 @@ def kept_contents(register: Register, stored: StoredContents) -> Contents:
         name: Cover(*(arrays[f"{part} {place}"] for part in Cover._fields)) for place, name in enumerate(stored.tied)
     }
     cell, ends = arrays["cell"].astype(np.int64), {name: arrays[f"ends {at}"] for at, name in enumerate(stored.banded)}
-    return Contents(person, cell, labels, stored.keys, stored.sensitive, stored.basis, stored.source, covers, ends)
+    roles = stored.keys, stored.sensitive, stored.basis, stored.source
+    return Contents(person, cell, labels, *roles, covers, ends, household=arrays.get("household"))

@@ -210,7 +210,7 @@ class Protection:
 
     def _contents(self, result: KAnonymity) -> Contents:
         history, ties, keys = self.history, result.anonymiser.ties, list(result.suppressed)
-        home = result.anonymiser.roles.household
+        home = self.dataset.unit.household
         unwritten = [home] if home and home not in result.columns else []
         rows = result.published_rows([PERSON, *unwritten, *(tie.leaf for tie in ties)])
         sensitive = [name for name, column in self.dataset.columns.items() if column.is_sensitive and name not in keys]

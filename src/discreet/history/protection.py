@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from discreet.history.added_up import exposed_by_adding_up
 from discreet.history.alignment import FilePair, aligned
 from discreet.history.arrivals import exposed_by_arrival
 from discreet.history.batches import exposed_in_batches
@@ -11,6 +12,8 @@ from discreet.history.comparisons import comparisons
 from discreet.history.contents import Contents, Hashes
 from discreet.history.differencing import exposed_by_subtraction
 from discreet.history.joining import exposed_by_joining
+from discreet.history.lasting import shared_periods
+from discreet.history.moving_households import exposed_by_moving_households
 from discreet.history.paths import exposed_by_paths
 from discreet.history.periods import Periods
 from discreet.history.reconstruction import exposed_by_reconstruction
@@ -41,11 +44,23 @@ def _exposures(earlier: Sequence[Contents], later: Contents, k: int) -> Iterator
     if panel := Periods.of(later):
         yield panel.remainders(k)
     yield exposed_by_row_counts(later)
+    yield exposed_by_adding_up(pairs, later)
+    yield exposed_by_moving_households(pairs, later)
     for comparison in comparisons(pairs, later, k):
         for sums in comparison.sums:
             yield exposed_by_subtraction(Sides.of(comparison.people, sums, cover=comparison.cover), k)
         if comparison.can_be_solved:
             yield exposed_by_reconstruction(comparison.people, k)
+    for before, after in _restated(pairs):
+        yield exposed([before], after, k)
+
+
+def _restated(pairs: Sequence[FilePair]) -> Iterator[tuple[Contents, Contents]]:
+    """Both files in the periods that they share, where a value that is new in each period would not be compared."""
+    for pair in pairs:
+        is_new = pair.follows_people and set(pair.later.sensitive).difference(pair.lasting)
+        if is_new and (rows := shared_periods(pair.earlier, pair.later)):
+            yield pair.earlier.where(rows[0]), pair.later.where(rows[1])
 
 
 def first_to_hold_back(earlier: Sequence[Contents], whole: Contents, k: int) -> Hashes:
@@ -55,7 +70,8 @@ def first_to_hold_back(earlier: Sequence[Contents], whole: Contents, k: int) -> 
     """
     pairs = aligned(earlier, whole)
     found = (exposed_in_batches(each, k) for each in comparisons(pairs, whole, k, coarse=True))
-    return np.concatenate([thinned(pairs, whole), exposed_by_other_labels(pairs, whole, k), *found])
+    in_parts = (first_to_hold_back([before], after, k) for before, after in _restated(pairs))
+    return np.concatenate([thinned(pairs, whole), exposed_by_other_labels(pairs, whole, k), *found, *in_parts])
 
 
 def to_hold_back(earlier: Sequence[Contents], contents: Contents, k: int, first: Hashes, fewest: float = 1) -> Hashes:

@@ -9,7 +9,7 @@ import polars as pl
 from discreet.history.contents import Contents, Hashes, combined
 from discreet.model.arrays import Flags, Floats, Integers
 
-_LEAST_RATE, _TIMES_CHANCE = 0.2, 3
+_LEAST_RATE, _TIMES_CHANCE = 0.05, 3
 """A value is repeated if another of its holder's rows has it this often, and so many times as often as any row."""
 _PRIOR_PAIRS = 20
 """A value's rate is taken to be its column's, as firmly as if so many pairs of rows had shown it."""

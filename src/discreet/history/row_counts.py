@@ -28,14 +28,17 @@ _PARTS = 4
 """Decoys are sought among one part of the people at a time, so that the rest of their class stays as it is."""
 
 
-def exposed_by_row_counts(file: Contents) -> Hashes:
-    """People to hold back from the file; none if it is safe. Holding them back may call for more."""
+def exposed_by_row_counts(file: Contents, among: Hashes | None = None) -> Hashes:
+    """People to hold back, from `among` or from all; none if the file is safe. Holding them back may call for more."""
     for owners in (file.person, file.household):
         if owners is None or (owned := replace(file, person=owners)).people == len(file):
             continue
         columns = list(repeated_values(owned))
         for keys in _keys_to_count_by(owned, columns):
-            if len(found := _with_decoys(Memberships.of([replace(owned, keys=keys)], []), columns)):
+            people = Memberships.of([replace(owned, keys=keys)], [])
+            is_rare = (people.sizes < FEWEST_ON_A_PATH)[people.atom]
+            is_rare &= among is None or np.isin(people.person, among)
+            if is_rare.any() and len(found := _with_decoys(people, is_rare, columns)):
                 return np.unique(file.person[np.isin(owners, found)])
     return file.person[:0]
 
@@ -49,9 +52,7 @@ def _keys_to_count_by(file: Contents, columns: list[RepeatedValues]) -> Iterator
         yield from [steady] * (0 < len(steady) < len(file.keys))
 
 
-def _with_decoys(people: Memberships, columns: list[RepeatedValues]) -> Hashes:
-    if not (is_rare := (people.sizes < FEWEST_ON_A_PATH)[people.atom]).any():
-        return people.person[:0]
+def _with_decoys(people: Memberships, is_rare: Flags, columns: list[RepeatedValues]) -> Hashes:
     rows, weights = people.rows[people.atom].tocoo(), 1 / people.alike_classes
     exposed = np.flatnonzero(is_rare & _is_exposed(rows, weights, columns))
     decoys, lots = exposed[:0], people.lots + np.uint64(len(people.files[0]))

@@ -1,0 +1,94 @@
+"""A recipient holds several files in which a person or a household has several rows."""
+
+from collections import Counter
+
+import numpy as np
+import polars as pl
+import pytest
+from recipients import attacks, tables
+from recipients.scoring import assert_learns_little
+from recipients.sender import QUASI, SENSITIVE, outsider
+from recipients.test_telling_rows import SECRET, TOWN, towns
+
+pytestmark = pytest.mark.slow
+
+CODES = tables.names(12, "Code")
+
+
+def with_codes(rng, rows):
+    return rows.with_columns(diagnosis=rng.choice(CODES, len(rows)))
+
+
+@pytest.mark.parametrize("rows_each", [1, 2])
+@pytest.mark.parametrize("later", [range(3, 8), range(5)], ids=["one period in common", "all in common"])
+def test_a_period_that_is_restated_does_not_show_a_backdated_client(sender, rng, later, rows_each):
+    """Values are new in each period. One client in each town is missing from the first file."""
+    clients = towns(rng, 50, 40).with_columns(is_late=pl.col("town").is_first_distinct())
+    periods = pl.DataFrame({"number": [*range(8)] * rows_each, "period": tables.names(8, "Period") * rows_each})
+    rows, keys = with_codes(rng, clients.join(periods, how="cross")), ["town", "period"]
+    extracts = rows.filter(pl.col("number") < 4, is_late=False), rows.filter(pl.col("number").is_in(list(later)))
+    columns = TOWN | {"period": QUASI} | SECRET
+    files = [sender.send(each.select("id", *columns), columns, outsider()).rows for each in extracts]
+    late = rows.filter(is_late=True, number=3).unique("id")
+    assert_learns_little(attacks.by_subtraction(*files, late[keys], "diagnosis"), late["diagnosis"], 0.15)
+    assert len(files[1]) > 0.9 * len(extracts[1])
+
+
+def test_claims_that_are_all_sent_again_with_no_period_do_not_show_a_late_one(sender, rng):
+    clients = towns(rng, 60, 100)
+    claims, late = with_codes(rng, pl.concat([clients] * 4)), with_codes(rng, clients.unique("town"))
+    files = [sender.send(each, TOWN | SECRET, outsider()).rows for each in (claims, pl.concat([claims, late]))]
+    assert_learns_little(attacks.by_subtraction(*files, late[["town"]], "diagnosis"), late["diagnosis"], 0.15)
+
+
+def test_many_claims_that_are_new_each_year_cost_nobody(sender, rng):
+    clients, rates = towns(rng, 20, 100), 8 * rng.lognormal(-0.5, 1, 2000)
+    for _ in range(2):
+        claims = with_codes(rng, clients[np.repeat(np.arange(2000), rng.poisson(rates))])
+        assert len(sender.send(claims, TOWN | SECRET, outsider()).rows) == len(claims)
+
+
+@pytest.mark.parametrize("years", [1, 3])
+def test_a_code_on_a_few_of_a_persons_claims_does_not_show_when_the_years_are_added_up(sender, rng, years):
+    """One person in each town has 72 claims in all, and 39 have six. An illness is behind one claim in eight."""
+    clients = towns(rng, 120, 40).with_columns(
+        diagnosis=rng.choice(["well", *CODES], 4800, p=[0.64] + [0.03] * 12),
+        len=6 + 66 * pl.col("town").is_first_distinct(),
+    )
+    files = []
+    for _ in range(years):
+        claims = clients[np.repeat(np.arange(4800), clients["len"] // years)].drop("len")
+        is_illness = pl.Series(rng.random(len(claims)) < 1 / 8)
+        claims = claims.with_columns(diagnosis=pl.when(is_illness).then("diagnosis").otherwise(pl.lit("well")))
+        files.append(sender.send(claims, TOWN | SECRET, outsider()).rows)
+        assert len(files[-1]) > 0.7 * len(claims)
+    counts = pl.concat(files).filter(pl.col("diagnosis") != "well").group_by("town", "diagnosis").len("times")
+    many = counts.filter(pl.col("times") >= 9).unique("town")
+    large = clients.filter(len=72).join(many, on="town", how="left")
+    assert_learns_little(large["diagnosis_right"], large["diagnosis"], 0.02)
+
+
+@pytest.mark.parametrize("change", ["comes", "goes", "is always there"])
+def test_the_size_of_a_household_does_not_show_the_value_that_it_shares(sender, rng, change):
+    """In each town one household has seven people. Fifteen people who live alone come or go with it."""
+    homes = towns(rng, 200, 16 if change == "is always there" else 216).rename({"id": "home"})
+    turn = pl.int_range(pl.len()).over("town")
+    homes = homes.with_columns(
+        diagnosis=rng.choice(["well", *CODES], len(homes), p=[0.64] + [0.03] * 12),
+        len=pl.when(turn == 0).then(7).when(turn.is_between(16, 25)).then(7).otherwise(1),
+        moves=turn < 16,
+    )
+    people = homes[np.repeat(np.arange(len(homes)), homes["len"])].with_row_index("id", 100_000)
+    extracts = {"comes": [people.filter(moves=False), people], "goes": [people, people.filter(moves=False)]}
+    recipient = outsider(columns=["town", "diagnosis"])  # which does not name the household
+    files = [
+        sender.send(each.drop("len", "moves"), TOWN | {"diagnosis": SENSITIVE}, recipient, household="home").rows
+        for each in extracts.get(change, [people])
+    ]
+    counts = [Counter(file["town", "diagnosis"].iter_rows()) for file in sorted(files, key=len)]
+    rises = counts[-1] - counts[0] if len(counts) > 1 else counts[0]
+    guesses = {town: value for (town, value), rise in rises.items() if rise in (7, 8) and value != "well"}
+    large = homes.filter(len=7, moves=True)
+    large = large.filter(pl.col("town").is_in(guesses)) if change == "goes" else large
+    assert_learns_little(map(guesses.get, large["town"]), large["diagnosis"], 0.4 if change == "goes" else 0.02)
+    assert len(files[-1]) > 0.6 * len(extracts.get(change, [people])[-1])
