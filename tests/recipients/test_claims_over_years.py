@@ -48,22 +48,22 @@ def test_many_claims_that_are_new_each_year_cost_nobody(sender, rng):
         assert len(sender.send(claims, TOWN | SECRET, outsider()).rows) == len(claims)
 
 
-@pytest.mark.parametrize("years", [1, 3])
+@pytest.mark.parametrize("years", [1, 6])
 def test_a_code_on_a_few_of_a_persons_claims_does_not_show_when_the_years_are_added_up(sender, rng, years):
-    """One person in each town has 72 claims in all, and 39 have six. An illness is behind one claim in eight."""
-    clients = towns(rng, 120, 40).with_columns(
-        diagnosis=rng.choice(["well", *CODES], 4800, p=[0.64] + [0.03] * 12),
+    """One person in each town has 72 claims in all, and 99 have six. An illness is behind one claim in eight."""
+    clients = towns(rng, 120, 100).with_columns(
+        diagnosis=rng.choice(["well", *CODES], 12_000, p=[0.64] + [0.03] * 12),
         len=6 + 66 * pl.col("town").is_first_distinct(),
     )
     files = []
     for _ in range(years):
-        claims = clients[np.repeat(np.arange(4800), clients["len"] // years)].drop("len")
+        claims = clients[np.repeat(np.arange(12_000), clients["len"] // years)].drop("len")
         is_illness = pl.Series(rng.random(len(claims)) < 1 / 8)
         claims = claims.with_columns(diagnosis=pl.when(is_illness).then("diagnosis").otherwise(pl.lit("well")))
         files.append(sender.send(claims, TOWN | SECRET, outsider()).rows)
         assert len(files[-1]) > 0.7 * len(claims)
     counts = pl.concat(files).filter(pl.col("diagnosis") != "well").group_by("town", "diagnosis").len("times")
-    many = counts.filter(pl.col("times") >= 9).unique("town")
+    many = counts.filter(pl.col("times") >= 10).unique("town")
     large = clients.filter(len=72).join(many, on="town", how="left")
     assert_learns_little(large["diagnosis_right"], large["diagnosis"], 0.02)
 
