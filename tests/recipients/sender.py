@@ -26,7 +26,10 @@ class Package:
 
     @property
     def figures(self):
-        return pl.concat([pl.read_csv(file) for file in sorted(self.folder.glob("[0-9]*.csv"))], how="diagonal_relaxed")
+        return pl.concat(
+            [pl.read_csv(file, infer_schema_length=None) for file in sorted(self.folder.glob("[0-9]*.csv"))],
+            how="diagonal_relaxed",
+        )
 
     @property
     def text(self):

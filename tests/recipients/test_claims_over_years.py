@@ -34,6 +34,31 @@ def test_a_period_that_is_restated_does_not_show_a_backdated_client(sender, rng,
     assert len(files[1]) > 0.9 * len(extracts[1])
 
 
+@pytest.mark.parametrize("change", ["other labels", "another name", "longer periods"])
+def test_a_restated_period_is_known_by_its_rows(sender, rng, change):
+    """The files share the third and fourth periods. The second may write each two periods as one."""
+    clients = towns(rng, 50, 40).with_columns(is_late=pl.col("town").is_first_distinct())
+    rows = with_codes(rng, clients.join(pl.DataFrame({"number": range(8)}), how="cross"))
+    first = rows.filter(pl.col("number") < 4, ~(pl.col("is_late") & (pl.col("number") == 3)))
+    name, step = "term" if change == "another name" else "period", 2 if change == "longer periods" else 1
+
+    def sent(extract, key, labels):
+        extract = extract.select(
+            "id", "town", "diagnosis", pl.col("number").replace_strict(range(8), labels).alias(key)
+        )
+        file = sender.send(extract, TOWN | {key: QUASI} | SECRET, outsider()).rows
+        assert len(file) > 0.8 * len(extract)
+        return file.filter(pl.col(key).is_in(labels[2:4]))
+
+    later_labels = np.repeat(tables.names(8, "Term"), step)[:8].tolist()
+    files = (
+        sent(first, "period", tables.names(8, "Period")),
+        sent(rows.filter(pl.col("number") >= 2), name, later_labels),
+    )
+    late = rows.filter(is_late=True, number=3)
+    assert_learns_little(attacks.by_subtraction(*files, late[["town"]], "diagnosis"), late["diagnosis"], 0.15)
+
+
 def test_claims_that_are_all_sent_again_with_no_period_do_not_show_a_late_one(sender, rng):
     clients = towns(rng, 60, 100)
     claims, late = with_codes(rng, pl.concat([clients] * 4)), with_codes(rng, clients.unique("town"))

@@ -84,6 +84,30 @@ def test_incurred_less_paid_does_not_give_the_one_open_claims_reserve(sender, rn
     assert len(figures) == 41 * 4 * sum(map(len, sums))
 
 
+@pytest.mark.parametrize("books", ["with fees", "with an excess", "as negatives", "in single precision"])
+def test_no_way_of_keeping_the_books_gives_the_one_open_claims_reserve(sender, rng, books):
+    rows = pl.DataFrame({"town": tables.names(40) * 45, "job": np.repeat(["clerk", "judge", "pilot"], 600)})
+    reserve = np.isin(np.arange(1800), [*range(520), *range(600, 1120), *range(1200, 1220)]) * rng.uniform(
+        300, 400, 1800
+    )
+    paid, fees = rng.uniform(90_000, 110_000, 1800).round(2), rng.uniform(40, 60, 1800).round(2) * ("fees" in books)
+    excess, sign = 250 * ("excess" in books), -1 if "negatives" in books else 1
+    stored = (sign * paid).astype(np.float32 if "single" in books else float)
+    rows = rows.with_columns(incurred=paid + fees + excess + reserve.round(2), paid=stored, fees=fees)
+    summed = ["incurred", "paid", *["fees"] * ("fees" in books)]
+    columns = {"town": QUASI, "job": QUASI, **dict.fromkeys(summed, SENSITIVE)}
+    regulator = outsider("exact-totals", tables=[{"by": ["town", "job"], "sum": summed}])
+    figures = sender.send(
+        tables.with_secrets(rng, rows).select("id", *columns), columns, regulator, suffix="parquet"
+    ).figures
+    incurred, *parts = (
+        figures.filter(job="pilot", statistic=f"sum of {name}")["value"].cast(float, strict=False).abs()
+        for name in summed
+    )
+    assert_learns_little((incurred - sum(parts) - 15 * excess).is_between(299, 401).head(20), [True] * 20, 0.1)
+    assert (figures["value"] == "*").mean() < 0.3
+
+
 @pytest.mark.parametrize("is_file_first", [True, False])
 @pytest.mark.parametrize(("secret", "is_sent"), [("claims", False), ("cost", True)])
 def test_a_table_less_a_file_of_records_does_not_give_those_left_out(sender, rng, is_file_first, secret, is_sent):

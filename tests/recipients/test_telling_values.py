@@ -143,6 +143,34 @@ def test_a_premium_is_left_out_if_its_band_would_show_who_pays_a_loading(sender,
             sender.send_by_step(table, keys, ["premium", "ill"], search=None, population="")
 
 
+@pytest.mark.parametrize("asked", ["without the illness", "exact"])
+def test_a_loaded_premium_is_left_out_however_it_is_asked_for(sender, rng, asked):
+    table = towns(rng, 3, 1000).with_columns(age=rng.integers(18, 80, 3000), ill=rng.random(3000) < 0.15)
+    table = table.with_columns(cover=rng.lognormal(11, 0.4, 3000).round()).drop("diagnosis")
+    table = table.with_columns(premium=(COVER * (pl.col("age") / 40).exp() * (1 + 0.3 * pl.col("ill"))).round(2))
+    keys = dict.fromkeys(["town", "age", "cover"], QUASI)
+    role, recipient = {
+        "without the illness": (SENSITIVE, outsider(columns=[*keys, "premium"])),
+        "exact": (OTHER, outsider(cannot_know={"premium": "Our own tariff"})),
+    }[asked]
+    assert "premium" not in sender.send(table, keys | {"premium": role, "ill": SENSITIVE}, recipient).rows.columns
+
+
+def test_a_cost_that_follows_the_number_of_claims_is_released(sender, rng):
+    table = towns(rng, 3, 2000).with_columns(cover=rng.lognormal(11, 0.8, 6000).round(), claims=rng.poisson(0.5, 6000))
+    table = table.with_columns(cost=(COVER * pl.col("claims") * pl.Series(rng.lognormal(-3, 0.35, 6000))).round(2))
+    columns = {"town": QUASI, "cover": QUASI, "claims": SENSITIVE, "cost": SENSITIVE}
+    assert "cost" in sender.send(table.drop("diagnosis"), columns, outsider()).rows.columns
+
+
+def test_a_class_in_which_nobody_was_oversampled_gets_noise_too(sender, rng):
+    table = towns(rng, 200, 20).with_columns(ill=rng.random(4000) < 0.01)
+    table = table.drop("diagnosis").with_columns(weight=pl.when("ill").then(10.0).otherwise(40.0))
+    columns = TOWN | {"ill": SENSITIVE, "weight": OTHER}
+    rows = sender.send(table, columns, outsider(columns=["town", "weight"]), weight="weight").rows
+    assert rows["weight"].n_unique() == rows["town"].n_unique() == 200
+
+
 @pytest.mark.parametrize("share", [0.1, 0.8])
 def test_a_flag_that_is_blank_for_no_is_treated_as_one_that_says_no(sender, rng, share, tmp_path, monkeypatch):
     table = towns(rng, 60, 30).with_columns(draw=rng.random(1800))

@@ -76,7 +76,7 @@ class ColumnRoles:
     background: Sequence[str] = ()
     """What the recipient may know of people although it is not written. It could tell whose a value is."""
     unreleased: Sequence[str] = ()
-    """Sensitive columns that are not written, but that a weight could give back."""
+    """Sensitive columns that are not written, but that a weight or an amount could give back."""
     person: str | None = None
     weight: str | None = None
     household: str | None = None

@@ -97,14 +97,24 @@ def _loaded_amounts(anonymiser: Anonymiser, explained: Mapping[str, float]) -> I
     """
     roles = anonymiser.roles
     secrets = [name for name in (*roles.sensitive, *roles.unreleased) if explained.get(name, 0) <= _FOLLOWS]
-    for name, share in explained.items():
-        if share > _FOLLOWS and (rows := _rows_with_amounts(anonymiser.sample, name)) is not None:
-            least = share + (1 - share) * max(_LOADING, _EVIDENCE / len(rows))
-            for secret in secrets:
-                together = _explained(rows, name, [*roles.keys, *roles.background, secret], roles.person)
-                if together > max(_TARIFF, least):
-                    yield Proxy(name, secret, together, "the keys")
-                    break
+    known, is_guarded = [*roles.keys, *roles.background], anonymiser.model.max_certainty < 1 or roles.unreleased
+    kept = [name for name in roles.keep if is_guarded and secrets and name not in (roles.weight, roles.household)]
+    for name in (*(name for name, share in explained.items() if share > _FOLLOWS), *kept):
+        if (
+            _is_paid_by_most(anonymiser.sample, name)
+            and (rows := _rows_with_amounts(anonymiser.sample, name)) is not None
+        ):
+            share = explained.get(name) or _explained(rows, name, known, roles.person)
+            least = max(_TARIFF, share + (1 - share) * max(_LOADING, _EVIDENCE / len(rows)))
+            shares = ((_explained(rows, name, [*known, secret], roles.person), secret) for secret in secrets)
+            if share > _FOLLOWS and (best := max(shares, default=(0, "")))[0] > least:
+                yield Proxy(name, best[1], best[0], "the keys")
+
+
+def _is_paid_by_most(sample: Table, name: str) -> bool:
+    """A cost that most people lack follows the number of claims, but is no formula of it."""
+    rows = sample.collect()[name]
+    return sample.is_numeric(name) and 2 * (rows.fill_null(0) != 0).sum() > len(rows)
 
 
 def _weight_tells(anonymiser: Anonymiser) -> bool:

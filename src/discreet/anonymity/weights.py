@@ -7,6 +7,8 @@ from discreet.model.arrays import Floats
 from discreet.tables.classes import count_classes
 from discreet.tables.suppression import GROUP
 
+_EQUAL = 1e-9
+
 
 def mean_weights(done: Grouping, weight: str) -> Floats:
     groups = count_classes(done.grouped(), {GROUP: None}, totals=[weight])
@@ -25,7 +27,8 @@ def noisy_weights(done: Grouping, weight: str, person: str | None, seed: int) ->
     total, people = (np.add.reduceat(each, firsts) for each in (totals, cells.people))
     heaviest, lightest = (end.reduceat(totals / cells.people, firsts) for end in (np.maximum, np.minimum))
     gaps = (heaviest - lightest) * people / total.clip(1e-300)  # weights may be 0
-    spread = gaps.clip(np.median(gaps)) / people  # less noise than usual would itself tell who is heaviest
+    usual = np.median(gaps[gaps > _EQUAL]) if (gaps > _EQUAL).any() else 0
+    spread = gaps.clip(usual) / people  # less noise than usual would itself tell who is heaviest
     noisy = total * np.random.default_rng(seed).lognormal(-(spread**2) / 2, spread)
     means = noisy * total.sum() / noisy.sum() / np.add.reduceat(cells.rows, firsts)
     return np.asarray(np.bincount(held, means, len(done.sizes)))

@@ -21,6 +21,7 @@ from discreet.history.dispersion import all_but_one, counts_in_each, dispersion,
 from discreet.history.label_matching import under_matched_labels, under_shared_labels, with_transfers_pooled
 from discreet.history.lasting import lasting_between
 from discreet.history.renaming import with_later_names
+from discreet.history.shared_periods import SharedRows, shared_periods
 from discreet.history.values import is_uncommon
 
 _TOO_ALIKE = 0.5
@@ -57,7 +58,12 @@ class FilePair:
     @cached_property
     def lasting(self) -> list[str]:
         """The sensitive columns that last from one to the other."""
-        return lasting_between(self.earlier, self.later, self.rows)
+        return lasting_between(self.earlier, self.later, self.rows, self.periods)
+
+    @cached_property
+    def periods(self) -> list[SharedRows]:
+        """Those that both files hold, beside others."""
+        return shared_periods(self.earlier, self.later) if self.follows_people else []
 
     @property
     def shares_identifiers(self) -> bool:

@@ -6,25 +6,27 @@ import numpy as np
 
 from discreet.history.contents import Contents, Hashes, Pairs, combined, comparable, paired, paired_in_turn
 from discreet.history.memberships import mixed
-from discreet.history.periods import rows_of_one_person
-from discreet.history.values import lasting_columns, lasts, steady_keys
-from discreet.model.arrays import Flags
+from discreet.history.periods import varied_keys
+from discreet.history.shared_periods import SharedRows
+from discreet.history.values import lasting_columns, lasts
 
 _STANDARD_ERRORS = 3
-_FEW_ROWS = 0.1
-"""Under this share, rows with labels that the other file lacks are taken for chance, and not for other periods."""
 
 
-def lasting_between(earlier: Contents, later: Contents, rows: Pairs) -> list[str]:
-    """Those that stay with a person, and those whose rows stand again in the later file outside its `shared_periods`.
+def lasting_between(earlier: Contents, later: Contents, rows: Pairs, shared: Sequence[SharedRows]) -> list[str]:
+    """Those that stay with a person, and those whose rows stand again in the later file outside the `shared` periods.
 
     `rows` are the same people's. Of several, they pair those that look alike, and so would make any value seem to last.
     """
     if earlier.people == len(earlier) and later.people == len(later):
         return lasting_columns(earlier, later, rows)
-    varied = _varied_keys(earlier, later)
-    if shared := shared_periods(earlier, later):
-        earlier, later = (earlier.where(~shared[0]), later) if shared[1].all() else (earlier, later.where(~shared[1]))
+    varied = sorted({*varied_keys(earlier), *varied_keys(later)} & earlier.labels.keys() & later.labels.keys())
+    if shared:
+        before, after = (np.any(each, axis=0) for each in zip(*shared, strict=True))
+        if not after.all():
+            later = later.where(~after)
+        elif not before.all():
+            earlier = earlier.where(~before)
     files = earlier, later = _shuffled(earlier), _shuffled(later)
     by_keys = paired_in_turn(_owners(files, comparable(earlier, later, later.keys)), _owners(files, []))
     found = lasting_columns(earlier, later, by_keys)
@@ -35,23 +37,6 @@ def lasting_between(earlier: Contents, later: Contents, rows: Pairs) -> list[str
             if is_open and (_is_restated(files, owners, name) or (keys and lasts(earlier, name, later, name, pairs))):
                 found.append(name)
     return [name for name in later.sensitive if name in found]
-
-
-def shared_periods(earlier: Contents, later: Contents) -> tuple[Flags, Flags] | None:
-    """The rows of each in the periods that both hold, if they hold others too. A period may have been restated."""
-    for key in _varied_keys(earlier, later):
-        before, after = earlier.labels[key], later.labels[key]
-        shared = np.isin(before, after[later.cell])[earlier.cell], np.isin(after, before[earlier.cell])[later.cell]
-        if 0 < min(each.mean() for each in shared) < 1 - _FEW_ROWS:
-            return shared
-    return None
-
-
-def _varied_keys(earlier: Contents, later: Contents) -> list[str]:
-    """Those that differ between one person's rows, as a period does."""
-    several = (file for file in (earlier, later) if file.people < len(file))
-    steady = [steady_keys(file, file, rows_of_one_person(file)) for file in several]
-    return [key for key in later.keys if key in earlier.labels and not all(key in each for each in steady)]
 
 
 def _shuffled(file: Contents) -> Contents:

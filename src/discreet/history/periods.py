@@ -71,3 +71,9 @@ def rows_of_one_person(file: Contents) -> Pairs:
     order = np.lexsort((combined([np.arange(len(file), dtype=np.uint64)] * 2), file.person))
     same = file.person[order[1:]] == file.person[order[:-1]]
     return Pairs(order[:-1][same], order[1:][same])
+
+
+def varied_keys(file: Contents) -> list[str]:
+    """Those that differ between one person's rows, as a period does."""
+    steady = steady_keys(file, file, rows_of_one_person(file)) if file.people < len(file) else file.keys
+    return [key for key in file.keys if key not in steady]

@@ -12,7 +12,6 @@ from discreet.history.comparisons import comparisons
 from discreet.history.contents import Contents, Hashes
 from discreet.history.differencing import exposed_by_subtraction
 from discreet.history.joining import exposed_by_joining
-from discreet.history.lasting import shared_periods
 from discreet.history.moving_households import exposed_by_moving_households
 from discreet.history.paths import exposed_by_paths
 from discreet.history.periods import Periods
@@ -38,9 +37,10 @@ def _exposures(earlier: Sequence[Contents], later: Contents, k: int) -> Iterator
     yield exposed_by_arrival(pairs, later, k)
     yield exposed_by_paths(pairs, later, k)
     for file, pair in zip(earlier, pairs, strict=True):
-        yield exposed_by_joining(FilePair(file, later), k)
-        if pair.earlier.labels.keys() != file.labels.keys():
-            yield exposed_by_joining(pair, k)
+        yield exposed_by_joining(pair, k)
+        ours, theirs = pair.earlier.labels, file.labels
+        if ours.keys() != theirs.keys() or not all(np.array_equal(ours[name], theirs[name]) for name in ours):
+            yield exposed_by_joining(FilePair(file, later), k)
     if panel := Periods.of(later):
         yield panel.remainders(k)
     yield exposed_by_row_counts(later)
@@ -58,9 +58,8 @@ def _exposures(earlier: Sequence[Contents], later: Contents, k: int) -> Iterator
 def _restated(pairs: Sequence[FilePair]) -> Iterator[tuple[Contents, Contents]]:
     """Both files in the periods that they share, where a value that is new in each period would not be compared."""
     for pair in pairs:
-        is_new = pair.follows_people and set(pair.later.sensitive).difference(pair.lasting)
-        if is_new and (rows := shared_periods(pair.earlier, pair.later)):
-            yield pair.earlier.where(rows[0]), pair.later.where(rows[1])
+        if pair.periods and set(pair.later.sensitive).difference(pair.lasting):
+            yield from ((pair.earlier.where(before), pair.later.where(after)) for before, after in pair.periods)
 
 
 def first_to_hold_back(earlier: Sequence[Contents], whole: Contents, k: int) -> Hashes:

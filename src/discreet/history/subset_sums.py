@@ -21,12 +21,13 @@ def holding_chances(
     on `counts` of each person's `rows`, and a holder has it on each row with the chance `rate`. A prior is
     under a half.
     """
-    chances = prior.copy()
+    chances, everybody, total, squares = prior.copy(), rows, 0, 0
     for group in range(len(groups) - 1):
         start, end = groups[group], groups[group + 1]
         place = np.searchsorted(classes, start, side="right")
-        everybody, chance, on_row = rows[classes[place - 1] : classes[place]], prior[start], rate[start]
+        chance, on_row = prior[start], rate[start]
         if start == classes[place - 1]:
+            everybody = np.sort(rows[start : classes[place]])
             total, squares = everybody.sum(), (everybody**2).sum()
         if not wanted[start]:
             continue
@@ -40,19 +41,39 @@ def holding_chances(
                 ratio = (excess - on_row * own) ** 2 / within - excess**2 / without + np.log(within / without)
                 chances[person] = 1 / (1 + np.exp(min(ratio / 2, 50)) / odds)
             continue
-        ways = np.zeros(count + 1)  # the weight of the sets of holders whose rows show the value so many times
-        ways[0] = 1
-        for own in everybody:
-            fewest, added = _added(own, on_row, odds)
-            for reached in range(count, fewest - 1, -1):
-                ways[reached] += _reaching(ways, reached, fewest, added)
+        ways = _ways(everybody, count, on_row, odds)
+        by_rows = np.full(rows[start:end].max() + 1, -1.0)
         for person in range(start, end):
-            fewest, added = _added(rows[person], on_row, odds)
-            others, stays = np.zeros(count + 1), 1 + added[0] * (fewest == 0)
-            for reached in range(count + 1):
-                others[reached] = (ways[reached] - _reaching(others, reached, fewest, added)) / stays
-            chances[person] = 1 - others[count] / ways[count]
+            own = rows[person]
+            if by_rows[own] < 0:
+                by_rows[own] = _chance_given(ways, own, on_row, odds)
+            chances[person] = by_rows[own]
     return chances
+
+
+@step
+def _ways(everybody: Integers, count: int, rate: float, odds: float) -> Floats:
+    """Up to `count`, the weight of the sets of holders whose rows show the value so often. `everybody` is sorted."""
+    ways, most, last = np.zeros(count + 1), 0, everybody[0]
+    ways[0] = 1
+    fewest, added = _added(last, rate, odds)
+    for own in everybody:
+        if own != last:
+            (fewest, added), last = _added(own, rate, odds), own
+        most = min(count, most + own)
+        for reached in range(most, fewest - 1, -1):
+            ways[reached] += _reaching(ways, reached, fewest, added)
+    return ways
+
+
+@step
+def _chance_given(ways: Floats, own: int, rate: float, odds: float) -> float:
+    """That somebody with `own` rows is a holder, where the count is the last of `ways`."""
+    fewest, added = _added(own, rate, odds)
+    others, stays = np.zeros(len(ways)), 1 + added[0] * (fewest == 0)
+    for reached in range(len(ways)):
+        others[reached] = (ways[reached] - _reaching(others, reached, fewest, added)) / stays
+    return float(1 - others[-1] / ways[-1])
 
 
 @step

@@ -1,26 +1,63 @@
-"""Sums that nobody asked for, but that a reader gets by subtracting one column's table from another's.
+"""Sums that nobody asked for, but that a reader gets by subtracting some columns' tables from another's.
 
-Incurred less paid cost is the reserve. In a cell with one open claim, that is one person's amount.
+Incurred cost, less paid cost and fees, is the reserve. In a cell with one open claim, that is one person's amount.
 """
 
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import combinations
+from itertools import combinations, product
 
+import numpy as np
+import polars as pl
+
+from discreet.dataset.dataset import Dataset
+from discreet.model.arrays import Floats
+from discreet.model.recodings import FEWEST_PEOPLE_TO_NAME
 from discreet.spec.statistics import TableRequest
-from discreet.tables.column_pairs import equal_shares
-from discreet.tables.table import Table
+from discreet.tables.differences import PRECISION, ROUNDING, ColumnDifference
+from discreet.tables.sample import sample_people
 from discreet.tabulation.options import TabulationOptions, summands_of
 
 _OFTEN = 0.2
-"""Of the rows that have either amount, the share in which the two must be equal for their difference to mean much."""
+"""Columns cancel if they do so in this share more of their rows than they would if they were shuffled."""
+_SAMPLED_ROWS, _COMPARED_ROWS = 200_000, 2000
+_FEWEST_ROWS = 10
 
 
-def with_implied_tables(table: Table, options: TabulationOptions) -> TabulationOptions:
-    """After those asked for, tables of each difference, by the cells of both its columns. They are never written."""
+def with_implied_tables(dataset: Dataset, options: TabulationOptions) -> TabulationOptions:
+    """After those asked for, tables of each difference, by the cells of all its columns. They are never written."""
     summed = [(part.column, request) for request in options.tables for part in summands_of(request) if part.column]
-    columns = [name for name in dict.fromkeys(name for name, _ in summed) if table.is_numeric(name)]
-    pairs = {f"{one} less {other}": (one, other) for one, other in combinations(columns, 2)}
-    differences = {name: pairs[name] for name, share in equal_shares(table, pairs).items() if share > _OFTEN}
-    cells = ((name, each.by, each.where) for name, pair in differences.items() for of, each in summed if of in pair)
+    columns = [name for name in dict.fromkeys(name for name, _ in summed) if dataset.table.is_numeric(name)]
+    if len(columns) < 2:
+        return options
+    differences = {_name(each): each for each in _differences(dataset, columns)}
+    cells = ((name, by.by, by.where) for name, each in differences.items() for of, by in summed if of in each.signs)
     implied = [TableRequest(sum=(name,), by=by, where=where) for name, by, where in dict.fromkeys(cells)]
     return replace(options, tables=[*options.tables, *implied], differences=differences)
+
+
+def _name(difference: ColumnDifference) -> str:
+    return " ".join(f"{'+' if sign > 0 else '-'} {name}" for name, sign in difference.signs.items())
+
+
+def _differences(dataset: Dataset, columns: Sequence[str]) -> Iterator[ColumnDifference]:
+    """Of two or three columns. Counts are left alone unless one is sensitive, since their differences are all small."""
+    rows = sample_people(dataset.table.select(columns), _SAMPLED_ROWS, person=None, seed=0)
+    rows = rows.cast(pl.Float64).fill_null(0).sort(columns).sample(fraction=1, shuffle=True, seed=0)
+    amounts = {name for name in columns if rows[name].n_unique() >= FEWEST_PEOPLE_TO_NAME}
+    for names in (*combinations(columns, 2), *combinations(columns, 3)):
+        if amounts >= set(names) or any(dataset.columns[name].is_sensitive for name in names):
+            terms = rows.select(names).filter(pl.all_horizontal(pl.all() != 0)).head(_COMPARED_ROWS).to_numpy()
+            for others in product([-1, 1], repeat=len(names) - 1) if len(terms) >= _FEWEST_ROWS else ():
+                signed = terms * (signs := (1, *others))
+                shuffled = np.stack([np.roll(each, turn) for turn, each in enumerate(signed.T)], axis=1)
+                (usual, share), (_, by_chance) = _commonest_total(signed), _commonest_total(shuffled)
+                if share > by_chance + max(_OFTEN, 2 / np.sqrt(len(terms))):
+                    yield ColumnDifference(dict(zip(names, signs, strict=True)), usual)
+
+
+def _commonest_total(terms: Floats) -> tuple[float, float]:
+    """With the share of the rows that have it."""
+    totals, leeway = np.sort(terms.sum(axis=1)), ROUNDING + PRECISION * np.median(abs(terms).sum(axis=1))
+    rows = np.searchsorted(totals, totals + 2 * leeway) - np.arange(len(totals))
+    return round(float(totals[rows.argmax() + rows.max() // 2]), 2), rows.max() / len(totals)

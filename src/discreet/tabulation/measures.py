@@ -14,8 +14,8 @@ from discreet.model.arrays import Flags, Floats
 from discreet.model.conditions import Condition
 from discreet.model.errors import InputError
 from discreet.spec.statistics import TableRequest
-from discreet.tables.column_pairs import with_differences
 from discreet.tables.contributions import MOST_LISTED, largest_contributions, listed_contributions
+from discreet.tables.differences import with_differences
 from discreet.tables.rosters import with_person_hash
 from discreet.tabulation.atoms import TableAtoms
 from discreet.tabulation.earlier import Extract, Published

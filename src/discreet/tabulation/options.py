@@ -10,6 +10,7 @@ from discreet.model.errors import InputError, Option, Remedy
 from discreet.model.wording import capitalised, counted, exact, listed
 from discreet.spec.policy import Policy
 from discreet.spec.statistics import TableRequest
+from discreet.tables.differences import ColumnDifference
 
 VALUE, STATISTIC = "value", "statistic"
 """The columns that a file adds. The second is there only if a table has several statistics."""
@@ -88,8 +89,8 @@ class TabulationOptions:
     """Banded columns whose neighbouring bands are merged while that spares unsafe cells."""
     relabelled: Mapping[str, Mapping[str, str]] = field(default_factory=dict, repr=False)
     """For a column, each label that is not written, with the one that it shares a line under."""
-    differences: Mapping[str, tuple[str, str]] = field(default_factory=dict, repr=False)
-    """Columns that the input lacks, each with the two that it is the difference of."""
+    differences: Mapping[str, ColumnDifference] = field(default_factory=dict, repr=False)
+    """Columns that the input lacks, but that follow from those that are added up."""
 
     def __post_init__(self) -> None:
         for table in self.tables:

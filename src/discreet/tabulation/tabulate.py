@@ -76,7 +76,7 @@ class Tabulator:
 
     def __init__(self, dataset: Dataset, options: TabulationOptions, history: TableHistory) -> None:
         announce("Adding up the cells")
-        self._asked, self._options = len(options.tables), with_implied_tables(dataset.table, options)
+        self._asked, self._options = len(options.tables), with_implied_tables(dataset, options)
         self.dataset = with_merged_bands(dataset, self._options, history)
         self._atoms, self._tables, self._measures = reduce_rows(self.dataset, self._options, history)
         for each in self._measures.values():
@@ -89,7 +89,7 @@ class Tabulator:
             self._audits[column] = list(map(TableAudit, problems))
             self._patterns[column] = Suppression(problems, each.tables, stored)
         announce("Auditing the tables")
-        related = RelatedMeasures(self._measures)
+        related = RelatedMeasures(self._measures, self._options.differences)
         while True:
             for column, hidden in related.alike(self._hidden).items():
                 self._patterns[column].hidden = hidden

@@ -33,7 +33,7 @@ def column_roles(request: Request, exact: Collection[str]) -> ColumnRoles:
         keys=[*main, *minor],
         minor=minor,
         background=[name for name in dataset.table.columns if name in known and sensitive],
-        unreleased=[name for name in dataset.table.columns if name in secrets and weight],
+        unreleased=[name for name in dataset.table.columns if name in secrets and (weight or sensitive or exact)],
         keep=[name for name in exact if name in lines and name not in (*keys, *sensitive)],
         sensitive=sensitive,
         linked=linked,
