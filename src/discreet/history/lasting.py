@@ -7,10 +7,8 @@ import numpy as np
 from discreet.history.contents import Contents, Hashes, Pairs, combined, comparable, paired, paired_in_turn
 from discreet.history.memberships import mixed
 from discreet.history.periods import varied_keys
-from discreet.history.shared_periods import SharedRows
+from discreet.history.shared_periods import STANDARD_ERRORS, SharedRows
 from discreet.history.values import lasting_columns, lasts
-
-_STANDARD_ERRORS = 3
 
 
 def lasting_between(earlier: Contents, later: Contents, rows: Pairs, shared: Sequence[SharedRows]) -> list[str]:
@@ -65,4 +63,4 @@ def _is_restated(files: tuple[Contents, Contents], owners: tuple[Hashes, Hashes]
         len(paired(*np.split(combined([owner, each]), [len(files[0])])).later) for each in (values, dealt)
     )
     gap = len(paired(*owners).later) - expected
-    return bool(found - expected > max(gap / 2, _STANDARD_ERRORS * np.sqrt(gap)))
+    return bool(found - expected > max(gap / 2, STANDARD_ERRORS * np.sqrt(gap)))

@@ -1,5 +1,6 @@
 """The periods that two files both hold, if they hold others too. Such a period may have been restated."""
 
+from collections.abc import Sequence
 from itertools import product
 
 import numpy as np
@@ -9,13 +10,14 @@ from scipy.sparse.csgraph import connected_components
 from discreet.history.contents import Contents, combined, comparable
 from discreet.history.periods import varied_keys
 from discreet.history.values import is_uncommon
-from discreet.model.arrays import Flags, Integers
+from discreet.model.arrays import Flags, Floats, Integers
 
 SharedRows = tuple[Flags, Flags]
 """Of the earlier file and of the later."""
 
 _FEW_ROWS = 0.1
 """Under this share, rows with labels that the other file lacks are taken for chance, and not for other periods."""
+STANDARD_ERRORS = 3
 _FEWEST_VALUES = 10
 _MOST_LABELS = 1000
 
@@ -37,37 +39,33 @@ def shared_periods(earlier: Contents, later: Contents) -> list[SharedRows]:
 
 def _by_values(earlier: Contents, old: str, later: Contents, new: str, name: str) -> list[SharedRows]:
     """A month lies in a year if its people's uncommon values recur there far more often than between other periods."""
-    files = earlier, later
     labels = [np.unique(file.values([key]), return_inverse=True)[1] for file, key in ((earlier, old), (later, new))]
     if max(each.max() for each in labels) >= _MOST_LABELS:
         return []
-    people, values = (
-        np.concatenate([earlier.person, later.person]),
-        np.concatenate([each.values([name]) for each in files]),
-    )
-    person, is_telling = np.unique(people, return_inverse=True)[1], is_uncommon(values)
-    _, first, item = np.unique(combined([people, values]), return_index=True, return_inverse=True)
-    parts = np.split(np.arange(len(people)), [len(earlier)])
-    present = [_incidence(label, person[rows], person.max() + 1) for label, rows in zip(labels, parts, strict=True)]
-    held = [
-        _incidence(label, item[rows], len(first)) * is_telling[first] for label, rows in zip(labels, parts, strict=True)
-    ]
-    owner = _incidence(np.arange(len(first)), person[first], person.max() + 1)
-    again = (held[0] @ held[1].T).toarray()
-    possible = np.minimum((held[0] @ owner @ present[1].T).toarray(), (present[0] @ (held[1] @ owner).T).toarray())
-    if not (is_judged := possible >= _FEWEST_VALUES).any():
-        return []
-    shares = again / possible.clip(1)
-    by_chance = np.quantile(np.where(is_judged, shares, 0), 0.25)
-    links = coo_array(
-        is_judged
-        & (2 * shares > 1 + by_chance)
-        & (again - by_chance * possible > 3 * np.sqrt(possible - by_chance * possible))
-    )
+    again, possible = _recurrences((earlier, later), labels, name)
+    shares = np.where(possible >= _FEWEST_VALUES, again / possible.clip(1), 0)
+    chance = np.quantile(shares, 0.25)
+    is_clear = again - chance * possible > STANDARD_ERRORS * np.sqrt((1 - chance) * possible)
+    links = coo_array(is_clear & (2 * shares > 1 + chance))
     part = connected_components(block_array([[None, links], [links.T, None]]), directed=False)[1]
     ours, theirs = np.split(part, [links.shape[0]])
     found = [(ours[labels[0]] == each, theirs[labels[1]] == each) for each in np.intersect1d(ours, theirs)]
     return [(before, after) for before, after in found if not (before.all() and after.all())]
+
+
+def _recurrences(files: Sequence[Contents], labels: Sequence[Integers], name: str) -> tuple[Floats, Floats]:
+    """By earlier and later label: how many uncommon values their people hold under both, and how many they could."""
+    people = np.concatenate([file.person for file in files])
+    values = np.concatenate([file.values([name]) for file in files])
+    person = np.unique(people, return_inverse=True)[1]
+    _, first, item = np.unique(combined([people, values]), return_index=True, return_inverse=True)
+    is_telling, owner = is_uncommon(values)[first], _incidence(np.arange(len(first)), person[first], person.max() + 1)
+    held, present = [], []
+    for label, rows in zip(labels, np.split(np.arange(len(people)), [len(files[0])]), strict=True):
+        held.append(_incidence(label, item[rows], len(first)) * is_telling)
+        present.append(_incidence(label, person[rows], owner.shape[1]))
+    possible = (held[0] @ owner @ present[1].T).toarray(), (present[0] @ (held[1] @ owner).T).toarray()
+    return (held[0] @ held[1].T).toarray(), np.minimum(*possible)
 
 
 def _incidence(rows: Integers, columns: Integers, width: int) -> csr_array:
