@@ -137,3 +137,25 @@ def test_a_number_that_one_person_holds_joins_its_neighbour(sender, rng):
     table = tables.with_secrets(rng, pl.DataFrame({"age": [*list(range(8, 13)) * 40, 107]})).drop("diagnosis")
     package = sender.send(table, {"age": QUASI}, outsider("exact-totals", tables=[{"by": ["age"], "count": True}]))
     assert package.figures.rows()[-3:] == [("over 10 to 11", 40), ("over 11", 41), ("Total", 201)]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("secret", ["a reserve", "a large payment"])
+def test_columns_that_are_asked_for_one_by_one_are_not_subtracted(sender, rng, secret):
+    """Among the pilots of the first 20 towns, one has the only reserve, or nearly all that was paid."""
+    rows = pl.DataFrame({"town": tables.names(40) * 45, "job": np.repeat(["clerk", "judge", "pilot"], 600)})
+    is_odd = np.isin(np.arange(1800), range(1200, 1220))
+    paid = np.where(is_odd & ("payment" in secret), 9000, rng.uniform(10, 30, 1800)).round(2)
+    rows = rows.with_columns(paid=paid, fees=rng.uniform(900, 1100, 1800).round(2))
+    rows = rows.with_columns(
+        incurred=pl.col("paid") + pl.col("fees") + pl.Series(9000 * is_odd * ("reserve" in secret))
+    )
+    columns = {"town": QUASI, "job": QUASI, **dict.fromkeys(["paid", "fees", "incurred"], SENSITIVE)}
+    rows, sums = tables.with_secrets(rng, rows).select("id", *columns), {}
+    for name in ("paid", "fees", "incurred"):
+        figures = sender.send(
+            rows, columns, outsider("exact-totals", tables=[{"by": ["town", "job"], "sum": name}])
+        ).figures
+        sums[name] = figures.filter(job="pilot")["value"].cast(float, strict=False).head(20)
+        assert (figures["value"].cast(str) == "*").mean() < 0.4
+    assert_learns_little((sums["incurred"] - sums["fees"]).is_between(9000, 9900), [True] * 20, 0.1)

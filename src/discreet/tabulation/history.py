@@ -70,6 +70,12 @@ class TableHistory:
     def requests(self) -> tuple[str, ...]:
         return tuple(each.footprint.request for each in self.held)
 
+    @cached_property
+    def summed(self) -> set[str]:
+        """In lower case, the columns of this very input that earlier tables add up."""
+        digests = (digest for each in self.held if self.people.is_same_input(each) for digest in each.footprint.tables)
+        return {stored_measure(kept_arrays(self.people.register, each)).partition(" * ")[0] for each in digests}
+
     def hidden_before(self, measure: str, cells: int) -> Flags | None:
         """What was hidden when this request was last met. Another pattern, as rounding elsewhere could give, leaks."""
         same = [each for each in self._sent if each.footprint.request == self.request]

@@ -3,7 +3,7 @@
 Incurred cost, less paid cost and fees, is the reserve. In a cell with one open claim, that is one person's amount.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from itertools import combinations, product
 
@@ -24,16 +24,29 @@ _SAMPLED_ROWS, _COMPARED_ROWS = 200_000, 2000
 _FEWEST_ROWS = 10
 
 
-def with_implied_tables(dataset: Dataset, options: TabulationOptions) -> TabulationOptions:
-    """After those asked for, tables of each difference, by the cells of all its columns. They are never written."""
+def with_implied_tables(dataset: Dataset, options: TabulationOptions, earlier: Collection[str]) -> TabulationOptions:
+    """After those asked for, tables of each difference, by the cells of all its columns. They are never written.
+
+    The reader holds tables of the `earlier` columns of this input, which are named in lower case.
+    """
     summed = [(part.column, request) for request in options.tables for part in summands_of(request) if part.column]
-    columns = [name for name in dict.fromkeys(name for name, _ in summed) if dataset.table.is_numeric(name)]
-    if len(columns) < 2:
+    asked, table = dict.fromkeys(name for name, _ in summed), dataset.table
+    held = [name for name in table.columns if name.casefold() in earlier and name not in (*asked, *table.read_errors)]
+    if not asked or len(columns := [name for name in (*asked, *held) if table.is_numeric(name)]) < 2:
         return options
-    differences = {_name(each): each for each in _differences(dataset, columns)}
+    found = [each for each in _differences(dataset, columns) if asked.keys() & each.signs]
+    found += [_in_place_of(name, each) for each in found for name in held if name in each.signs and len(each.signs) > 2]
+    differences = {_name(each): each for each in found}
     cells = ((name, by.by, by.where) for name, each in differences.items() for of, by in summed if of in each.signs)
     implied = [TableRequest(sum=(name,), by=by, where=where) for name, by, where in dict.fromkeys(cells)]
     return replace(options, tables=[*options.tables, *implied], differences=differences)
+
+
+def _in_place_of(name: str, difference: ColumnDifference) -> ColumnDifference:
+    """What the other columns give for one, whose hidden cells they could so bring back."""
+    turn = -difference.signs[name]
+    signs = {other: turn * sign for other, sign in difference.signs.items() if other != name}
+    return ColumnDifference(signs, turn * difference.usual)
 
 
 def _name(difference: ColumnDifference) -> str:
@@ -46,7 +59,7 @@ def _differences(dataset: Dataset, columns: Sequence[str]) -> Iterator[ColumnDif
     rows = rows.cast(pl.Float64).fill_null(0).sort(columns).sample(fraction=1, shuffle=True, seed=0)
     amounts = {name for name in columns if rows[name].n_unique() >= FEWEST_PEOPLE_TO_NAME}
     for names in (*combinations(columns, 2), *combinations(columns, 3)):
-        if amounts >= set(names) or any(dataset.columns[name].is_sensitive for name in names):
+        if amounts >= set(names) or any(each.is_sensitive for name, each in dataset.columns.items() if name in names):
             terms = rows.select(names).filter(pl.all_horizontal(pl.all() != 0)).head(_COMPARED_ROWS).to_numpy()
             for others in product([-1, 1], repeat=len(names) - 1) if len(terms) >= _FEWEST_ROWS else ():
                 signed = terms * (signs := (1, *others))

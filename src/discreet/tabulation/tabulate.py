@@ -76,7 +76,7 @@ class Tabulator:
 
     def __init__(self, dataset: Dataset, options: TabulationOptions, history: TableHistory) -> None:
         announce("Adding up the cells")
-        self._asked, self._options = len(options.tables), with_implied_tables(dataset, options)
+        self._asked, self._options = len(options.tables), with_implied_tables(dataset, options, history.summed)
         self.dataset = with_merged_bands(dataset, self._options, history)
         self._atoms, self._tables, self._measures = reduce_rows(self.dataset, self._options, history)
         for each in self._measures.values():
