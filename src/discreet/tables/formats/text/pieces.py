@@ -74,7 +74,8 @@ def _open_quote(text: bytes, end: int, dialect: Dialect) -> int | None:
     inner = f"[^{dialect.escaped}\r\n]"
     # A single quote in mid-cell is either text or the end of a quoted cell, so nothing above it need be read.
     settled = re.compile(f'(?!"){inner}"(?!")'.encode()).search(text, max(last - _LOOK_BACK, 0), end)
-    closed = re.compile(f'(?:[^"]++|(?<={inner})"|"(?:[^"]++|"")*+")*+'.encode())
+    # Before Python 3.11.5, a possessive repeat keeps the place at which its last branch failed. Hence the (?!).
+    closed = re.compile(f'(?:[^"]++|(?<={inner})"|"(?:[^"]++|""|(?!))*+"|(?!))*+'.encode())
     found = closed.match(text, settled.end() if settled else 0, end)
     return found.end() if found and found.end() < end else None
 
