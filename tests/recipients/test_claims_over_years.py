@@ -34,11 +34,15 @@ def test_a_period_that_is_restated_does_not_show_a_backdated_client(sender, rng,
     assert len(files[1]) > 0.9 * len(extracts[1])
 
 
-@pytest.mark.parametrize("change", ["other labels", "another name", "longer periods"])
+@pytest.mark.parametrize(
+    "change", ["other labels", "another name", "longer periods", "the same labels", "blanks in both"]
+)
 def test_a_restated_period_is_known_by_its_rows(sender, rng, change):
     """The files share the third and fourth periods. The second may write each two periods as one."""
     clients = towns(rng, 50, 40).with_columns(is_late=pl.col("town").is_first_distinct())
     rows = with_codes(rng, clients.join(pl.DataFrame({"number": range(8)}), how="cross"))
+    if change == "blanks in both":  # in ten towns, no period has k people
+        rows = rows.filter((pl.col("town") < "Townbo") | pl.Series(rng.random(len(rows)) < 0.2))
     first = rows.filter(pl.col("number") < 4, ~(pl.col("is_late") & (pl.col("number") == 3)))
     name, step = "term" if change == "another name" else "period", 2 if change == "longer periods" else 1
 
@@ -51,6 +55,8 @@ def test_a_restated_period_is_known_by_its_rows(sender, rng, change):
         return file.filter(pl.col(key).is_in(labels[2:4]))
 
     later_labels = np.repeat(tables.names(8, "Term"), step)[:8].tolist()
+    if change == "the same labels":
+        rows, later_labels = rows.filter(pl.col("number") < 6), np.roll(tables.names(8, "Period"), 2).tolist()
     files = (
         sent(first, "period", tables.names(8, "Period")),
         sent(rows.filter(pl.col("number") >= 2), name, later_labels),

@@ -84,7 +84,9 @@ def test_incurred_less_paid_does_not_give_the_one_open_claims_reserve(sender, rn
     assert len(figures) == 41 * 4 * sum(map(len, sums))
 
 
-@pytest.mark.parametrize("books", ["with fees", "with an excess", "as negatives", "in single precision"])
+@pytest.mark.parametrize(
+    "books", ["with fees", "with an excess", "as negatives", "in single precision", "in whole units"]
+)
 def test_no_way_of_keeping_the_books_gives_the_one_open_claims_reserve(sender, rng, books):
     rows = pl.DataFrame({"town": tables.names(40) * 45, "job": np.repeat(["clerk", "judge", "pilot"], 600)})
     reserve = np.isin(np.arange(1800), [*range(520), *range(600, 1120), *range(1200, 1220)]) * rng.uniform(
@@ -94,6 +96,7 @@ def test_no_way_of_keeping_the_books_gives_the_one_open_claims_reserve(sender, r
     excess, sign = 250 * ("excess" in books), -1 if "negatives" in books else 1
     stored = (sign * paid).astype(np.float32 if "single" in books else float)
     rows = rows.with_columns(incurred=paid + fees + excess + reserve.round(2), paid=stored, fees=fees)
+    rows = rows.with_columns(pl.col("incurred").round(0 if "whole" in books else 2))
     summed = ["incurred", "paid", *["fees"] * ("fees" in books)]
     columns = {"town": QUASI, "job": QUASI, **dict.fromkeys(summed, SENSITIVE)}
     regulator = outsider("exact-totals", tables=[{"by": ["town", "job"], "sum": summed}])
@@ -104,7 +107,7 @@ def test_no_way_of_keeping_the_books_gives_the_one_open_claims_reserve(sender, r
         figures.filter(job="pilot", statistic=f"sum of {name}")["value"].cast(float, strict=False).abs()
         for name in summed
     )
-    assert_learns_little((incurred - sum(parts) - 15 * excess).is_between(299, 401).head(20), [True] * 20, 0.1)
+    assert_learns_little((incurred - sum(parts) - 15 * excess).is_between(295, 405).head(20), [True] * 20, 0.1)
     assert (figures["value"] == "*").mean() < 0.3
 
 
@@ -153,9 +156,33 @@ def test_columns_that_are_asked_for_one_by_one_are_not_subtracted(sender, rng, s
     columns = {"town": QUASI, "job": QUASI, **dict.fromkeys(["paid", "fees", "incurred"], SENSITIVE)}
     rows, sums = tables.with_secrets(rng, rows).select("id", *columns), {}
     for name in ("paid", "fees", "incurred"):
+        rows = rows.with_columns(**{f"note on {name}": 0})  # so that each input is another
         figures = sender.send(
             rows, columns, outsider("exact-totals", tables=[{"by": ["town", "job"], "sum": name}])
         ).figures
         sums[name] = figures.filter(job="pilot")["value"].cast(float, strict=False).head(20)
         assert (figures["value"].cast(str) == "*").mean() < 0.4
     assert_learns_little((sums["incurred"] - sums["fees"]).is_between(9000, 9900), [True] * 20, 0.1)
+
+
+@pytest.mark.slow
+def test_a_reserve_that_alone_changed_is_not_read_from_columns_in_another_order(sender, rng):
+    rows = pl.DataFrame({"town": tables.names(40) * 120, "job": np.repeat(["clerk", "judge", "pilot"], 1600)})
+    reserve = (np.arange(4800) % 1600 < 600) * rng.uniform(300, 400, 4800).round(2)
+    rows, left = tables.with_secrets(rng, rows.with_columns(reserve=reserve).with_row_index()), []
+    columns = {"town": QUASI, "job": QUASI, "paid": SENSITIVE, "incurred": SENSITIVE}
+    for rise, summed in ((0, ["incurred", "paid"]), (200, ["paid", "incurred"])):
+        year = rows.with_columns(paid=rng.uniform(900, 1100, 4800).round(2))
+        changes = rise * (
+            pl.col("index").is_between(3200, 3219) | ((pl.col("index") % 1600 < 600) & (pl.col("index") < 3200))
+        )
+        year = year.with_columns(incurred=pl.col("paid") + pl.col("reserve") + changes).select("id", *columns)
+        figures = sender.send(
+            year, columns, outsider("exact-totals", tables=[{"by": ["town", "job"], "sum": summed}])
+        ).figures
+        incurred, paid = (
+            figures.filter(job="pilot", statistic=f"sum of {name}")["value"].cast(float, strict=False).head(20)
+            for name in ("incurred", "paid")
+        )
+        left.append(incurred - paid)
+    assert_learns_little((left[1] - left[0]).is_between(199, 201), [True] * 20, 0.1)

@@ -143,17 +143,29 @@ def test_a_premium_is_left_out_if_its_band_would_show_who_pays_a_loading(sender,
             sender.send_by_step(table, keys, ["premium", "ill"], search=None, population="")
 
 
-@pytest.mark.parametrize("asked", ["without the illness", "exact"])
+@pytest.mark.parametrize("asked", ["without the illness", "exact", "for an optional cover"])
 def test_a_loaded_premium_is_left_out_however_it_is_asked_for(sender, rng, asked):
     table = towns(rng, 3, 1000).with_columns(age=rng.integers(18, 80, 3000), ill=rng.random(3000) < 0.15)
     table = table.with_columns(cover=rng.lognormal(11, 0.4, 3000).round()).drop("diagnosis")
     table = table.with_columns(premium=(COVER * (pl.col("age") / 40).exp() * (1 + 0.3 * pl.col("ill"))).round(2))
+    table = table.with_columns(
+        premium=pl.when((pl.col("town") == "Townaa") | ("optional" not in asked)).then("premium")
+    )
     keys = dict.fromkeys(["town", "age", "cover"], QUASI)
     role, recipient = {
         "without the illness": (SENSITIVE, outsider(columns=[*keys, "premium"])),
         "exact": (OTHER, outsider(cannot_know={"premium": "Our own tariff"})),
+        "for an optional cover": (SENSITIVE, outsider()),
     }[asked]
     assert "premium" not in sender.send(table, keys | {"premium": role, "ill": SENSITIVE}, recipient).rows.columns
+
+
+def test_a_premium_is_released_without_the_commission_that_follows_it(sender, rng):
+    table = towns(rng, 3, 1000).with_columns(cover=rng.lognormal(11, 0.4, 3000).round()).drop("diagnosis")
+    table = table.with_columns(premium=COVER * pl.Series(rng.lognormal(-5, 0.1, 3000)))
+    columns = {"town": QUASI, "cover": QUASI, "premium": SENSITIVE, "commission": SENSITIVE}
+    recipient = outsider(columns=["town", "cover", "premium"])
+    assert "premium" in sender.send(table.with_columns(commission=pl.col("premium") / 10), columns, recipient).rows
 
 
 def test_a_cost_that_follows_the_number_of_claims_is_released(sender, rng):

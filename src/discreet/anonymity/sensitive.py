@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 import polars as pl
@@ -95,26 +96,34 @@ def _loaded_amounts(anonymiser: Anonymiser, explained: Mapping[str, float]) -> I
 
     Somebody just under a band's edge may be the only one in their class whom the loading could carry over it.
     """
-    roles = anonymiser.roles
-    secrets = [name for name in (*roles.sensitive, *roles.unreleased) if explained.get(name, 0) <= _FOLLOWS]
+    roles, sample = anonymiser.roles, anonymiser.sample
     known, is_guarded = [*roles.keys, *roles.background], anonymiser.model.max_certainty < 1 or roles.unreleased
+
+    @cache
+    def share_of(name: str) -> float:
+        rows = None if name in explained else _rows_with_amounts(sample, name)
+        return explained.get(name, 0) if rows is None else _explained(rows, name, known, roles.person)
+
+    secrets = [*roles.sensitive, *roles.unreleased]
     kept = [name for name in roles.keep if is_guarded and secrets and name not in (roles.weight, roles.household)]
-    for name in (*(name for name, share in explained.items() if share > _FOLLOWS), *kept):
-        if (
-            _is_paid_by_most(anonymiser.sample, name)
-            and (rows := _rows_with_amounts(anonymiser.sample, name)) is not None
-        ):
-            share = explained.get(name) or _explained(rows, name, known, roles.person)
-            least = max(_TARIFF, share + (1 - share) * max(_LOADING, _EVIDENCE / len(rows)))
-            shares = ((_explained(rows, name, [*known, secret], roles.person), secret) for secret in secrets)
-            if share > _FOLLOWS and (best := max(shares, default=(0, "")))[0] > least:
-                yield Proxy(name, best[1], best[0], "the keys")
+    for name in (name for name in (*explained, *kept) if sample.is_numeric(name) and share_of(name) > _FOLLOWS):
+        rows = _rows_with_amounts(sample, name)
+        assert rows is not None
+        least = max(_TARIFF, share_of(name) + (1 - share_of(name)) * max(_LOADING, _EVIDENCE / len(rows)))
+        for secret in (each for each in secrets if share_of(each) <= _FOLLOWS):
+            share = _explained(rows, name, [*known, secret], roles.person)
+            if share > least and not _says_who_has(sample, secret, name, roles.person):
+                yield Proxy(name, secret, share, "the keys")
+                break
 
 
-def _is_paid_by_most(sample: Table, name: str) -> bool:
-    """A cost that most people lack follows the number of claims, but is no formula of it."""
-    rows = sample.collect()[name]
-    return sample.is_numeric(name) and 2 * (rows.fill_null(0) != 0).sum() > len(rows)
+def _says_who_has(sample: Table, secret: str, amount: str, person: str | None) -> bool:
+    """As a number of claims says who has a cost. The cost follows that number, but is no formula of it."""
+    rows = sample.collect()
+    has = (rows[amount].fill_null(0) != 0).cast(pl.Float64).to_numpy()
+    return (
+        bool(has.var()) and explained_share([feature_levels(rows[secret])], has, person_codes(rows, person)) > _TARIFF
+    )
 
 
 def _weight_tells(anonymiser: Anonymiser) -> bool:

@@ -64,7 +64,7 @@ class HeldBack:
             done.append(f"the rare values of {listed(self.pooled)} are merged")
         if self.rebanded:
             done.append(f"the bands of {listed(self.rebanded)} are matched to earlier ones")
-        against = "with another file" if self.earlier else "of its periods"
+        against = "with another file" if self.earlier else "of its rows or periods"
         sentence = f"{listed(done)}, so that no comparison {against} exposes anybody."
         return sentence[0].upper() + sentence[1:] if done else ""
 

@@ -23,18 +23,16 @@ _MOST_LABELS = 1000
 
 
 def shared_periods(earlier: Contents, later: Contents) -> list[SharedRows]:
-    """All that have the same label in both, as one; or else each that its rows show to be the same."""
+    """Each that its rows show to be the same, whatever its labels say; and, as one, all that have the same label."""
     olds, news = varied_keys(earlier), varied_keys(later)
+    choices = product(olds, news, comparable(earlier, later, later.sensitive))
+    found = next(filter(None, (_by_values(earlier, old, later, new, name) for old, new, name in choices)), [])
     for key in (key for key in later.keys if key in earlier.labels and key in (*olds, *news)):
         before, after = earlier.labels[key], later.labels[key]
         shared = np.isin(before, after[later.cell])[earlier.cell], np.isin(after, before[earlier.cell])[later.cell]
         if 0 < min(each.mean() for each in shared) < 1 - _FEW_ROWS:
-            return [shared]
-    alike, secrets = comparable(earlier, later, later.keys), comparable(earlier, later, later.sensitive)
-    for old, new, name in product(olds, news, secrets):
-        if old not in alike and new not in alike and (found := _by_values(earlier, old, later, new, name)):
-            return found
-    return []
+            return found if any(all(map(np.array_equal, shared, each)) for each in found) else [shared, *found]
+    return found
 
 
 def _by_values(earlier: Contents, old: str, later: Contents, new: str, name: str) -> list[SharedRows]:

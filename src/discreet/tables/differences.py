@@ -7,10 +7,8 @@ import narwhals as nw
 
 from discreet.tables.table import Table
 
-ROUNDING = 0.011
-"""Amounts of money that differ by a cent are taken to be equal."""
 PRECISION = 1e-6
-"""So are those that differ by this share of their size, as single-precision numbers may."""
+"""Amounts that differ by this share of their size are taken to be equal, as single-precision numbers may."""
 
 
 class ColumnDifference(NamedTuple):
@@ -18,6 +16,8 @@ class ColumnDifference(NamedTuple):
     """1 or -1 for each column."""
     usual: float
     """What it most often comes to, such as an excess. That is taken off too, in each row that has an amount."""
+    rounding: float
+    """What is left counts as nothing up to this size."""
 
 
 def with_differences(table: Table, differences: Mapping[str, ColumnDifference]) -> Table:
@@ -28,4 +28,4 @@ def with_differences(table: Table, differences: Mapping[str, ColumnDifference]) 
 def _left_over(difference: ColumnDifference) -> nw.Expr:
     terms = [nw.col(name).cast(nw.Float64).fill_null(0) * sign for name, sign in difference.signs.items()]
     left, size = nw.sum_horizontal(terms) - difference.usual, nw.sum_horizontal(term.abs() for term in terms)
-    return nw.when((size > 0) & (left.abs() > ROUNDING + PRECISION * size)).then(left).otherwise(0.0)
+    return nw.when((size > 0) & (left.abs() > difference.rounding + PRECISION * size)).then(left).otherwise(0.0)

@@ -72,9 +72,10 @@ class TableHistory:
 
     @cached_property
     def summed(self) -> set[str]:
-        """In lower case, the columns of this very input that earlier tables add up."""
-        digests = (digest for each in self.held if self.people.is_same_input(each) for digest in each.footprint.tables)
-        return {stored_measure(kept_arrays(self.people.register, each)).partition(" * ")[0] for each in digests}
+        """In lower case, the columns that earlier tables add up."""
+        digests = (digest for each in self.held for digest in each.footprint.tables)
+        measures = (stored_measure(kept_arrays(self.people.register, each)) for each in digests)
+        return {name for each in measures for name in (each, each.rpartition(" * ")[0])}  # a weight comes last
 
     def hidden_before(self, measure: str, cells: int) -> Flags | None:
         """What was hidden when this request was last met. Another pattern, as rounding elsewhere could give, leaks."""
