@@ -141,7 +141,7 @@ def _nearest_sum(files: Sequence[Contents], later: Contents, keys: list[str], se
     if 2 * np.abs(ours - rows).sum() >= np.abs(ours[:, None] - theirs).sum(axis=0).min() or not rows.any():
         return None
     if all(follows_people(file, later) for file in files):
-        _, held = counts_in_each([combined([file.person, file.values([secret])]) for file in every])
+        _, held = counts_in_each([file.of_people([secret]) for file in every])
         if 2 * np.abs(held @ np.r_[times, -1]).sum() < len(later):  # their keys explain it, and say more
             return None
     labels = {name: np.concatenate([file.labels[name][file.cell] for file in every])[first] for name in (*keys, secret)}

@@ -8,7 +8,7 @@ import numpy as np
 from discreet.anonymity.anonymiser import Anonymiser
 from discreet.anonymity.hierarchies import sensitive_bands
 from discreet.dataset.dataset import Dataset
-from discreet.history.alignment import aligned
+from discreet.history.alignment import FilePair
 from discreet.history.arrivals import arrivals
 from discreet.history.contents import Contents
 from discreet.history.paths import HOLDERS_AMONG_K
@@ -20,11 +20,11 @@ _MARGIN = 1.2
 """So that a label stays common when a few people are held back."""
 
 
-def columns_to_pool(earlier: Sequence[Contents], later: Contents, k: int) -> set[str]:
+def columns_to_pool(pairs: Sequence[FilePair], later: Contents, k: int) -> set[str]:
     """Those that a table of events repeats on each of a person's rows, and those that are followed on unknown paths."""
     panel = Periods.of(later)
     over_events = panel.lasting if panel and not panel.follows_people else []
-    return {*over_events, *(name for each in arrivals(aligned(earlier, later), later, k) for name in each.columns)}
+    return {*over_events, *(name for each in arrivals(pairs, later, k) for name in each.columns)}
 
 
 def common_recodings(dataset: Dataset, solved: Anonymiser, columns: Collection[str]) -> dict[str, Recoding]:

@@ -131,8 +131,12 @@ class Contents:
         """Equal for rows that agree on these columns, in this file or another."""
         return self._of_cells(columns)[self.cell]
 
+    def of_people(self, columns: Sequence[str]) -> Hashes:
+        """Equal for rows that are also the same person's."""
+        return combined([self.person, self.values(columns)])
+
     def of_classes(self, keys: Sequence[str]) -> Hashes:
-        """The same for each class, including any that has lost all its rows."""
+        """`values` for each class, including any that has lost all its rows."""
         return self._of_cells(keys)[np.unique(self._of_cells(self.keys), return_index=True)[1]]
 
     def where(self, rows: Flags | Integers) -> Self:
@@ -202,8 +206,13 @@ def paired_by_person(earlier: Contents, later: Contents) -> Pairs:
     if earlier.people == len(earlier) and later.people == len(later):
         return Pairs(*np.intersect1d(earlier.person, later.person, assume_unique=True, return_indices=True)[1:])
     shared = comparable(earlier, later, later.labels)
-    before, after = (combined([file.person, file.values(shared)]) for file in (earlier, later))
+    before, after = (file.of_people(shared) for file in (earlier, later))
     return paired_in_turn((before, after), (earlier.person, later.person))
+
+
+def shared_keys(earlier: Contents, later: Contents) -> list[str]:
+    """The later file's keys that the earlier holds too, under whatever labels."""
+    return [key for key in later.keys if key in earlier.labels]
 
 
 def comparable(earlier: Contents, later: Contents, columns: Collection[str]) -> list[str]:

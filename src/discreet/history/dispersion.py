@@ -6,7 +6,7 @@ from itertools import combinations
 import numpy as np
 from scipy.special import chdtr, chdtri
 
-from discreet.history.contents import Contents, Hashes
+from discreet.history.contents import Contents, Hashes, shared_keys
 from discreet.model.arrays import Flags, Floats, Integers, distinct
 
 _LARGEST_TERM = 4
@@ -37,7 +37,7 @@ def drift(before: Hashes, after: Hashes) -> float:
 
 def is_drawn_afresh(earlier: Contents, later: Contents, name: str, holds: Flags) -> bool:
     """Whether the values in the rows `holds` of `later` change as a new draw would, in classes and above them."""
-    keys = [key for key in later.keys if key in earlier.labels]
+    keys = shared_keys(earlier, later)
     if not any(holds_same_people(earlier, later, some) for some in (keys, *all_but_one(keys))):
         return False  # the classes hold other people now, as when keys count years, and so any value would seem fresh
     label, terms = _changes(earlier, later, keys, name, holds)
@@ -52,7 +52,7 @@ def is_drawn_afresh(earlier: Contents, later: Contents, name: str, holds: Flags)
 
 def newcomer_share(earlier: Contents, later: Contents, name: str, holds: Flags) -> float:
     """A low estimate of the share of a class that is new, from the counts of values that change least."""
-    keys, bounds = [key for key in later.keys if key in earlier.labels], [(np.inf, 0.0)]
+    keys, bounds = shared_keys(earlier, later), [(np.inf, 0.0)]
     for some in (keys, *without_counts_of_years(later, keys)):
         if len(terms := _changes(earlier, later, some, name, holds)[1]):
             total = terms.clip(max=_LARGEST_TERM * np.median(terms) / _MEDIAN_OF_SQUARED_NORMAL).sum()

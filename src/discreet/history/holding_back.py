@@ -155,11 +155,11 @@ class Protection:
         self, whole: KAnonymity, contents: Contents, earlier: Sequence[Contents]
     ) -> Iterator[tuple["Protection", int]]:
         """Each with the size of its classes, in times k."""
-        protection = self
-        if bands := matching_bands(aligned(earlier, contents), whole.anonymiser):
+        protection, pairs = self, aligned(earlier, contents)
+        if bands := matching_bands(pairs, whole.anonymiser):
             yield (protection := replace(self, dataset=self.dataset.with_recodings(bands), rebanded=list(bands))), 1
         dataset = protection.dataset
-        if common := common_recodings(dataset, whole.anonymiser, columns_to_pool(earlier, contents, whole.k)):
+        if common := common_recodings(dataset, whole.anonymiser, columns_to_pool(pairs, contents, whole.k)):
             yield (protection := replace(protection, dataset=dataset.with_recodings(common), pooled=list(common))), 1
         yield from ((protection, times) for times in _LARGER_CLASSES)
 
@@ -195,7 +195,8 @@ class Protection:
                 return None
             is_first = False
         held = everybody - contents.people
-        return HeldBack(replace(result, held_back=held), contents, held / everybody, (), self.pooled, self.rebanded)
+        result = replace(result, held_back=held)
+        return HeldBack(result, contents, held / everybody, pooled=self.pooled, rebanded=self.rebanded)
 
     def _is_as_good(self, new: KAnonymity, old: KAnonymity) -> bool:
         most_blanks = max(self.most_blanks, old.suppressed_share)

@@ -47,7 +47,7 @@ def _lots(count: int) -> Hashes:
 
 
 def _owners(files: tuple[Contents, Contents], keys: Sequence[str]) -> tuple[Hashes, Hashes]:
-    before, after = (combined([file.person, file.values(keys)]) for file in files)
+    before, after = (file.of_people(keys) for file in files)
     return before, after
 
 

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from discreet.history.alignment import FilePair
-from discreet.history.contents import Contents, Hashes, combined
+from discreet.history.contents import Contents, Hashes, shared_keys
 from discreet.history.memberships import mixed
 from discreet.history.paths import FEWEST_ON_A_PATH
 from discreet.history.row_counts import exposed_by_row_counts
@@ -18,8 +18,8 @@ def exposed_by_moving_households(pairs: Sequence[FilePair], later: Contents) -> 
     for pair in pairs:
         if later.household is None or not (pair.follows_people and pair.lasting):
             continue
-        earlier, keys = pair.earlier, [key for key in later.keys if key in pair.earlier.labels]
-        before, after = (combined([file.person, file.values(keys)]) for file in (earlier, later))
+        earlier, keys = pair.earlier, shared_keys(pair.earlier, later)
+        before, after = (file.of_people(keys) for file in (earlier, later))
         came, went = later.where(~np.isin(after, before)), earlier.where(~np.isin(before, after))
         if len(waiting := _exposed(came, pair.lasting)):
             return waiting

@@ -14,10 +14,10 @@ from scipy.sparse import coo_array
 from discreet.history.contents import Contents, Hashes
 from discreet.history.memberships import Memberships, mixed
 from discreet.history.paths import FEWEST_ON_A_PATH
-from discreet.history.periods import rows_of_one_person
+from discreet.history.periods import varied_keys
 from discreet.history.repeated_values import RepeatedValues, repeated_values
 from discreet.history.sides import DECOYS
-from discreet.history.values import NEARLY_ALL, steady_keys
+from discreet.history.values import NEARLY_ALL
 from discreet.model.arrays import Flags, Floats, Integers
 
 _TIMES_THE_CLASS = 3
@@ -48,7 +48,8 @@ def _keys_to_count_by(file: Contents, columns: list[RepeatedValues]) -> Iterator
     if columns:
         yield file.keys
     if any(each.rate.min() < NEARLY_ALL for each in columns):
-        steady = steady_keys(file, file, rows_of_one_person(file))
+        varied = varied_keys(file)
+        steady = [key for key in file.keys if key not in varied]
         yield from [steady] * (0 < len(steady) < len(file.keys))
 
 

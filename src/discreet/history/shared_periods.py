@@ -7,7 +7,7 @@ import numpy as np
 from scipy.sparse import block_array, coo_array, csr_array
 from scipy.sparse.csgraph import connected_components
 
-from discreet.history.contents import Contents, combined, comparable
+from discreet.history.contents import Contents, combined, comparable, shared_keys
 from discreet.history.periods import varied_keys
 from discreet.history.values import is_uncommon
 from discreet.model.arrays import Flags, Floats, Integers
@@ -27,7 +27,7 @@ def shared_periods(earlier: Contents, later: Contents) -> list[SharedRows]:
     olds, news = varied_keys(earlier), varied_keys(later)
     choices = product(olds, news, comparable(earlier, later, later.sensitive))
     found = next(filter(None, (_by_values(earlier, old, later, new, name) for old, new, name in choices)), [])
-    for key in (key for key in later.keys if key in earlier.labels and key in (*olds, *news)):
+    for key in (key for key in shared_keys(earlier, later) if key in (*olds, *news)):
         before, after = earlier.labels[key], later.labels[key]
         shared = np.isin(before, after[later.cell])[earlier.cell], np.isin(after, before[earlier.cell])[later.cell]
         if 0 < min(each.mean() for each in shared) < 1 - _FEW_ROWS:

@@ -11,7 +11,7 @@ import numpy as np
 
 from discreet.anonymity.anonymiser import Anonymiser
 from discreet.history.alignment import FilePair
-from discreet.history.contents import Contents, Hashes
+from discreet.history.contents import Contents, Hashes, shared_keys
 from discreet.history.dispersion import holds_same_people, newcomer_share, without_counts_of_years
 from discreet.history.values import is_uncommon, lasts
 from discreet.model.arrays import Flags
@@ -42,7 +42,7 @@ def _unmatched(pairs: Sequence[FilePair], k: int) -> Iterator[tuple[FilePair, Fl
         if not pair.may_hide_exchange or _is_followed(pair):
             continue
         later, (one, other) = pair.later, pair.matched
-        keys = [key for key in later.keys if key in one.labels]
+        keys = shared_keys(one, later)
         both = np.intersect1d(_sums_of_several(pair.earlier, one, keys), _sums_of_several(later, other, keys))
         is_unmatched = np.isin(other.values(keys), both) | _counts_years(one, other, keys)
         if is_unmatched.any():

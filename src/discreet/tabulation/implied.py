@@ -36,7 +36,7 @@ def with_implied_tables(dataset: Dataset, options: TabulationOptions, earlier: C
     if not asked or len(columns := [name for name in (*asked, *held) if table.is_numeric(name)]) < 2:
         return options
     columns.sort(key=str.casefold)  # so that a later request gives each difference the same sign
-    found = [each for each in _differences(dataset, columns) if asked.keys() & each.signs]
+    found = list(_differences(dataset, columns, asked))
     found += [_in_place_of(name, each) for each in found for name in held if name in each.signs and len(each.signs) > 2]
     differences = {_name(each): each for each in found}
     cells = ((name, by.by, by.where) for name, each in differences.items() for of, by in summed if of in each.signs)
@@ -55,14 +55,18 @@ def _name(difference: ColumnDifference) -> str:
     return " ".join(f"{'+' if sign > 0 else '-'} {name}" for name, sign in difference.signs.items())
 
 
-def _differences(dataset: Dataset, columns: Sequence[str]) -> Iterator[ColumnDifference]:
-    """Of two or three columns. Counts are left alone unless one is sensitive, since their differences are all small."""
+def _differences(dataset: Dataset, columns: Sequence[str], asked: Collection[str]) -> Iterator[ColumnDifference]:
+    """Of two or three columns, of which some are `asked` for.
+
+    Counts are left alone unless one is sensitive, since their differences are all small.
+    """
     rows = sample_people(dataset.table.select(columns), _SAMPLED_ROWS, person=None, seed=0)
     rows = rows.cast(pl.Float64).fill_null(0).sort(columns).sample(fraction=1, shuffle=True, seed=0)
     amounts = {name for name in columns if rows[name].n_unique() >= FEWEST_PEOPLE_TO_NAME}
     rounded = {name for name in amounts if _is_rounded(rows[name])}
+    sensitive = {name for name, each in dataset.columns.items() if each.is_sensitive}
     for names in (*combinations(columns, 2), *combinations(columns, 3)):
-        if amounts >= set(names) or any(each.is_sensitive for name, each in dataset.columns.items() if name in names):
+        if set(names).intersection(asked) and (amounts >= set(names) or sensitive.intersection(names)):
             terms = rows.select(names).filter(pl.all_horizontal(pl.all() != 0)).head(_COMPARED_ROWS).to_numpy()
             rounding = _CENT + len(rounded.intersection(names)) / 2
             for others in product([-1, 1], repeat=len(names) - 1) if len(terms) >= _FEWEST_ROWS else ():
