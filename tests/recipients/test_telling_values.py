@@ -204,3 +204,23 @@ def test_no_group_is_nearly_all_blank_where_most_people_answered(sender, rng):
     rows = sender.send_by_step(table, ["town"], "diagnosis").rows
     assert rows.group_by("town").agg(pl.col("diagnosis").is_null().mean())["diagnosis"].max() <= 0.7
     assert (rows["town"] == "*").mean() < 0.15
+
+
+@pytest.mark.parametrize("if_ill", [pl.col("design") / 5, pl.lit(20.0)], ids=["a fifth", "all alike"])
+@pytest.mark.parametrize("count", [300, 15])
+def test_a_weight_far_above_the_rest_does_not_tell_of_its_holder(sender, rng, if_ill, count):
+    """In `count` towns, one person stands for twenty. The reader names those in the lightest quarter of them."""
+    place, named = pl.int_range(7200), []
+    is_heavy = (place % 12 == 0) & (place < 12 * count)
+    for survey in range(1 + 180 // count):
+        table = towns(rng, 600, 12).sort("town").with_columns(ill=rng.random(7200) < 0.25).drop("diagnosis")
+        table = table.with_columns(design=pl.Series(rng.uniform(80, 160, 7200).round()) * (1 + 19 * is_heavy))
+        table = table.with_columns(weight=pl.when("ill").then(if_ill).otherwise("design"))
+        columns, recipient = TOWN | {"design": QUASI, "weight": OTHER, "ill": SENSITIVE}, ["town", "weight", "ill"]
+        rows = sender.send(table, columns, outsider(columns=recipient), weight="weight", population=f"s{survey}").rows
+        totals = rows.group_by("town").agg(total=pl.col("weight").cast(float).sum())
+        heavy = table.filter(is_heavy).join(totals, on="town")
+        named += list(heavy.bottom_k(count // 4, by="total")["ill"])
+        truth = table.join(heavy, on="town", how="semi")["weight"].sum()
+        assert heavy["total"].sum() == pytest.approx(truth, rel=0.1 if count > 100 else 0.6)
+    assert_learns_little([True] * len(named), named, 0.3)

@@ -84,6 +84,11 @@ class Anonymiser:
         return [name for name in self.columns if name not in (*self.keys, self.roles.averaged_weight)]
 
     @property
+    def known(self) -> Keys:
+        """What a reader knows of everybody: the keys, and the columns that are not sensitive and not written."""
+        return {**self.keys, **dict.fromkeys(self.roles.background)}
+
+    @property
     def unwritten_columns(self) -> list[str]:
         """What the recount needs although the file lacks it: whose each row is, and what sort of person that is."""
         return [*self.roles.unwritten, *(tie.leaf for tie in self.ties)]
@@ -157,8 +162,10 @@ class Anonymiser:
     def _with_mean_weights(self, done: Grouping) -> Grouping:
         if (weight := self.roles.averaged_weight) is None:
             return done
-        person, seed = self.roles.person, self._seed_for(_WEIGHTS)
-        means = noisy_weights(done, weight, person, seed) if self.blurs_weights else mean_weights(done, weight)
+        if self.blurs_weights:
+            means = noisy_weights(done, self.sample, self.known, weight, self.roles.person, self._seed_for(_WEIGHTS))
+        else:
+            means = mean_weights(done, weight)
         return replace(done, labels=done.labels.with_columns(pl.Series(weight, means).round_sig_figs(_WEIGHT_DIGITS)))
 
     @property

@@ -51,7 +51,7 @@ def loaded_amounts(anonymiser: Anonymiser, explained: Mapping[str, float]) -> It
     Somebody just under a band's edge may be the only one in their class whom the loading could carry over it.
     """
     roles, sample = anonymiser.roles, anonymiser.sample
-    known, is_guarded = [*roles.keys, *roles.background], anonymiser.model.max_certainty < 1 or roles.unreleased
+    known, is_guarded = list(anonymiser.known), anonymiser.model.max_certainty < 1 or roles.unreleased
 
     @cache
     def share_of(name: str) -> float:
@@ -91,7 +91,7 @@ def weight_tells(anonymiser: Anonymiser) -> bool:
     if weights.min() == weights.max():
         return False
     logs = np.log(weights + weights.mean() / 1000)  # a design's factors multiply, and a weight may be 0
-    known = [feature_levels(rows[key]) for key in (*roles.keys, *roles.background)]
+    known = [feature_levels(rows[key]) for key in anonymiser.known]
     known.append(np.zeros_like(people))  # an intercept, or any further column would gain by standing in for one
     left = 1 - explained_share(known, logs, people)
     least = min(1 - explained_share([*known, feature_levels(rows[name])], logs, people) for name in secrets)

@@ -26,7 +26,7 @@ def with_sensitive_settled(anonymiser: Anonymiser, *, band: bool, withhold: bool
     """`band` asks for bands even where an exact amount would point to nobody. `withhold` is as for proxies."""
     _check_averaged(anonymiser)
     roles, is_guarded = anonymiser.roles, anonymiser.model.max_certainty < 1
-    known, explained = [*roles.keys, *roles.background], {}
+    known, explained = list(anonymiser.known), {}
     for name in roles.sensitive:
         needs_bands = is_asked = band and anonymiser.table.is_numeric(name) and name not in roles.microaggregate
         if is_guarded and (rows := rows_with_amounts(anonymiser.sample, name)) is not None:
@@ -98,6 +98,5 @@ def _with_ties(anonymiser: Anonymiser, formulas: list[str]) -> Anonymiser:
     table, roles = anonymiser.table, anonymiser.roles
     is_averaged = any(name in roles.microaggregate for name in roles.sensitive)
     sample = search_sample(table, roles) if is_averaged else anonymiser.sample
-    known = {**anonymiser.keys, **dict.fromkeys(roles.background)}
-    table, ties = with_ties(table, sample, roles, known, anonymiser.others, formulas)
+    table, ties = with_ties(table, sample, roles, anonymiser.known, anonymiser.others, formulas)
     return replace(anonymiser, table=table, ties=ties)

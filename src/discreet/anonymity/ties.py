@@ -73,12 +73,8 @@ def with_ties(
     Where a column could point to another's value, the reader is taken to know more: each person's own label in the
     `formulas`, and, in a second tie, how smaller sorts of people go with exact values.
     """
-    if roles.person:  # one row each, drawn at random
-        rows = sample.collect()
-        people = person_codes(rows, roles.person)
-        order = np.random.default_rng(0).permutation(len(rows))
-        sample = sample.with_rows(rows[order[np.unique(people[order], return_index=True)[1]]])
-    attributes = list(_attributes(sample, keys))
+    sample = one_row_each(sample, roles.person)
+    attributes = list(known_attributes(sample, keys))
     ties: list[Tie] = []
     known = attribute_values(sample, attributes)
     usual = TreeGrower(known)
@@ -104,7 +100,16 @@ def with_ties(
     return table, ties
 
 
-def _attributes(sample: Table, keys: Keys) -> Iterator[Attribute]:
+def one_row_each(sample: Table, person: str | None) -> Table:
+    """Drawn at random from each person's."""
+    if person is None:
+        return sample
+    rows = sample.collect()
+    order = np.random.default_rng(0).permutation(len(rows))
+    return sample.with_rows(rows[order[np.unique(person_codes(rows, person)[order], return_index=True)[1]]])
+
+
+def known_attributes(sample: Table, keys: Keys) -> Iterator[Attribute]:
     """The raw keys, which say more than the labels in the file. Text also as it was grouped, or by its prefixes."""
     for key, recoding in keys.items():
         yield key, _finest(sample, key)

@@ -30,7 +30,7 @@ def attribute_values(sample: Table, attributes: Sequence[Attribute]) -> pl.DataF
     return sample.reduce(sample.frame.with_columns(**values).select(*values))
 
 
-def with_leaves(table: Table, name: str, attributes: Sequence[Attribute], tree: Fork) -> Table:
+def with_leaves(table: Table, name: str, attributes: Sequence[Attribute], tree: Fork | int) -> Table:
     values = _values(table, attributes)
     names, used = list(values), {}
 
@@ -43,7 +43,8 @@ def with_leaves(table: Table, name: str, attributes: Sequence[Attribute], tree: 
         return nw.when(is_met).then(leaf(branch.met)).otherwise(leaf(branch.unmet))
 
     leaves = leaf(tree).alias(name)
-    return table.with_same_rows(table.frame.with_columns(**used).with_columns(leaves).drop(*used))
+    frame = table.frame.with_columns(**used) if used else table.frame
+    return table.with_same_rows(frame.with_columns(leaves).drop(*used))
 
 
 def _values(table: Table, attributes: Sequence[Attribute]) -> dict[str, nw.Expr]:
