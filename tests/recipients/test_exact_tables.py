@@ -186,3 +186,82 @@ def test_a_reserve_that_alone_changed_is_not_read_from_columns_in_another_order(
         )
         left.append(incurred - paid)
     assert_learns_little((left[1] - left[0]).is_between(199, 201), [True] * 20, 0.1)
+
+
+def towns_of_claims(rng):
+    """With an amount that 13 of each 15 clerks and judges have, but only one pilot, in each of the first 20 towns."""
+    rows = pl.DataFrame({"town": tables.names(40) * 45, "job": np.repeat(["clerk", "judge", "pilot"], 600)})
+    amount = np.isin(np.arange(1800), [*range(520), *range(600, 1120), *range(1200, 1220)]) * rng.uniform(
+        300, 400, 1800
+    )
+    return rows.with_row_index("id", 10**6), amount.round(2)
+
+
+def pilots_sums(sender, rows, summed, **data):
+    columns = {"town": QUASI, "job": QUASI, **dict.fromkeys(summed, SENSITIVE)}
+    regulator = outsider("exact-totals", tables=[{"by": ["town", "job"], "sum": summed}])
+    figures = sender.send(rows, columns, regulator, **data).figures
+    assert (figures["value"].cast(str) == "*").mean() < 0.4
+    values = figures.filter(job="pilot")["value"].cast(float, strict=False).to_numpy()
+    return dict(zip(summed, values.reshape(len(summed), -1)[:, :20], strict=True))
+
+
+BOOKS = {
+    "four columns": {"paid": 1, "fees": 1, "recovered": -1},
+    "a share": {"gross": 0.7},
+    "seven columns and a tax": {"fire": 1.12, "theft": 1.12, "flood": 1.12, "glass": 1.2, "fee": 1, "rebate": -0.5},
+}
+
+
+@pytest.mark.parametrize(
+    ("books", "asked"),
+    [
+        pytest.param(books, asked, marks=[pytest.mark.slow] * ((books, asked) != ("four columns", "together")))
+        for books in BOOKS
+        for asked in ("together", "one by one", "the whole first", "from an extract each")
+    ],
+)
+def test_no_multiples_of_columns_leave_one_persons_amount(sender, rng, books, asked):
+    (rows, secret), weights = towns_of_claims(rng), BOOKS[books]
+    parts = {name: rng.uniform(2000, 4000, 1800).round(2) for name in weights}
+    rows = rows.with_columns(**parts, whole=(sum(parts[name] * weights[name] for name in parts) + secret).round(2))
+    names, sums = [*parts, "whole"][:: -1 if "first" in asked else 1], {}
+    for summed in [names] if asked == "together" else [[name] for name in names]:
+        sums |= pilots_sums(sender, rows.select("id", "town", "job", *summed) if "extract" in asked else rows, summed)
+    left = sums["whole"] - sum(sums[name] * weights[name] for name in parts)
+    assert_learns_little(np.isclose(left, secret[1200:1220], rtol=0.01), [True] * 20, 0.1)
+
+
+@pytest.mark.slow
+def test_a_usual_amount_does_not_leave_the_one_that_differs(sender, rng):
+    rows, secret = towns_of_claims(rng)
+    place = np.arange(1800)
+    secret = np.where(place < 1220, secret * (place % 600 < 200), 350 * ((place < 1400) & (place % 40 >= 20)))
+    left = pilots_sums(sender, rows.with_columns(insured=5000 + secret), ["insured"])["insured"] - 15 * 5000
+    assert_learns_little(np.isclose(left, secret[1200:1220], rtol=0.01), [True] * 20, 0.1)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("rate", "rise"), [(1.035, 0), (1, 25), (0.9, 10)])
+@pytest.mark.parametrize("step", [1, -1])
+def test_amounts_that_all_rose_alike_do_not_give_the_one_who_came_or_went(sender, rng, rate, rise, step):
+    rows = pl.DataFrame({"town": tables.names(40) * 120, "job": np.repeat(["clerk", "judge", "pilot"], 1600)})
+    rows = rows.with_row_index("id", 10**6).with_columns(premium=rng.uniform(300, 900, 4800).round(2))
+    place = np.arange(4800)
+    stayers = rows.filter(~np.where(place < 3220, place % 1600 < 600, (place % 1600 < 600) & (place % 40 >= 20)))
+    first, second = [stayers, rows][::step]
+    old = pilots_sums(sender, first, ["premium"])["premium"]
+    new = pilots_sums(sender, second.with_columns((pl.col("premium") * rate + rise).round(2)), ["premium"])["premium"]
+    left = step * ((new - rise * (39.5 + step / 2)) / rate - old)
+    assert_learns_little(np.isclose(left, rows["premium"][3200:3220], rtol=0.01), [True] * 20, 0.1)
+
+
+@pytest.mark.slow
+def test_last_years_balance_and_this_years_payments_do_not_leave_one_correction(sender, rng):
+    rows, secret = towns_of_claims(rng)
+    balance, payments = rng.uniform(2000, 4000, (2, 1800)).round(2)
+    old = pilots_sums(sender, rows.with_columns(balance=balance), ["balance"])
+    year = rows.with_columns(balance=(balance + payments + secret).round(2), payments=payments)
+    new = pilots_sums(sender, year, ["balance", "payments"])
+    left = new["balance"] - new["payments"] - old["balance"]
+    assert_learns_little(np.isclose(left, secret[1200:1220], rtol=0.01), [True] * 20, 0.1)

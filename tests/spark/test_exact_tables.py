@@ -16,3 +16,16 @@ def test_spark_gives_the_same_table(on_spark, monkeypatch, most_listed):
     monkeypatch.setattr(measures, "MOST_LISTED", most_listed)
     assert expected.hidden
     assert discreet.tabulate(on_spark(rows), ["Gender", "Age"], **options).tables[0].rows.equals(expected.table)
+
+
+def test_spark_recalls_the_amounts_of_an_earlier_table(on_spark, tmp_path):
+    rows = discreet.simulate_portfolio(1500, seed=2).select("PolNum", "Gender", "Type", paid="Value")
+    rows = rows.with_columns(net=0.7 * pl.col("paid") + 100 * (pl.int_range(1500) < 20))
+
+    def second(opened, home):
+        options = {"by": ["Gender", "Type"], "person": "PolNum", "home": tmp_path / home}
+        discreet.tabulate(opened(rows.drop("net")), sum="paid", output=tmp_path / f"{home}.csv", **options)
+        return discreet.tabulate(opened(rows.drop("paid")), sum="net", **options).tables[0].rows
+
+    assert "*" in (expected := second(pl.DataFrame, "local"))["value"]
+    assert second(on_spark, "spark").equals(expected)

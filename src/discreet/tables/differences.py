@@ -1,19 +1,21 @@
-"""What is left of one column of amounts when others are taken from it. A missing amount counts as 0."""
+"""What is left of one column of amounts when multiples of others are taken from it. A missing amount counts as 0."""
 
 from collections.abc import Mapping
 from typing import NamedTuple
 
 import narwhals as nw
+import polars as pl
 
 from discreet.tables.table import Table
 
 PRECISION = 1e-6
 """Amounts that differ by this share of their size are taken to be equal, as single-precision numbers may."""
+_TURN = "__turn"
 
 
 class ColumnDifference(NamedTuple):
-    signs: Mapping[str, int]
-    """1 or -1 for each column."""
+    weights: Mapping[str, float]
+    """What each column is multiplied by, before they are added."""
     usual: float
     """What it most often comes to, such as an excess. That is taken off too, in each row that has an amount."""
     rounding: float
@@ -25,7 +27,17 @@ def with_differences(table: Table, differences: Mapping[str, ColumnDifference]) 
     return table.with_frame(table.frame.with_columns(**columns)) if columns else table
 
 
+def with_earlier_amounts(table: Table, person: str, like: str, earlier: pl.DataFrame, weight: str | None) -> Table:
+    """Add the second column of `earlier`, over the `weight`. A person's least amount goes with their least `like`."""
+    amount, divisor = earlier.columns[1], nw.col(weight) if weight else nw.lit(1)
+    turn = nw.col(_TURN).rank("ordinal").over(person).cast(nw.Int64)
+    frame = table.frame.with_columns(nw.col(like).cast(nw.Float64).fill_null(0).alias(_TURN)).with_columns(turn)
+    earlier = earlier.with_columns(pl.exclude(person).rank("ordinal").over(person).cast(pl.Int64).alias(_TURN))
+    joined = table.engine.join_small(frame, earlier, [person, _TURN]).drop(_TURN)
+    return table.with_same_rows(joined.with_columns(nw.when(divisor != 0).then(nw.col(amount) / divisor).alias(amount)))
+
+
 def _left_over(difference: ColumnDifference) -> nw.Expr:
-    terms = [nw.col(name).cast(nw.Float64).fill_null(0) * sign for name, sign in difference.signs.items()]
+    terms = [nw.col(name).cast(nw.Float64).fill_null(0) * weight for name, weight in difference.weights.items()]
     left, size = nw.sum_horizontal(terms) - difference.usual, nw.sum_horizontal(term.abs() for term in terms)
     return nw.when((size > 0) & (left.abs() > difference.rounding + PRECISION * size)).then(left).otherwise(0.0)

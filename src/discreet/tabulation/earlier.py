@@ -1,7 +1,7 @@
 """Tables that were released before, as the register keeps them, and their atoms lined up with today's."""
 
 import secrets
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,6 +11,7 @@ from scipy.sparse import csr_array
 from discreet.history.contents import Hashes, combined, paired
 from discreet.model.arrays import Flags, Integers
 from discreet.tables.contributions import Contributions
+from discreet.tabulation.relations import linear_relations
 from discreet.tabulation.rules import Targets
 
 Arrays = Mapping[str, NDArray[Any]]
@@ -90,6 +91,27 @@ def is_renamed(today: Extract, earlier: Published) -> bool:
         return False
     ours, theirs = (_keys(each, each.person)[each.amount != 0] for each in (today.entries, earlier.entries))
     return 2 * len(paired(ours, theirs).later) > min(len(ours), len(theirs))
+
+
+def rescaled(today: Extract, earlier: Published) -> Iterator[Published]:
+    """The earlier cells as they are after each rate or flat rise that gives many of today's amounts, as indexing does.
+
+    Under another name, it must give most of them.
+    """
+    if not (today.measure and earlier.measure and len(today.entries.row)):
+        return
+    new, old = today.entries, earlier.entries
+    ours, theirs = (np.flatnonzero(each.amount)[np.argsort(each.amount[each.amount != 0])] for each in (new, old))
+    pairs = paired(new.person[ours].view(np.uint64), old.person[theirs].view(np.uint64))
+    order = np.random.default_rng(0).permutation(len(pairs.later))
+    ours, theirs = ours[pairs.earlier[order]], theirs[pairs.later[order]]
+    for (own, weight, usual), _, holds in linear_relations(np.c_[new.amount[ours], old.amount[theirs]], fitted=1):
+        rate, is_same = -weight / own, np.isclose(new.amount[ours], old.amount[theirs], rtol=1e-7, atol=0)
+        if rate and not is_same[holds].all() and (today.measure == earlier.measure or holds.mean() > 0.5):
+            amount = np.where(old.amount == 0, 0, rate * old.amount - usual / own)
+            amount[theirs[holds]] = new.amount[ours[holds]]
+            targets = earlier.targets._replace(up=earlier.targets.up * abs(rate), down=earlier.targets.down * abs(rate))
+            yield earlier._replace(entries=old._replace(amount=amount), targets=targets)
 
 
 def joint_atoms(today: Extract, count: int, earlier: Sequence[Published]) -> tuple[Contributions, list[csr_array]]:

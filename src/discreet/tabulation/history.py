@@ -18,7 +18,7 @@ from discreet.model.conditions import Condition
 from discreet.model.errors import InputError
 from discreet.tables.contributions import MOST_LISTED
 from discreet.tables.rosters import leading_rows
-from discreet.tabulation.earlier import Extract, Published, from_arrays, is_renamed, stored_measure
+from discreet.tabulation.earlier import Extract, Published, from_arrays, is_renamed, rescaled, stored_measure
 from discreet.tabulation.options import TabulationOptions
 
 IF_UNSENT = "If an earlier table was never sent, say so with discreet register unsent, and run again."
@@ -71,11 +71,11 @@ class TableHistory:
         return tuple(each.footprint.request for each in self.held)
 
     @cached_property
-    def summed(self) -> set[str]:
-        """In lower case, the columns that earlier tables add up."""
+    def summed(self) -> dict[str, Published | None]:
+        """The last cells of each thing that earlier tables add up. None if their rows were too many to keep."""
         digests = (digest for each in self.held for digest in each.footprint.tables)
-        measures = (stored_measure(kept_arrays(self.people.register, each)) for each in digests)
-        return {name for each in measures for name in (each, each.rpartition(" * ")[0])}  # a weight comes last
+        stored = (kept_arrays(self.people.register, each) for each in digests)
+        return {stored_measure(arrays): from_arrays(arrays) for arrays in stored}
 
     def hidden_before(self, measure: str, cells: int) -> Flags | None:
         """What was hidden when this request was last met. Another pattern, as rounding elsewhere could give, leaks."""
@@ -99,6 +99,8 @@ class TableHistory:
                     )
                 if published and (is_same or is_renamed(today, published)):
                     found.setdefault(named([each]), []).append(published)
+                for scaled in rescaled(today, published) if published else ():
+                    found.setdefault(named([each]), []).append(scaled)
         return found
 
     def beside_records(self, counted: Collection[str]) -> list[Check]:

@@ -1,91 +1,115 @@
-"""Sums that nobody asked for, but that a reader gets by subtracting some columns' tables from another's.
+"""Sums that nobody asked for, but that a reader gets by subtracting multiples of some columns' tables from another's.
 
 Incurred cost, less paid cost and fees, is the reserve. In a cell with one open claim, that is one person's amount.
 """
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from itertools import combinations, product
 
 import numpy as np
 import polars as pl
 
 from discreet.dataset.dataset import Dataset
-from discreet.model.arrays import Floats
+from discreet.history.people import PERSON
 from discreet.model.recodings import FEWEST_PEOPLE_TO_NAME
 from discreet.spec.statistics import TableRequest
-from discreet.tables.differences import PRECISION, ColumnDifference
+from discreet.tables.differences import PRECISION, ColumnDifference, with_earlier_amounts
+from discreet.tables.rosters import with_person_hash
 from discreet.tables.sample import sample_people
+from discreet.tables.table import Table
+from discreet.tabulation.history import TableHistory
 from discreet.tabulation.options import TabulationOptions, summands_of
+from discreet.tabulation.relations import linear_relations
 
-_OFTEN = 0.2
-"""Columns cancel if they do so in this share more of their rows than they would if they were shuffled."""
-_SAMPLED_ROWS, _COMPARED_ROWS = 200_000, 2000
-_FEWEST_ROWS = 10
-_CENT, _LARGE = 0.011, 50
+_SAMPLED_ROWS = 200_000
 
 
-def with_implied_tables(dataset: Dataset, options: TabulationOptions, earlier: Collection[str]) -> TabulationOptions:
-    """After those asked for, tables of each difference, by the cells of all its columns. They are never written.
-
-    The reader holds tables of the `earlier` columns, which are named in lower case.
-    """
+def with_implied_tables(
+    dataset: Dataset, options: TabulationOptions, history: TableHistory
+) -> tuple[Dataset, TabulationOptions]:
+    """After those asked for, tables of the parts of each column, by that column's cells. They are never written."""
     summed = [(part.column, request) for request in options.tables for part in summands_of(request) if part.column]
     asked, table = dict.fromkeys(name for name, _ in summed), dataset.table
+    earlier = {name for each in history.summed for name in (each, each.rpartition(" * ")[0])}  # a weight comes last
     held = [name for name in table.columns if name.casefold() in earlier and name not in (*asked, *table.read_errors)]
-    if not asked or len(columns := [name for name in (*asked, *held) if table.is_numeric(name)]) < 2:
-        return options
-    columns.sort(key=str.casefold)  # so that a later request gives each difference the same sign
-    found = list(_differences(dataset, columns, asked))
-    found += [_in_place_of(name, each) for each in found for name in held if name in each.signs and len(each.signs) > 2]
-    differences = {_name(each): each for each in found}
-    cells = ((name, by.by, by.where) for name, each in differences.items() for of, by in summed if of in each.signs)
-    implied = [TableRequest(sum=(name,), by=by, where=where) for name, by, where in dict.fromkeys(cells)]
-    return replace(options, tables=[*options.tables, *implied], differences=differences)
+    columns = [name for name in (*asked, *held) if table.is_numeric(name) or table.types[name] == "boolean"]
+    if not asked.keys() & columns:
+        return dataset, options
+    table, recalled = _with_recalled(dataset, columns, history)
+    rows = sample_people(table.select([*columns, *recalled]), _SAMPLED_ROWS, person=None, seed=0).cast(pl.Float64)
+    rows = rows[sorted(sorted(rows.columns), key=lambda name: -rows[name].fill_nan(0).abs().sum())]  # wholes first
+    differences = dict[str, ColumnDifference]()
+    for each in _new_differences(dataset, rows, {old: new for old, new in recalled.items() if new}):
+        name = " ".join(f"{'+' if weight > 0 else '-'} {column}" for column, weight in each.weights.items())
+        while name in (*differences, *table.columns):
+            name += " again"
+        differences[name] = each
+    parts = _parts(differences, [name for name in rows.columns if name in asked])
+    cells = dict.fromkeys((part, by.by, by.where) for name, by in summed for part in parts.get(name, ()) if part)
+    implied = [TableRequest(sum=(name,), by=by, where=where) for name, by, where in cells]
+    options = replace(options, tables=[*options.tables, *implied], differences=differences, parts=parts)
+    is_needed = any(recalled.keys() & each.weights for each in differences.values())
+    return dataset.with_table(table) if is_needed else dataset, options
 
 
-def _in_place_of(name: str, difference: ColumnDifference) -> ColumnDifference:
-    """What the other columns give for one, whose hidden cells they could so bring back."""
-    turn = -difference.signs[name]
-    signs = {other: turn * sign for other, sign in difference.signs.items() if other != name}
-    return difference._replace(signs=signs, usual=turn * difference.usual)
+def _with_recalled(dataset: Dataset, columns: Sequence[str], history: TableHistory) -> tuple[Table, dict[str, str]]:
+    """With the amounts that the register keeps of earlier tables; and for each, today's column of its name, if any."""
+    unit, today, recalled = dataset.unit, {name.casefold(): name for name in columns}, dict[str, str]()
+    weight = f" * {unit.weight}".casefold() * bool(unit.weight)
+    table = with_person_hash(dataset.table, unit.person, history.people.key, PERSON) if unit.person else dataset.table
+    for measure, earlier in history.summed.items():
+        name = measure.removesuffix(weight)
+        is_column = name and measure.endswith(weight) and not name.startswith("+ ")
+        if is_column and earlier and unit.person and earlier.basis == history.people.basis:
+            recalled[old := f"{name}__before"] = today.get(name, "")
+            amounts = pl.DataFrame({PERSON: earlier.entries.person, old: earlier.entries.amount})
+            table = with_earlier_amounts(table, PERSON, columns[0], amounts, unit.weight)
+    return table, recalled
 
 
-def _name(difference: ColumnDifference) -> str:
-    return " ".join(f"{'+' if sign > 0 else '-'} {name}" for name, sign in difference.signs.items())
+def _new_differences(dataset: Dataset, rows: pl.DataFrame, now: Mapping[str, str]) -> Iterator[ColumnDifference]:
+    """`now` has today's column for each that is an earlier state of it. A figure's own changes are protected anyway."""
+    yield from _differences(dataset, rows.drop(now))
+    changes = {old: (rows[new] / rows[old] - 1).filter(rows[old] != 0).abs() for old, new in now.items()}
+    unchanged = [old for old, change in changes.items() if 2 * (change < PRECISION).sum() >= len(change)]
+    for each in _differences(dataset, rows.drop(unchanged)) if len(unchanged) < len(now) else ():
+        before = {now[name] for name in each.weights if name in now}
+        if before and each.weights.keys() - now.keys() not in (before, set()):
+            yield each
 
 
-def _differences(dataset: Dataset, columns: Sequence[str], asked: Collection[str]) -> Iterator[ColumnDifference]:
-    """Of two or three columns, of which some are `asked` for.
+def _differences(dataset: Dataset, rows: pl.DataFrame) -> Iterator[ColumnDifference]:
+    """The first column by name has the weight 1, so that a later request finds the same amounts.
 
     Counts are left alone unless one is sensitive, since their differences are all small.
     """
-    rows = sample_people(dataset.table.select(columns), _SAMPLED_ROWS, person=None, seed=0)
-    rows = rows.cast(pl.Float64).fill_null(0).sort(columns).sample(fraction=1, shuffle=True, seed=0)
-    amounts = {name for name in columns if rows[name].n_unique() >= FEWEST_PEOPLE_TO_NAME}
-    rounded = {name for name in amounts if _is_rounded(rows[name])}
+    amounts = {each.name for each in rows if each.n_unique() >= FEWEST_PEOPLE_TO_NAME}
     sensitive = {name for name, each in dataset.columns.items() if each.is_sensitive}
-    for names in (*combinations(columns, 2), *combinations(columns, 3)):
-        if set(names).intersection(asked) and (amounts >= set(names) or sensitive.intersection(names)):
-            terms = rows.select(names).filter(pl.all_horizontal(pl.all() != 0)).head(_COMPARED_ROWS).to_numpy()
-            rounding = _CENT + len(rounded.intersection(names)) / 2
-            for others in product([-1, 1], repeat=len(names) - 1) if len(terms) >= _FEWEST_ROWS else ():
-                signed = terms * (signs := (1, *others))
-                shuffled = np.stack([np.roll(each, turn) for turn, each in enumerate(signed.T)], axis=1)
-                (usual, share), (_, by_chance) = (_commonest_total(each, rounding) for each in (signed, shuffled))
-                if share > by_chance + max(_OFTEN, 2 / np.sqrt(len(terms))):
-                    yield ColumnDifference(dict(zip(names, signs, strict=True)), usual, rounding)
+    shuffled = rows.fill_null(0).sort(rows.columns).sample(fraction=1, shuffle=True, seed=0)
+    for relation in linear_relations(shuffled.to_numpy()):
+        weights = dict(zip(rows.columns, relation.weights.tolist(), strict=False))
+        names = sorted(filter(weights.get, weights), key=str.casefold)
+        if amounts.intersection(names) or (len(names) > 1 and sensitive.intersection(names)):
+            unit, usual = weights[names[0]], -float(relation.weights[-1])
+            scaled = {name: float(f"{weights[name] / unit:.9g}") for name in names}
+            yield ColumnDifference(scaled, float(f"{usual / unit:.9g}"), relation.rounding / abs(unit))
 
 
-def _is_rounded(amounts: pl.Series) -> bool:
-    """Whether they are whole numbers, and so large that they may be money without its cents."""
-    sizes = np.abs(amounts.filter(amounts != 0).to_numpy())
-    return bool((sizes % 1 == 0).all() and np.median(sizes) >= _LARGE)
+def _parts(differences: Mapping[str, ColumnDifference], asked: Sequence[str]) -> dict[str, list[str | None]]:
+    """For each column that is `asked` for, all that it is made of. A usual amount brings in the count, as None.
 
-
-def _commonest_total(terms: Floats, rounding: float) -> tuple[float, float]:
-    """With the share of the rows that have it."""
-    totals, leeway = np.sort(terms.sum(axis=1)), rounding + PRECISION * np.median(abs(terms).sum(axis=1))
-    rows = np.searchsorted(totals, totals + 2 * leeway) - np.arange(len(totals))
-    usual = float(totals[rows.argmax() + rows.max() // 2])
-    return round(usual, 2) * (abs(usual) > leeway), rows.max() / len(totals)
+    A relation makes its largest such column out of its others and what it leaves. Where that will not do, since the
+    column is spoken for or a table of each has left, each is made of all.
+    """
+    names = list(dict.fromkeys([*asked, None, *differences, *(n for d in differences.values() for n in d.weights)]))
+    has_part, wholes = np.eye(len(names), dtype=np.bool_), set[str | None]([None])
+    for name, each in differences.items():
+        whole = next((column for column in asked if column in each.weights), None)
+        parts = [name, *each.weights, *[None] * bool(each.usual)]
+        for column in each.weights if whole in wholes else [whole]:
+            has_part[names.index(column), list(map(names.index, parts))] = True
+        wholes.add(whole)
+    for place in range(len(names)):
+        has_part |= has_part[:, [place]] & has_part[place]
+    np.fill_diagonal(has_part, False)
+    return {name: [names[at] for at in np.flatnonzero(own)] for name, own in zip(asked, has_part, strict=False)}

@@ -105,7 +105,7 @@ def reduce_rows(dataset: Dataset, options: TabulationOptions, history: TableHist
                 layers.append(layer)
                 extents.append(layer.table.sums(atoms.meeting(map(Condition.parse, options.tables[index].where))))
             places[index, part] = known[key]
-        is_sensitive = bool(column and column not in options.differences and dataset.columns[column].is_sensitive)
+        is_sensitive = bool(column and column in dataset.columns and dataset.columns[column].is_sensitive)
         published = [each for release in earlier.values() for each in release]
         problem = state_problem(layers, today, published, options.rules, is_sensitive=is_sensitive)
         return Measure(today, layers, places, problem, vstack(extents, format="csr"), list(earlier))

@@ -91,6 +91,8 @@ class TabulationOptions:
     """For a column, each label that is not written, with the one that it shares a line under."""
     differences: Mapping[str, ColumnDifference] = field(default_factory=dict, repr=False)
     """Columns that the input lacks, but that follow from those that are added up."""
+    parts: Mapping[str, Sequence[str | None]] = field(default_factory=dict, repr=False)
+    """For a column that is asked for, the others and the `differences` that it is made of. None is the count."""
 
     def __post_init__(self) -> None:
         for table in self.tables:

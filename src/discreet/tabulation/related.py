@@ -1,11 +1,10 @@
 """Things added up that follow from each other, as a total does from its parts, or a flat fee from a count."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping, Sequence
 
 import numpy as np
 
 from discreet.model.arrays import Flags
-from discreet.tables.differences import ColumnDifference
 from discreet.tabulation.measures import Measure
 from discreet.tabulation.rules import row_hashes
 
@@ -14,21 +13,33 @@ _CLOSE = 1e-3
 
 
 class RelatedMeasures:
-    """Those whose atoms are a linear combination of the others'. A cell hidden in one must be hidden in each."""
+    """A cell that is hidden in a part is hidden in the whole.
 
-    def __init__(self, measures: Mapping[str | None, Measure], differences: Mapping[str, ColumnDifference]) -> None:
-        known = {column for name, each in differences.items() for column in (name, *each.signs)}
-        values = np.stack([each.atom_values for each in measures.values()], axis=1)
+    Those `asked` for whose atoms are a linear combination of the others' all count as parts of each other.
+    """
+
+    def __init__(
+        self,
+        measures: Mapping[str | None, Measure],
+        asked: Collection[str | None],
+        parts: Mapping[str, Sequence[str | None]],
+    ) -> None:
+        values = np.stack([measures[column].atom_values for column in asked], axis=1)
         values /= np.linalg.norm(values, axis=0).clip(min=np.finfo(float).tiny)
-        self._cells = {}
-        for (column, measure), own in zip(measures.items(), values.T, strict=True):
-            others = values[:, [each != column for each in measures]]
-            if column in known or (
-                own.any() and np.linalg.norm(own - others @ np.linalg.lstsq(others, own)[0]) < _CLOSE
-            ):
-                self._cells[column] = row_hashes(measure.extents) @ np.array([1, 1j])
+        bound = []
+        for column, own in zip(asked, values.T, strict=True):
+            others = values[:, [each != column for each in asked]]
+            if own.any() and np.linalg.norm(own - others @ np.linalg.lstsq(others, own)[0]) < _CLOSE:
+                bound.append(column)
+        self._cells = {column: row_hashes(each.extents) @ np.array([1, 1j]) for column, each in measures.items()}
+        self._parts = {
+            column: measures.keys() & {*parts.get(column or "", ()), *bound * (column in bound)} for column in asked
+        }
 
     def alike(self, hidden: Mapping[str | None, Flags]) -> dict[str | None, Flags]:
-        """The pattern of each, with the cells that the others hide. Empty cells have nothing in common."""
-        anywhere = [each for column, cells in self._cells.items() for each in cells[hidden[column]] if each]
-        return {column: hidden[column] | np.isin(cells, anywhere) for column, cells in self._cells.items()}
+        """The pattern of each, with the cells that its parts hide. Empty cells have nothing in common."""
+        found = dict(hidden)
+        for column, parts in self._parts.items():
+            cells = np.concatenate([[], *(self._cells[part][hidden[part]] for part in parts)])
+            found[column] = hidden[column] | np.isin(self._cells[column], cells[cells != 0])
+        return found if all((found[each] == hidden[each]).all() for each in found) else self.alike(found)

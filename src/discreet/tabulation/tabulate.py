@@ -76,9 +76,10 @@ class Tabulator:
 
     def __init__(self, dataset: Dataset, options: TabulationOptions, history: TableHistory) -> None:
         announce("Adding up the cells")
-        self._asked, self._options = len(options.tables), with_implied_tables(dataset, options, history.summed)
-        self.dataset = with_merged_bands(dataset, self._options, history)
-        self._atoms, self._tables, self._measures = reduce_rows(self.dataset, self._options, history)
+        self._asked, (wider, self._options) = len(options.tables), with_implied_tables(dataset, options, history)
+        wider = with_merged_bands(wider, self._options, history)
+        self.dataset = wider.with_table(dataset.table)
+        self._atoms, self._tables, self._measures = reduce_rows(wider, self._options, history)
         for each in self._measures.values():
             _refuse_tangle(each)
         announce("Choosing the cells to hide")
@@ -89,7 +90,8 @@ class Tabulator:
             self._audits[column] = list(map(TableAudit, problems))
             self._patterns[column] = Suppression(problems, each.tables, stored)
         announce("Auditing the tables")
-        related = RelatedMeasures(self._measures, self._options.differences)
+        self._written = dict.fromkeys(part.column for request in options.tables for part in summands_of(request))
+        related = RelatedMeasures(self._measures, self._written, self._options.parts)
         while True:
             for column, hidden in related.alike(self._hidden).items():
                 self._patterns[column].hidden = hidden
@@ -124,7 +126,9 @@ class Tabulator:
             write_table(rows[index], path, guard=lambda written: guard(written.collect()))
 
     def published(self) -> list[Published]:
-        return [each.published(self._hidden[column]) for column, each in self._measures.items()]
+        """Not a column that is here only as a part of another. A later table of it has that other as a part."""
+        kept = (column for column in self._measures if column in self._written or column in self._options.differences)
+        return [self._measures[column].published(self._hidden[column]) for column in kept]
 
     @property
     def _hidden(self) -> dict[str | None, Flags]:
@@ -194,11 +198,9 @@ class Tabulator:
 
     def _ranges(self) -> Iterator[pl.DataFrame]:
         for column, measure in self._measures.items():
-            if column in self._options.differences:
-                continue
             unsafe, audit = measure.problem.unsafe, self._audits[column][0].ranges
             value, place = measure.problem.cells @ measure.problem.contributors.value, np.cumsum(unsafe) - 1
-            for (index, _), cells in measure.places.items():
+            for (index, _), cells in (each for each in measure.places.items() if each[0][0] < self._asked):
                 own, true = place[cells][unsafe[cells]], value[cells][unsafe[cells]]
                 labels = pl.DataFrame([each.filter(unsafe[cells]) for each in self._tables[index].labels()])
                 ends = pl.DataFrame({"low": true + audit.lowest[own], "high": true + audit.highest[own]})

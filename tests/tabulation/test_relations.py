@@ -1,0 +1,66 @@
+"""Relations that were planted among columns, and columns that have none."""
+
+import numpy as np
+import polars as pl
+import pytest
+
+import discreet
+from discreet.tabulation.relations import linear_relations
+
+ROWS = 3000
+
+
+def amounts(draws, share=1.0, size=7):
+    return draws.lognormal(size, 1.2, ROWS).round(2) * (draws.random(ROWS) < share)
+
+
+def weights(columns):
+    found = [each.weights for each in linear_relations(np.array(columns, float).T)]
+    return [(each / each[each != 0][0]).round(3).tolist() for each in found]
+
+
+@pytest.mark.parametrize("seed", [0, *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(1, 20))])
+@pytest.mark.parametrize("share", [0.22, 0.95])
+def test_a_planted_relation_is_found_with_no_other_column_in_it(seed, share):
+    draws = np.random.default_rng(seed)
+    paid, fees, recovered, *others = (amounts(draws, each) for each in (1, 1, 0.1, 1, 0.3, 1))
+    whole = (1.12 * paid + fees - recovered + 250 + amounts(draws, 1 - share)).round(2)
+    assert weights([whole, paid, fees, recovered, *others]) == [[1, -1.12, -1, 1, 0, 0, 0, -250]]
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+def test_a_relation_is_found_that_holds_only_for_small_claims_or_only_for_large(sign):
+    draws = np.random.default_rng(1)
+    paid, fees = amounts(draws), amounts(draws, size=4)
+    risk = sign * np.log(paid) + draws.normal(size=ROWS)
+    assert weights([paid + fees + amounts(draws) * (risk > np.quantile(risk, 0.25)), paid, fees]) == [[1, -1, -1, 0]]
+
+
+def test_each_rate_of_tax_is_found():
+    draws = np.random.default_rng(0)
+    net = amounts(draws)
+    found = weights([(net * draws.choice([1.05, 1.12, 1.2], ROWS)).round(2), net])
+    assert sorted(found) == [[1, -rate, 0] for rate in (1.2, 1.12, 1.05)]
+
+
+def test_running_totals_leave_only_their_steps():
+    draws = np.random.default_rng(0)
+    last = draws.integers(0, 7, ROWS)
+    totals = np.cumsum([amounts(draws) * (last >= step) for step in range(7)], axis=0)[::-1]
+    assert weights(totals) == (np.eye(6, 8) - np.eye(6, 8, 1)).tolist()
+
+
+@pytest.mark.parametrize("rows", [12, 60, ROWS])
+def test_unrelated_columns_have_none(rows):
+    draws = np.random.default_rng(rows)
+    columns = [amounts(draws, share).round(digits) for share in (1, 0.3, 0.05, 0) for digits in (0, 2)]
+    assert weights([each[:rows] for each in (*columns, columns[0] * draws.lognormal(0, 0.1, ROWS))]) == []
+
+
+def test_a_lone_reserve_hides_incurred_cost_and_not_paid_cost():
+    draws = np.random.default_rng(0)
+    place, paid = np.arange(ROWS), draws.uniform(900, 1100, ROWS).round(2)
+    rows = pl.DataFrame({"id": place, "town": place % 6, "paid": paid})
+    rows = rows.with_columns(incurred=paid + 350 * ((place == 0) | (place < 300) & (place % 6 > 0)))
+    table = discreet.tabulate(rows, "town", sum=["paid", "incurred"], person="id").table
+    assert table.filter(value="*")["statistic"].to_list() == ["sum of incurred"] * 2
