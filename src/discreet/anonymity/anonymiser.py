@@ -178,21 +178,24 @@ class Anonymiser:
 
     def without(self, column: str, values: pl.Series) -> Self:
         """The same solution less some rows, and less each group that is then unsafe."""
-        done = self.grouping
+        return self.with_rows_in_groups(self.grouping, without_values(self.grouping.grouped(), column, values))
+
+    def with_rows_in_groups(self, done: Grouping, rows: Table) -> Self:
+        """The solution `done` with these rows, each of which has its `GROUP`, less each group that is then unsafe."""
         while True:  # dropping groups moves the overall shares, against which the others are judged
-            table = without_values(done.grouped(), column, values)
-            if not table.row_count:
+            if not rows.row_count:
                 raise InputError("No class is left once the rows that must be held back are dropped.")
-            column, (done, values) = GROUP, self._amended(table)
-            if values.is_empty():
+            done, unsafe = self._amended(done, rows)
+            if unsafe.is_empty():
                 return replace(self, remaining=self._with_mean_weights(done))
+            rows = without_values(rows, GROUP, unsafe)
 
     def with_moves(self, moves: pl.DataFrame) -> Self:
         """The same solution, with the rows that match `moves` in its `GROUP`, except where that leaves one unsafe."""
         rows, member = self.grouping.grouped(), moves.drop(GROUP).columns
         sources = rows.select([*member, GROUP]).collect().join(moves, on=member, how="semi")
         while len(moves):
-            done, unsafe = self._amended(with_moves(rows, moves))
+            done, unsafe = self._amended(self.grouping, with_moves(rows, moves))
             if unsafe.is_empty():
                 return replace(self, remaining=self._with_mean_weights(done))
             ends = pl.concat([sources.join(moves, on=member, how="semi"), moves])
@@ -200,9 +203,9 @@ class Anonymiser:
             moves = moves.join(at_fault, on=member, how="anti") if len(at_fault) else moves.clear()
         return self
 
-    def _amended(self, rows: Table) -> tuple[Grouping, pl.Series]:
-        """The solution with these rows, each of which has its `GROUP`; and the groups that are then unsafe."""
-        done = replace(self.grouping, grouped=lambda: rows)
+    def _amended(self, done: Grouping, rows: Table) -> tuple[Grouping, pl.Series]:
+        """The solution with these rows, and the groups that are then unsafe."""
+        done = replace(done, grouped=lambda: rows)
         groups, unsafe = unsafe_classes(self.owned(done), {GROUP: None}, self.guarantees)
         sizes = np.bincount(numbers := groups.lookup.to_series(), groups.rows, len(done.sizes)).astype(np.int64)
         return replace(done, sizes=sizes), numbers.filter(unsafe)

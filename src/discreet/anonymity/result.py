@@ -109,15 +109,17 @@ class KAnonymity(AnonymityFindings, Result):
 
         Nothing is solved again. A class that then breaks a promise is dropped whole.
         """
-        anonymiser = self.anonymiser.without(column, values)
-        left = anonymiser.owned(anonymiser.grouping)
-        people = count_people(left, anonymiser.roles.person)
-        return replace(self, **_recounted(anonymiser, None), people=people, anonymiser=anonymiser)
+        return self.with_solution(self.anonymiser.without(column, values))
 
     def with_moves(self, moves: pl.DataFrame) -> Self:
         """The same solution, not yet written, with some rows in other classes whose labels are true of them."""
-        anonymiser = self.anonymiser.with_moves(moves)
-        return replace(self, **_recounted(anonymiser, None), anonymiser=anonymiser)
+        return self.with_solution(self.anonymiser.with_moves(moves))
+
+    def with_solution(self, anonymiser: Anonymiser) -> Self:
+        """Counted again, under an amended solution of the same problem."""
+        people = count_people(anonymiser.owned(anonymiser.grouping), anonymiser.roles.person)
+        figures, kept = _recounted(anonymiser, None), information_kept(anonymiser)
+        return replace(self, **figures, people=people, information_kept=kept, anonymiser=anonymiser)
 
     @property
     def recodings(self) -> dict[str, Recoding | None]:

@@ -15,11 +15,17 @@ def exposed_by_adding_up(pairs: Sequence[FilePair], later: Contents) -> Hashes:
         return later.person[:0]
     followed = [pair for pair in pairs if pair.follows_people and pair.earlier.people < len(pair.earlier)]
     for name in later.sensitive:
-        files = [pair.earlier for pair in followed if name in pair.earlier.labels and name not in pair.lasting]
+        files = [_unrepeated(pair) for pair in followed if name in pair.earlier.labels and name not in pair.lasting]
+        files = [file for file in files if len(file)]
         keys = [key for key in later.keys if all(comparable(file, later, [key]) for file in files)]
         if files and len(found := exposed_by_row_counts(_stacked([*files, later], keys, name), later.person)):
             return found
     return later.person[:0]
+
+
+def _unrepeated(pair: FilePair) -> Contents:
+    """The earlier file, less the periods that the later one holds again."""
+    return pair.earlier.where(~np.any([rows for rows, _ in pair.periods], axis=0)) if pair.periods else pair.earlier
 
 
 def _stacked(files: Sequence[Contents], keys: list[str], secret: str) -> Contents:

@@ -45,6 +45,8 @@ class FilePair:
 
     earlier: Contents
     later: Contents
+    known_to_last: Sequence[str] | None = None
+    """Given where the two are of one period."""
 
     @property
     def follows_people(self) -> bool:
@@ -58,6 +60,8 @@ class FilePair:
     @cached_property
     def lasting(self) -> list[str]:
         """The sensitive columns that last from one to the other."""
+        if self.known_to_last is not None:
+            return list(self.known_to_last)
         return lasting_between(self.earlier, self.later, self.rows, self.periods)
 
     @cached_property
@@ -137,7 +141,7 @@ def _nearest_sum(files: Sequence[Contents], later: Contents, keys: list[str], se
     theirs, ours = counts[:, :-1], counts[:, -1]
     # Non-negative least squares uses no file twice over, so two copies of one do not get a half each.
     added, taken = nnls(np.c_[theirs, -theirs], ours, maxiter=100 * len(files))[0].reshape(2, -1)
-    rows = (theirs @ (times := np.rint(added - taken))).clip(0)
+    rows = (theirs @ (times := np.rint(added - taken).clip(-1, 1))).clip(0)
     if 2 * np.abs(ours - rows).sum() >= np.abs(ours[:, None] - theirs).sum(axis=0).min() or not rows.any():
         return None
     if all(follows_people(file, later) for file in files):

@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple, Self
@@ -56,6 +56,8 @@ class Contents:
     """For a sensitive column of exact amounts, the fifth of the rows that each cell is in. It is never stored."""
     household: Hashes | None = None
     """For each row, like `person`, where the table has households."""
+    edges: Mapping[str, Sequence[float]] = field(default_factory=dict)
+    """For each column of bands, sensitive or not."""
 
     @classmethod
     def of(
@@ -96,13 +98,15 @@ class Contents:
             for place, tie in reversed(list(enumerate(ties, len(names))))  # a column's first tie guards its secret
             if tie.column.casefold() in secret
         }
-        ends = {
-            name.casefold(): np.array(tops)[codes]
+        banded = [
+            (name.casefold(), np.array(tops), codes)
             for name, levels, codes in columns
-            if name.casefold() in known and (tops := band_ends(levels))
-        }
+            if (name.casefold() in known or not rows.is_numeric(name)) and (tops := band_ends(levels))
+        ]
+        ends = {name: tops[codes] for name, tops, codes in banded if name in known}
+        edges = {name: sorted(tops[np.isfinite(tops)].tolist()) for name, tops, _ in banded if np.isposinf(tops).any()}
         homes = _households(found[household], people)[order] if person and household else None
-        return cls(people[order], cell[order], labels, known, secret, basis, source, covers, ends, fifths, homes)
+        return cls(people[order], cell[order], labels, known, secret, basis, source, covers, ends, fifths, homes, edges)
 
     def __len__(self) -> int:
         return len(self.person)
@@ -188,11 +192,20 @@ def paired(earlier: Hashes, later: Hashes) -> Pairs:
     return Pairs(np.flatnonzero(partner >= 0), partner[partner >= 0])
 
 
-def paired_in_turn(first: tuple[Hashes, Hashes], then: tuple[Hashes, Hashes]) -> Pairs:
-    """Pair the rows of two files by one value, and those that are left by another."""
+def paired_in_full(earlier: Hashes, later: Hashes) -> Pairs:
+    """The same, but only values that are as often in one as in the other."""
+    pairs = paired(earlier, later)
+    odd = np.r_[np.delete(earlier, pairs.earlier), np.delete(later, pairs.later)]
+    return Pairs(*(rows[~np.isin(earlier[pairs.earlier], odd)] for rows in pairs))
+
+
+def paired_in_turn(
+    first: Sequence[Hashes], then: Sequence[Hashes], pair: Callable[[Hashes, Hashes], Pairs] = paired
+) -> Pairs:
+    """Pair the rows of two files by one value, and `pair` those that are left by another."""
     alike = paired(*first)
     left = [np.delete(np.arange(len(values)), rows) for values, rows in zip(then, alike, strict=True)]
-    rest = paired(then[0][left[0]], then[1][left[1]])
+    rest = pair(then[0][left[0]], then[1][left[1]])
     return Pairs(np.r_[alike.earlier, left[0][rest.earlier]], np.r_[alike.later, left[1][rest.later]])
 
 

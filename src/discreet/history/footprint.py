@@ -30,6 +30,7 @@ class StoredContents:
     """The columns that have a `Cover` among the arrays."""
     banded: Sequence[str] = ()
     """The keys that have the ends of their bands there."""
+    edges: Mapping[str, Sequence[float]] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -112,6 +113,7 @@ def keep_contents(register: Register, contents: Contents) -> StoredContents:
         source=contents.source,
         tied=tuple(contents.covers),
         banded=tuple(contents.band_ends),
+        edges=contents.edges,
     )
 
 
@@ -124,4 +126,4 @@ def kept_contents(register: Register, stored: StoredContents) -> Contents:
     }
     cell, ends = arrays["cell"].astype(np.int64), {name: arrays[f"ends {at}"] for at, name in enumerate(stored.banded)}
     roles = stored.keys, stored.sensitive, stored.basis, stored.source
-    return Contents(person, cell, labels, *roles, covers, ends, household=arrays.get("household"))
+    return Contents(person, cell, labels, *roles, covers, ends, household=arrays.get("household"), edges=stored.edges)

@@ -1,6 +1,7 @@
 """A k-anonymous file, less the people whom it would expose together with earlier files."""
 
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import takewhile
@@ -16,7 +17,8 @@ from discreet.history.contents import Contents, Hashes, follows_people
 from discreet.history.earlier import Audience, Entered, named
 from discreet.history.lending import to_lend_again
 from discreet.history.people import PERSON, InputHistory
-from discreet.history.protection import first_to_hold_back, to_hold_back
+from discreet.history.protection import first_to_hold_back, restated_rows_to_hold_back, to_hold_back
+from discreet.history.resending import as_sent_before, bands_as_before, without_rows
 from discreet.history.unmatched import matching_bands
 from discreet.model.checks import Check, Claim
 from discreet.model.errors import InputError
@@ -28,6 +30,7 @@ _FEW_PEOPLE = 0.15
 """Up to this share held back, keeping the classes as they were asked for is worth more than the people."""
 _LARGER_CLASSES: tuple[int, ...] = (3, 5, 8)
 """Times k. When a tenth of the people change in a year, a class of about 10 k needs nobody held back."""
+_MOST_TURNS = 6
 _AS_BEFORE = (
     "Use the columns, bands and labels of the earlier file, or fewer and wider ones. "
     "If that file was never sent, say so with discreet register unsent."
@@ -49,7 +52,9 @@ class HeldBack:
     pooled: Sequence[str] = ()
     """The columns whose rare values were merged."""
     rebanded: Sequence[str] = ()
-    """The keys that were given bands to match an earlier file's."""
+    """The columns that were given bands to match an earlier file's."""
+    rows: int = 0
+    """Those that are held back from people who are still there."""
 
     @property
     def people(self) -> int:
@@ -58,8 +63,16 @@ class HeldBack:
     @property
     def cost(self) -> str:
         done = []
-        if self.people:
-            done.append(f"{counted(self.people, 'person is', 'people are')} held back ({percent(self.share)})")
+        if self.people and self.rows:
+            both = f"{counted(self.people, 'person', 'people')} and {counted(self.rows, 'row')} of others"
+            done.append(f"{both} are held back ({percent(self.share)})")
+        elif self.people or self.rows:
+            few = (
+                counted(self.rows, "row is", "rows are")
+                if self.rows
+                else counted(self.people, "person is", "people are")
+            )
+            done.append(f"{few} held back ({percent(self.share)})")
         if self.pooled:
             done.append(f"the rare values of {listed(self.pooled)} are merged")
         if self.rebanded:
@@ -69,7 +82,7 @@ class HeldBack:
         return sentence[0].upper() + sentence[1:] if done else ""
 
     def checks(self, most: float) -> list[Check]:
-        if not self.people:
+        if not self.share:
             return []
         finding = f"{self.cost} The policy allows {percent(most)}.{self._compared}"
         if self.share <= most:
@@ -141,6 +154,11 @@ class Protection:
     def _candidates(
         self, whole: KAnonymity, contents: Contents, earlier: Sequence[Contents]
     ) -> Iterator[tuple["Protection", KAnonymity, Contents, int]]:
+        if bands := bands_as_before(aligned(earlier, contents), whole.anonymiser):
+            protection = replace(self, dataset=self.dataset.with_recodings(bands), rebanded=list(bands))
+            with suppress(InputError):
+                if (result := self.solve(protection.dataset, whole.k)).suppressed_share <= self.most_blanks:
+                    yield protection, result, self._contents(result), whole.k
         yield self, whole, contents, whole.k
         for protection, times in self._alternatives(whole, contents, earlier):
             size = times * whole.k
@@ -173,9 +191,9 @@ class Protection:
         file as it stands, since each new solution blanks other cells and would call for more. So are the newcomers, if
         the new solution is much worse.
         """
-        dataset, everybody, k, is_first = self.dataset, contents.people, result.k, True
-        result, contents = self._lending_again(result, contents, earlier)
-        first, fewest = first_to_hold_back(earlier, contents, k), max(1, everybody - round(most * everybody))
+        dataset, whole, k, is_first = self.dataset, contents, result.k, True
+        result, contents = self._amended(result, contents, earlier, size)
+        first, fewest = first_to_hold_back(earlier, contents, k), max(1, whole.people - round(most * whole.people))
         while len(people := to_hold_back(earlier, contents, k, first, fewest)):
             if len(people) == contents.people:
                 return None
@@ -187,27 +205,37 @@ class Protection:
                     left = without_values(dataset.table, PERSON, pl.Series(unseen.astype(np.int64)))
                     again = self.solve(dataset := dataset.with_table(left), size).promising(k)
                 if again and (averages or self._is_as_good(again, result)):
-                    result, contents = self._lending_again(again, self._contents(again), earlier)
+                    result, contents = self._amended(again, self._contents(again), earlier, size)
                 else:
                     result = result.without(PERSON, pl.Series(people.astype(np.int64)))
                     contents = self._contents(result)
             except InputError:  # too few are left to make a file
                 return None
             is_first = False
-        held = everybody - contents.people
-        result = replace(result, held_back=held)
-        return HeldBack(result, contents, held / everybody, pooled=self.pooled, rebanded=self.rebanded)
+        held, rows = whole.people - contents.people, int(np.isin(whole.person, contents.person).sum()) - len(contents)
+        if (share := held / whole.people + rows / len(whole)) > most + 0.5 / whole.people:
+            return None
+        return HeldBack(replace(result, held_back=held), contents, share, (), self.pooled, self.rebanded, rows)
 
     def _is_as_good(self, new: KAnonymity, old: KAnonymity) -> bool:
         most_blanks = max(self.most_blanks, old.suppressed_share)
         return 2 * new.information_kept >= old.information_kept and new.suppressed_share <= most_blanks
 
-    def _lending_again(
-        self, result: KAnonymity, contents: Contents, earlier: Sequence[Contents]
+    def _amended(
+        self, result: KAnonymity, contents: Contents, earlier: Sequence[Contents], size: int
     ) -> tuple[KAnonymity, Contents]:
-        if (moves := to_lend_again(result, contents, earlier, self.history.key)).is_empty():
-            return result, contents
-        return (result := result.with_moves(moves)), self._contents(result)
+        """With the earlier files' blanks, and without the late rows that would still stand out."""
+        key = self.history.key
+        if resent := as_sent_before(result, contents, earlier, key, size):
+            result, contents = resent, self._contents(resent)
+        elif not (moves := to_lend_again(result, contents, earlier, key)).is_empty():
+            contents = self._contents(result := result.with_moves(moves))
+        for turn in range(0 if result.anonymiser.roles.microaggregate else _MOST_TURNS):
+            rows = restated_rows_to_hold_back(earlier, contents, result.k, is_first=not turn)
+            if rows.all() or not rows.any():
+                break
+            contents = self._contents(result := without_rows(result, contents.where(rows), key))
+        return result, contents
 
     def _contents(self, result: KAnonymity) -> Contents:
         history, ties, keys = self.history, result.anonymiser.ties, list(result.suppressed)

@@ -4,9 +4,14 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
+import polars as pl
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
 
 from discreet.history.contents import POOL, Contents, combined
 from discreet.history.dispersion import counts_in_each
+from discreet.history.memberships import mixed
+from discreet.model.arrays import Flags
 
 _TIMES_THE_USUAL = 4
 """A label that gained or lost so many times the median change may have taken over another's people."""
@@ -44,5 +49,33 @@ def with_transfers_pooled(earlier: Contents, later: Contents, key: str) -> tuple
     one, other = (
         replace(file, labels={**file.labels, key: np.where(np.isin(file.labels[key], far), POOL, file.labels[key])})
         for file in (earlier, later)
+    )
+    return one, other
+
+
+def under_corresponding_labels(
+    earlier: Contents, later: Contents, name: str, periods: Sequence[tuple[Flags, Flags]]
+) -> tuple[Contents, Contents] | None:
+    """With one label for old and new ones that stand for each other. None unless some of the column's have gone.
+
+    People who have one row in a period that both files hold show which those are.
+    """
+    if not periods or name not in earlier.labels or np.isin(earlier.labels[name], later.labels[name]).all():
+        return None
+    files, seen = (earlier, later), []
+    labels = np.union1d(earlier.labels[name], later.labels[name])
+    codes = [np.searchsorted(labels, file.labels[name]) for file in files]
+    for period in periods:
+        before, after = (
+            pl.DataFrame({"person": file.person[rows], side: each[file.cell[rows]]}).unique("person", keep="none")
+            for file, rows, each, side in zip(files, period, codes, ("old", "new"), strict=True)
+        )
+        seen.append(before.join(after, on="person"))
+    links = pl.concat(seen).group_by("old", "new").len()
+    links = links.filter(2 * pl.col("len") > pl.min_horizontal(pl.col("len").sum().over(end) for end in ("old", "new")))
+    graph = coo_array((links["len"], (links["old"], links["new"])), (len(labels), len(labels)))
+    kinds = mixed(connected_components(graph, directed=False)[1].astype(np.uint64) + labels[-1])
+    one, other = (
+        replace(file, labels={**file.labels, name: kinds[each]}) for file, each in zip(files, codes, strict=True)
     )
     return one, other

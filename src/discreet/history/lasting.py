@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from discreet.history.contents import Contents, Hashes, Pairs, combined, comparable, paired, paired_in_turn
+from discreet.history.contents import Contents, Hashes, Pairs, comparable, paired, paired_in_turn
 from discreet.history.memberships import mixed
-from discreet.history.periods import varied_keys
-from discreet.history.shared_periods import STANDARD_ERRORS, SharedRows
+from discreet.history.periods import rows_of_one_person, varied_keys
+from discreet.history.shared_periods import SharedRows, is_restated
 from discreet.history.values import lasting_columns, lasts
 
 
@@ -25,6 +25,13 @@ def lasting_between(earlier: Contents, later: Contents, rows: Pairs, shared: Seq
             later = later.where(~after)
         elif not before.all():
             earlier = earlier.where(~before)
+        else:
+            file = max(earlier, later, key=lambda each: len(each) - each.people)
+            return [
+                name
+                for name in lasting_columns(file, file, rows_of_one_person(file))
+                if name in earlier.labels and name in later.sensitive
+            ]
     files = earlier, later = _shuffled(earlier), _shuffled(later)
     by_keys = paired_in_turn(_owners(files, comparable(earlier, later, later.keys)), _owners(files, []))
     found = lasting_columns(earlier, later, by_keys)
@@ -32,35 +39,16 @@ def lasting_between(earlier: Contents, later: Contents, rows: Pairs, shared: Seq
         pairs = paired(*(owners := _owners(files, keys)))
         for name in later.sensitive:
             is_open = len(pairs.later) and name in earlier.labels and name not in found
-            if is_open and (_is_restated(files, owners, name) or (keys and lasts(earlier, name, later, name, pairs))):
+            if is_open and (is_restated(files, owners, name) or (keys and lasts(earlier, name, later, name, pairs))):
                 found.append(name)
     return [name for name in later.sensitive if name in found]
 
 
 def _shuffled(file: Contents) -> Contents:
     """A person's rows stand in the order of their values, which must not decide how they are paired."""
-    return file.where(np.argsort(_lots(len(file)) ^ file.person))
-
-
-def _lots(count: int) -> Hashes:
-    return mixed(np.arange(count, dtype=np.uint64))
+    return file.where(np.argsort(mixed(np.arange(len(file), dtype=np.uint64)) ^ file.person))
 
 
 def _owners(files: tuple[Contents, Contents], keys: Sequence[str]) -> tuple[Hashes, Hashes]:
     before, after = (file.of_people(keys) for file in files)
     return before, after
-
-
-def _is_restated(files: tuple[Contents, Contents], owners: tuple[Hashes, Hashes], name: str) -> bool:
-    """Whether an owner's values recur so often as to close half the gap between chance and certainty.
-
-    Chance is what they give when each owner's rows are dealt out afresh between the two files.
-    """
-    owner, values = np.concatenate(owners), np.concatenate([file.values([name]) for file in files])
-    dealt = np.empty_like(values)
-    dealt[np.argsort(owner, kind="stable")] = values[np.lexsort((_lots(len(owner)), owner))]
-    found, expected = (
-        len(paired(*np.split(combined([owner, each]), [len(files[0])])).later) for each in (values, dealt)
-    )
-    gap = len(paired(*owners).later) - expected
-    return bool(found - expected > max(gap / 2, STANDARD_ERRORS * np.sqrt(gap)))

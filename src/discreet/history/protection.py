@@ -1,6 +1,6 @@
 """Hold people back from a new file of true records until it gives nothing away together with the earlier ones."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
@@ -8,19 +8,21 @@ from discreet.history.added_up import exposed_by_adding_up
 from discreet.history.alignment import FilePair, aligned
 from discreet.history.arrivals import exposed_by_arrival
 from discreet.history.batches import exposed_in_batches
-from discreet.history.comparisons import comparisons
+from discreet.history.comparisons import FileComparison, comparisons
 from discreet.history.contents import Contents, Hashes
 from discreet.history.differencing import exposed_by_subtraction
 from discreet.history.joining import exposed_by_joining
+from discreet.history.memberships import Memberships
 from discreet.history.moving_households import exposed_by_moving_households
 from discreet.history.paths import exposed_by_paths
 from discreet.history.periods import Periods
 from discreet.history.reconstruction import exposed_by_reconstruction
+from discreet.history.restatement import Restatement, restatements
 from discreet.history.row_counts import exposed_by_row_counts
 from discreet.history.sides import Sides
 from discreet.history.thinning import thinned
 from discreet.history.unmatched import exposed_by_other_labels
-from discreet.model.arrays import distinct
+from discreet.model.arrays import Flags, distinct
 from discreet.model.progress import tick
 
 
@@ -46,20 +48,50 @@ def _exposures(earlier: Sequence[Contents], later: Contents, k: int) -> Iterator
     yield exposed_by_row_counts(later)
     yield exposed_by_adding_up(pairs, later)
     yield exposed_by_moving_households(pairs, later)
-    for comparison in comparisons(pairs, later, k):
+    yield from _by_sums(comparisons(pairs, later, k), k)
+    for each in restatements(pairs, later):
+        for found in _in_restatement(each, k):
+            yield np.unique(later.person[each.rows][np.isin(each.later.person, found)])
+
+
+def _by_sums(found: Iterable[FileComparison], k: int) -> Iterator[Hashes]:
+    for comparison in found:
         for sums in comparison.sums:
             yield exposed_by_subtraction(Sides.of(comparison.people, sums, cover=comparison.cover), k)
         if comparison.can_be_solved:
             yield exposed_by_reconstruction(comparison.people, k)
-    for before, after in _restated(pairs):
-        yield exposed([before], after, k)
 
 
-def _restated(pairs: Sequence[FilePair]) -> Iterator[tuple[Contents, Contents]]:
-    """Both files in the periods that they share, where a value that is new in each period would not be compared."""
-    for pair in pairs:
-        if pair.periods and set(pair.later.sensitive).difference(pair.lasting):
-            yield from ((pair.earlier.where(before), pair.later.where(after)) for before, after in pair.periods)
+def _in_restatement(part: Restatement, k: int) -> Iterator[Hashes]:
+    if part.sums is None:
+        yield exposed_by_subtraction(Sides.of_classes(Memberships.of([part.later], part.lasting)), k)
+        if part.follows_rows:
+            yield exposed_by_paths(part.pairs, part.later, k)
+    yield from _by_sums(part.comparisons(k), k)
+
+
+def restated_rows_to_hold_back(earlier: Sequence[Contents], later: Contents, k: int, *, is_first: bool) -> Flags:
+    """Rows whose absence protects those that are sent again. To hold back all of a person's would change more classes.
+
+    Holding them back may call for more. Batches are chosen once, if it `is_first`. Raises if one cannot be hidden.
+    """
+    is_kept = np.ones(len(later), np.bool_)
+    for part in restatements(aligned(earlier, later), later):
+        is_kept[part.rows] = _kept(part, is_kept[part.rows], k, is_first=is_first)
+    return ~is_kept
+
+
+def _kept(part: Restatement, is_kept: Flags, k: int, *, is_first: bool) -> Flags:
+    """Of somebody's rows one goes at a time, as the others may have been sent before; all, if we cannot tell."""
+    person, one_will_do = part.later.person, part.follows_rows or part.sums is not None
+    if is_first and part.follows_rows and is_kept.any():
+        for comparison in part.where(is_kept).comparisons(k):
+            is_kept &= ~np.isin(person, exposed_in_batches(comparison, k))
+    while is_kept.any() and (found := next(filter(len, _in_restatement(part.where(is_kept), k)), None)) is not None:
+        tick()
+        rows = np.flatnonzero(is_kept & np.isin(person, found))
+        is_kept[rows[np.unique(person[rows], return_index=True)[1]] if one_will_do else rows] = False
+    return is_kept
 
 
 def first_to_hold_back(earlier: Sequence[Contents], whole: Contents, k: int) -> Hashes:
@@ -69,8 +101,7 @@ def first_to_hold_back(earlier: Sequence[Contents], whole: Contents, k: int) -> 
     """
     pairs = aligned(earlier, whole)
     found = (exposed_in_batches(each, k) for each in comparisons(pairs, whole, k, coarse=True))
-    in_parts = (first_to_hold_back([before], after, k) for before, after in _restated(pairs))
-    return np.concatenate([thinned(pairs, whole), exposed_by_other_labels(pairs, whole, k), *found, *in_parts])
+    return np.concatenate([thinned(pairs, whole), exposed_by_other_labels(pairs, whole, k), *found])
 
 
 def to_hold_back(earlier: Sequence[Contents], contents: Contents, k: int, first: Hashes, fewest: float = 1) -> Hashes:

@@ -1,4 +1,4 @@
-"""The periods that two files both hold, if they hold others too. Such a period may have been restated."""
+"""The periods that two files both hold. Such a period may have been restated."""
 
 from collections.abc import Sequence
 from itertools import product
@@ -7,7 +7,8 @@ import numpy as np
 from scipy.sparse import block_array, coo_array, csr_array
 from scipy.sparse.csgraph import connected_components
 
-from discreet.history.contents import Contents, combined, comparable, shared_keys
+from discreet.history.contents import Contents, Hashes, combined, comparable, paired, shared_keys
+from discreet.history.memberships import mixed
 from discreet.history.periods import varied_keys
 from discreet.history.values import is_uncommon
 from discreet.model.arrays import Flags, Floats, Integers
@@ -17,25 +18,33 @@ SharedRows = tuple[Flags, Flags]
 
 _FEW_ROWS = 0.1
 """Under this share, rows with labels that the other file lacks are taken for chance, and not for other periods."""
-STANDARD_ERRORS = 3
+_STANDARD_ERRORS = 3
 _FEWEST_VALUES = 10
 _MOST_LABELS = 1000
 
 
 def shared_periods(earlier: Contents, later: Contents) -> list[SharedRows]:
-    """Each that its rows show to be the same, whatever its labels say; and, as one, all that have the same label."""
+    """Each that its rows show to be the same, whatever its labels say; and, as one, all that have the same label.
+
+    Failing those, the whole of each file, if most of their rows are the same.
+    """
     olds, news = varied_keys(earlier), varied_keys(later)
-    choices = product(olds, news, comparable(earlier, later, later.sensitive))
+    secrets = comparable(earlier, later, later.sensitive)
+    names: Sequence[str | None] = secrets
+    choices = product(olds, news, names or [None])
     found = next(filter(None, (_by_values(earlier, old, later, new, name) for old, new, name in choices)), [])
     for key in (key for key in shared_keys(earlier, later) if key in (*olds, *news)):
         before, after = earlier.labels[key], later.labels[key]
         shared = np.isin(before, after[later.cell])[earlier.cell], np.isin(after, before[earlier.cell])[later.cell]
         if 0 < min(each.mean() for each in shared) < 1 - _FEW_ROWS:
             return found if any(all(map(np.array_equal, shared, each)) for each in found) else [shared, *found]
+    files, has_events = (earlier, later), earlier.people < len(earlier) or later.people < len(later)
+    if has_events and not found and any(is_restated(files, (earlier.person, later.person), name) for name in secrets):
+        return [(np.ones(len(earlier), np.bool_), np.ones(len(later), np.bool_))]
     return found
 
 
-def _by_values(earlier: Contents, old: str, later: Contents, new: str, name: str) -> list[SharedRows]:
+def _by_values(earlier: Contents, old: str, later: Contents, new: str, name: str | None) -> list[SharedRows]:
     """A month lies in a year if its people's uncommon values recur there far more often than between other periods."""
     labels = [np.unique(file.values([key]), return_inverse=True)[1] for file, key in ((earlier, old), (later, new))]
     if max(each.max() for each in labels) >= _MOST_LABELS:
@@ -43,7 +52,7 @@ def _by_values(earlier: Contents, old: str, later: Contents, new: str, name: str
     again, possible = _recurrences((earlier, later), labels, name)
     shares = np.where(possible >= _FEWEST_VALUES, again / possible.clip(1), 0)
     chance = np.quantile(shares, 0.25)
-    is_clear = again - chance * possible > STANDARD_ERRORS * np.sqrt((1 - chance) * possible)
+    is_clear = again - chance * possible > _STANDARD_ERRORS * np.sqrt((1 - chance) * possible)
     links = coo_array(is_clear & (2 * shares > 1 + chance))
     part = connected_components(block_array([[None, links], [links.T, None]]), directed=False)[1]
     ours, theirs = np.split(part, [links.shape[0]])
@@ -51,10 +60,10 @@ def _by_values(earlier: Contents, old: str, later: Contents, new: str, name: str
     return [(before, after) for before, after in found if not (before.all() and after.all())]
 
 
-def _recurrences(files: Sequence[Contents], labels: Sequence[Integers], name: str) -> tuple[Floats, Floats]:
+def _recurrences(files: Sequence[Contents], labels: Sequence[Integers], name: str | None) -> tuple[Floats, Floats]:
     """By earlier and later label: how many uncommon values their people hold under both, and how many they could."""
     people = np.concatenate([file.person for file in files])
-    values = np.concatenate([file.values([name]) for file in files])
+    values = np.concatenate([_values(file, label, name) for file, label in zip(files, labels, strict=True)])
     person = np.unique(people, return_inverse=True)[1]
     _, first, item = np.unique(combined([people, values]), return_index=True, return_inverse=True)
     is_telling, owner = is_uncommon(values)[first], _incidence(np.arange(len(first)), person[first], person.max() + 1)
@@ -66,5 +75,30 @@ def _recurrences(files: Sequence[Contents], labels: Sequence[Integers], name: st
     return (held[0] @ held[1].T).toarray(), np.minimum(*possible)
 
 
+def _values(file: Contents, label: Integers, name: str | None) -> Hashes:
+    """Where no column has kept its labels, a person's number of rows in the period stands in for a value."""
+    if name:
+        return file.values([name])
+    _, which, rows = np.unique(
+        combined([file.person, label.astype(np.uint64)]), return_inverse=True, return_counts=True
+    )
+    return rows.astype(np.uint64)[which]
+
+
 def _incidence(rows: Integers, columns: Integers, width: int) -> csr_array:
     return csr_array(csr_array((np.ones(len(rows)), (rows, columns)), (rows.max() + 1, width)) > 0, dtype=np.float64)
+
+
+def is_restated(files: tuple[Contents, Contents], owners: tuple[Hashes, Hashes], name: str) -> bool:
+    """Whether an owner's values recur so often as to close half the gap between chance and certainty.
+
+    Chance is what they give when each owner's rows are dealt out afresh between the two files.
+    """
+    owner, values = np.concatenate(owners), np.concatenate([file.values([name]) for file in files])
+    dealt = np.empty_like(values)
+    dealt[np.argsort(owner, kind="stable")] = values[np.lexsort((mixed(np.arange(len(owner), dtype=np.uint64)), owner))]
+    found, expected = (
+        len(paired(*np.split(combined([owner, each]), [len(files[0])])).later) for each in (values, dealt)
+    )
+    gap = len(paired(*owners).later) - expected
+    return bool(found - expected > max(gap / 2, _STANDARD_ERRORS * np.sqrt(gap)))

@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import Self
 
 import numpy as np
-from scipy.sparse import coo_array, csc_array, hstack
+from scipy.sparse import coo_array, csc_array, eye_array, hstack
 
 from discreet.history.contents import Hashes
 from discreet.history.cover import Worth, equal_worth, first_worth
@@ -54,6 +54,12 @@ class Sides:
         kept = np.flatnonzero(is_difference & (sides.sizes > 0) & (opposite < cover))
         kept = kept[np.argsort(sides.widths[kept], kind="stable")]
         return sides.only(kept[np.unique(sides.draws[kept], return_index=True)[1]])
+
+    @classmethod
+    def of_classes(cls, people: Memberships) -> Self:
+        """Each class by itself, where it is what a reader has left after a subtraction."""
+        sides = cls(people, eye_array(len(people.file), format="csc"), positive(people.rows))
+        return sides.only(sides.sizes > 0)
 
     def only(self, chosen: Integers | Flags) -> Self:
         return replace(self, sums=self.sums[:, chosen], members=self.members[:, chosen])

@@ -33,7 +33,7 @@ from discreet.techniques.core.screening import screen
 from discreet.techniques.core.treatment import Outlook, Treatment, as_evidence
 
 _SOME_ARE_LEFT_OUT = (
-    "So that files or periods cannot be compared, some people may be left out, most often from small groups. "
+    "So that files or periods cannot be compared, some people or rows may be left out, most often from small groups. "
     "Totals, and changes from an earlier file, are therefore not exact."
 )
 _USUAL_BLANKS = 0.1
@@ -213,7 +213,7 @@ class KAnonymous(Technique[AnonymitySettings]):
             contents=held.contents,
             k=result.k,
             files={request.data_file: types},
-            note=[*words.note(result), *[_SOME_ARE_LEFT_OUT] * bool(held.earlier or held.people)],
+            note=[*words.note(result), *[_SOME_ARE_LEFT_OUT] * bool(held.earlier or held.share)],
         )
 
     @cached_property

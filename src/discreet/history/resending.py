@@ -1,0 +1,104 @@
+"""Send a row again just as it was sent before, so that a cumulative file differs from the last only by its new rows.
+
+Solved afresh, the old periods would lose other cells, and each row that changed class would be a difference. New and
+late rows form classes among themselves, so no subtraction leaves fewer than k of them over.
+"""
+
+from collections.abc import Sequence
+from itertools import compress
+
+import numpy as np
+import polars as pl
+
+from discreet.anonymity.anonymiser import Anonymiser
+from discreet.anonymity.incremental import solved_around
+from discreet.anonymity.result import KAnonymity
+from discreet.history.alignment import FilePair, aligned
+from discreet.history.contents import Contents, Pairs, hashed_labels, paired, paired_in_full
+from discreet.history.people import PERSON
+from discreet.model.arrays import Flags
+from discreet.model.errors import InputError
+from discreet.model.recodings import SUPPRESSED, Bands, Recoding
+from discreet.tables.classes import Keys
+from discreet.tables.recode import recode
+from discreet.tables.suppression import GROUP
+from discreet.tables.table import Table
+
+
+def bands_as_before(pairs: Sequence[FilePair], solved: Anonymiser) -> dict[str, Recoding]:
+    """In place of those that we chose, the bands of the latest file that has some of the same periods."""
+    own = {name: how for name, how in {**solved.keys, **solved.others}.items() if name in solved.chosen}
+    if not any(isinstance(how, Bands) for how in own.values()):
+        return {}
+    edges = next((pair.earlier.edges for pair in reversed(pairs) if pair.periods), {})
+    return {
+        name: Bands(theirs)
+        for name, how in own.items()
+        if isinstance(how, Bands) and (theirs := tuple(edges.get(name.casefold(), how.edges))) != how.edges
+    }
+
+
+def as_sent_before(
+    result: KAnonymity, later: Contents, earlier: Sequence[Contents], key: int, k: int
+) -> KAnonymity | None:
+    """None if no earlier file has its keys and some of its periods. `later` is its contents, hashed under `key`."""
+    anonymiser = result.anonymiser
+    if anonymiser.hierarchies is not None or anonymiser.household_keys or anonymiser.roles.averaged_keys:
+        return None  # such labels depend on the other rows
+    alike = (pair for pair in aligned(earlier[::-1], later) if {*pair.earlier.keys} == {*later.keys})
+    if not (files := [pair.earlier for pair in alike if pair.periods]):
+        return None
+    rows, (blank,) = anonymiser.table.collect().sort(pl.all()), hashed_labels([SUPPRESSED], key)
+    own = _in_order(anonymiser.table.with_rows(rows), result.recodings, later, key)
+    is_resent, is_out = np.zeros((2, len(rows)), np.bool_)
+    blanks = np.zeros((len(rows), len(later.keys)), np.bool_)
+    for file in files:
+        theirs = np.column_stack([(file.labels[name] == blank)[file.cell] for name in later.keys])
+        old, new = _same_rows(file, theirs, own)
+        classes, sizes, is_free = file.classes[old], np.bincount(file.classes), ~(is_resent | is_out)[new]
+        free, taken = (2 * np.bincount(classes, each)[classes] > sizes[classes] for each in (is_free, ~is_free))
+        is_resent[new[is_free & free]], blanks[new[is_free & free]] = True, theirs[old[is_free & free]]
+        is_out[new[is_free & taken]] = True  # a newer file held them back from this class, to hide some that went
+    if not is_resent.any():
+        return None
+    settled = pl.DataFrame(blanks[is_resent], list(anonymiser.keys), orient="row")
+    try:
+        return result.with_solution(solved_around(anonymiser, rows.filter(~is_out), is_resent[~is_out], settled, k))
+    except InputError:
+        return None
+
+
+def without_rows(result: KAnonymity, unwanted: Contents, key: int) -> KAnonymity:
+    """The same solution, less some of its contents, and less each class that is then unsafe."""
+    anonymiser, done = result.anonymiser, result.anonymiser.grouping
+    rows, keys = done.grouped().collect().sort(pl.all()), list(anonymiser.keys)
+    labelled = anonymiser.table.with_rows(rows.with_columns(done.labels[rows[GROUP], keys]))
+    own = _in_order(labelled, result.recodings | dict.fromkeys(keys), unwanted, key)
+    found = paired(*(file.of_people(list(own.labels)) for file in (own, unwanted))).earlier
+    kept = anonymiser.table.with_rows(rows[np.delete(np.arange(len(rows)), found)])
+    return result.with_solution(anonymiser.with_rows_in_groups(done, kept))
+
+
+def _in_order(rows: Table, recodings: Keys, like: Contents, key: int) -> Contents:
+    """The contents of these rows, each at its own position."""
+    labels, hashes = recode(rows, recodings).select([PERSON, *recodings]).collect(), {}
+    for name in (name for name in recodings if name.casefold() in (*like.keys, *like.sensitive)):
+        distinct, which = np.unique(labels[name].fill_null("").to_numpy().astype(str), return_inverse=True)
+        hashes[name.casefold()] = hashed_labels(distinct.tolist(), key)[which]
+    people = labels[PERSON].to_numpy().astype(np.uint64)
+    return Contents(people, np.arange(len(people)), hashes, like.keys, like.sensitive, like.basis)
+
+
+def _same_rows(earlier: Contents, blanks: Flags, unblanked: Contents) -> Pairs:
+    """One person's, with keys that fit and the same values; or with others, where there is no doubt which is which."""
+    source, is_free = np.full(len(unblanked), -1), np.ones(len(earlier), np.bool_)
+    is_old = np.all([np.isin(unblanked.labels[name], earlier.labels[name]) for name in unblanked.keys], axis=0)
+    patterns, pattern = np.unique(blanks, axis=0, return_inverse=True)
+    secrets = [name for name in unblanked.sensitive if name in earlier.labels]
+    for values, pair in ((secrets, paired), ([], paired_in_full)):
+        for place in np.argsort(patterns.sum(axis=1), kind="stable"):
+            shown = [*values, *compress(unblanked.keys, ~patterns[place])]
+            theirs, ours = np.flatnonzero(is_free & (pattern == place)), np.flatnonzero(is_old & (source < 0))
+            found = pair(earlier.of_people(shown)[theirs], unblanked.of_people(shown)[ours])
+            source[ours[found.later]], is_free[theirs[found.earlier]] = theirs[found.earlier], False
+    return Pairs(source[source >= 0], np.flatnonzero(source >= 0))

@@ -1,0 +1,135 @@
+"""A recipient holds files that have some claims in common, and knows from their numbers which came and which went."""
+
+from collections import Counter
+
+import numpy as np
+import polars as pl
+import pytest
+from recipients import tables
+from recipients.scoring import assert_learns_little
+from recipients.sender import QUASI, SENSITIVE, outsider
+from recipients.test_telling_rows import TOWN, towns
+
+slow = pytest.mark.slow
+
+CODES, QUARTER = tables.names(5, "Code"), pl.col("quarter")
+IS_ODD = pl.col("is_odd")
+
+
+def book(rng, count=40, quarters=8):
+    """Each town has 80 people, with a claim a quarter on average. One claim in its fourth quarter is the odd one."""
+    people = towns(rng, count, 80)
+    claims = people[rng.integers(len(people), size=quarters * len(people))]
+    claims = claims.with_columns(
+        quarter=rng.integers(quarters, size=len(claims)), diagnosis=rng.choice(CODES, len(claims))
+    )
+    is_odd = (QUARTER == 3) & pl.struct("town", "quarter").is_first_distinct()
+    return claims.with_columns(period=pl.format("Q{}", "quarter"), is_odd=is_odd)
+
+
+def sent(sender, claims, *keys, least=0.8):
+    columns = TOWN | dict.fromkeys(keys, QUASI) | {"diagnosis": SENSITIVE}
+    rows = sender.send(claims.select("id", *columns), columns, outsider()).rows
+    assert len(rows) >= least * len(claims)
+    return rows.with_columns(pl.col("diagnosis").str.to_titlecase())
+
+
+def assert_hidden(targets, added, taken):
+    """In each target's town, the reader bets on the value that has gained most, if at most two have gained."""
+    gains = Counter(pl.concat(each["town", "diagnosis"] for each in added).iter_rows())
+    gains -= Counter(pl.concat(each["town", "diagnosis"] for each in taken).iter_rows())
+    by_town = {town: Counter() for town in targets["town"]}
+    for (town, value), gain in gains.items():
+        by_town.get(town, Counter())[value] = gain
+    guesses = [each.most_common(1)[0][0] if 0 < len(each := by_town[town]) < 3 else None for town in targets["town"]]
+    assert_learns_little(guesses, targets["diagnosis"], 0.2)
+
+
+@slow
+@pytest.mark.parametrize("in_capitals", [False, True])
+def test_a_claim_that_replaces_one_of_the_same_person_does_not_show(sender, rng, in_capitals):
+    first = book(rng)
+    other_code = pl.col("diagnosis").replace(CODES, np.roll(CODES, 1))
+    second = first.with_columns(pl.when(IS_ODD).then(other_code).otherwise("diagnosis").alias("diagnosis"))
+    written = second.with_columns(pl.col("diagnosis").str.to_uppercase()) if in_capitals else second
+    files = sent(sender, first.filter(QUARTER < 4), "period"), sent(sender, written.filter(QUARTER > 2), "period")
+    before, after = (each.filter(period="Q3") for each in files)
+    assert_hidden(second.filter(IS_ODD), [after], [before])
+
+
+@slow
+@pytest.mark.parametrize("change", ["codes in capitals", "codes and periods in capitals", "new numbers"])
+def test_a_late_claim_does_not_show_after_a_change_of_system(sender, rng, change):
+    claims = book(rng)
+    changed = {
+        "codes in capitals": pl.col("diagnosis").str.to_uppercase(),
+        "codes and periods in capitals": pl.col("diagnosis", "period").str.replace("Q", "TERM").str.to_uppercase(),
+        "new numbers": pl.col("id").str.reverse(),
+    }[change]
+    before = sent(sender, claims.filter(QUARTER < 4, ~IS_ODD), "period").filter(period="Q3")
+    after = sent(sender, claims.filter(QUARTER > 2).with_columns(changed), "period", least=0.6)
+    assert_hidden(claims.filter(IS_ODD), [after.filter(pl.col("period").str.ends_with("3"))], [before])
+
+
+@slow
+@pytest.mark.parametrize(
+    ("taken", "added"),
+    [
+        pytest.param([[2, 3], [4, 5]], [[2, 3, 4, 5]], id="halves, then the year"),
+        pytest.param([[0, 1, 2, 3], [4]], [[0], [1, 2, 3, 4]], id="rolling years and quarters"),
+    ],
+)
+def test_a_late_claim_does_not_show_in_a_sum_of_files_that_name_no_period(sender, rng, taken, added):
+    claims = book(rng)
+    before = [sent(sender, claims.filter(QUARTER.is_in(each), ~IS_ODD)) for each in taken]
+    after = [sent(sender, claims.filter(QUARTER.is_in(each))) for each in added]
+    assert_hidden(claims.filter(IS_ODD), after, before)
+
+
+@slow
+def test_a_late_claim_does_not_show_in_a_year_that_straddles_two_files(sender, rng):
+    claims = book(rng).with_columns(half=pl.format("H{}", QUARTER // 2), year=pl.format("Y{}", (QUARTER + 2) // 4))
+    before = [sent(sender, claims.filter(year == QUARTER // 4, ~IS_ODD), "half") for year in (0, 1)]
+    after = sent(sender, claims.filter(QUARTER > 1), "year").filter(year="Y1")
+    assert_hidden(claims.filter(IS_ODD), [after], [pl.concat(before).filter(pl.col("half").is_in(["H1", "H2"]))])
+
+
+@slow
+def test_a_late_claim_does_not_show_where_only_some_towns_send_their_year_again(sender, rng):
+    claims, is_resent = book(rng, 120), pl.col("town").is_in(tables.names(30))
+    before = sent(sender, claims.filter(QUARTER < 4, ~IS_ODD))
+    after = sent(sender, claims.filter(is_resent == (QUARTER < 4)))
+    assert_hidden(claims.filter(IS_ODD, is_resent), [after], [before])
+
+
+@slow
+def test_a_late_batch_does_not_show_the_value_that_it_shares(sender, rng):
+    """Its people have other claims in that period, with other values."""
+    claims = book(rng)
+    batch = claims.filter(pl.col("town").is_in(tables.names(4)), quarter=3).unique("id").group_by("town").head(20)
+    batch = batch.with_columns(diagnosis=pl.col("town").replace(tables.names(4), CODES[:4])).select(claims.columns)
+    before = sent(sender, claims.filter(QUARTER < 4), "period").filter(period="Q3")
+    after = sent(sender, pl.concat([claims, batch]).filter(QUARTER > 2), "period").filter(period="Q3")
+    assert_hidden(batch, [after], [before])
+
+
+@pytest.mark.parametrize(
+    ("odd_ones", "least"),
+    [("on time", 1), pytest.param("late", 0.97, marks=slow), pytest.param("void", 0.8, marks=slow)],
+)
+def test_a_cumulative_file_keeps_its_rows(sender, rng, odd_ones, least):
+    """Some towns are so small that cells are blanked."""
+    claims = book(rng, 8, 6).filter((pl.col("town") > "Townac") | (pl.col("id").rank("dense") % 8 == 0))
+    for quarters in (4, 5, 6) if odd_ones != "on time" else (2, 3):
+        is_missing = {"on time": False, "late": quarters == 4, "void": quarters > 4}[odd_ones]
+        rows = sent(sender, claims.filter(quarters > QUARTER, ~(IS_ODD & is_missing)), "period", least=least)
+        assert "*" in rows["period"] or "*" in rows["town"]
+
+
+@slow
+def test_a_cumulative_file_keeps_the_bands_that_were_chosen_for_the_first(sender, rng):
+    claims = book(rng, 8)
+    claims = claims.with_columns(cost=pl.Series(rng.lognormal(6, 1, len(claims))) * 1.3**QUARTER)
+    columns, extracts = TOWN | {"period": QUASI, "cost": SENSITIVE}, [claims.filter(QUARTER < 4), claims]
+    first, second = (sender.send(each.select("id", *columns), columns, outsider()).rows for each in extracts)
+    assert (len(second), set(second["cost"])) == (len(claims), set(first["cost"]))
