@@ -99,8 +99,10 @@ def test_a_code_on_a_few_of_a_persons_claims_does_not_show_when_the_years_are_ad
     assert_learns_little(large["diagnosis_right"], large["diagnosis"], 0.02)
 
 
-@pytest.mark.parametrize("change", ["comes", "goes", "is always there"])
-def test_the_size_of_a_household_does_not_show_the_value_that_it_shares(sender, rng, change):
+@pytest.mark.parametrize(
+    ("change", "unsent"), [("comes", []), ("goes", []), ("is always there", []), ("comes", ["id"]), ("goes", ["id"])]
+)
+def test_the_size_of_a_household_does_not_show_the_value_that_it_shares(sender, rng, change, unsent):
     """In each town one household has seven people. Fifteen people who live alone come or go with it."""
     homes = towns(rng, 200, 16 if change == "is always there" else 216).rename({"id": "home"})
     turn = pl.int_range(pl.len()).over("town")
@@ -113,7 +115,9 @@ def test_the_size_of_a_household_does_not_show_the_value_that_it_shares(sender, 
     extracts = {"comes": [people.filter(moves=False), people], "goes": [people, people.filter(moves=False)]}
     recipient = outsider(columns=["town", "diagnosis"])  # which does not name the household
     files = [
-        sender.send(each.drop("len", "moves"), TOWN | {"diagnosis": SENSITIVE}, recipient, household="home").rows
+        sender.send(
+            each.drop("len", "moves", *unsent), TOWN | {"diagnosis": SENSITIVE}, recipient, household="home"
+        ).rows
         for each in extracts.get(change, [people])
     ]
     counts = [Counter(file["town", "diagnosis"].iter_rows()) for file in sorted(files, key=len)]

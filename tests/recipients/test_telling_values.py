@@ -48,8 +48,8 @@ def test_a_total_loss_does_not_pick_out_its_row(sender, rng, paid, share):
     assert rows["claim"].n_unique() == 5
 
 
-def test_five_total_losses_are_enough_to_be_noticed(sender, rng):
-    table = claims(rng, 0).with_columns(claim=pl.when(pl.int_range(6000) < 5).then(COVER).otherwise("claim"))
+def test_one_total_loss_is_enough_to_be_noticed(sender, rng):
+    table = claims(rng, 0).with_columns(claim=pl.when(pl.int_range(6000) < 1).then(COVER).otherwise("claim"))
     assert (
         sender.send_by_step(table, ["town", "cover"], "claim", band={"cover": [22_000]}).rows["claim"].n_unique() == 5
     )
@@ -141,6 +141,19 @@ def test_a_premium_is_left_out_if_its_band_would_show_who_pays_a_loading(sender,
     if loading:
         with pytest.raises(DiscreetError, match='"premium" can be worked out from the keys and "ill"'):
             sender.send_by_step(table, keys, ["premium", "ill"], search=None, population="")
+
+
+@pytest.mark.parametrize(("ill", "loading"), [(120, 0.02), (4, 0.1), (120, 0)])
+def test_a_small_or_rare_loading_is_found_in_an_exact_tariff(sender, rng, ill, loading):
+    table = towns(rng, 6, 1000).with_columns(
+        age=rng.integers(18, 80, 6000), cover=rng.lognormal(11, 0.4, 6000).round(), ill=rng.permutation(6000) < ill
+    )
+    tariff = COVER * (pl.col("age") / 40).exp() * (1 + pl.col("town").rank("dense") / 10) / 500
+    table = table.with_columns(premium=(tariff * (1 + loading * pl.col("ill"))).round(2))
+    table = table.with_columns(claims=rng.poisson(table.select(tariff / 2000).to_series())).drop("diagnosis")
+    columns = dict.fromkeys(["town", "age", "cover"], QUASI) | dict.fromkeys(["premium", "ill", "claims"], SENSITIVE)
+    package = sender.send(table, columns, outsider(columns=["town", "age", "cover", "premium", "claims"]))
+    assert ("premium" in package.rows.columns) == (not loading)
 
 
 @pytest.mark.parametrize("asked", ["without the illness", "exact", "for an optional cover"])

@@ -1,5 +1,6 @@
 """Withholding everything would defeat every recipient. So an ordinary table must get packages that are worth having."""
 
+import numpy as np
 import polars as pl
 import pytest
 from recipients import attacks, tables
@@ -47,3 +48,8 @@ def test_private_means_are_near_the_truth(sender, persistently, rng):
     truth = table.group_by("sex").agg(pl.col("premium").mean()).sort("sex")
     assert figures["estimate"].to_list() == pytest.approx(truth["premium"].to_list(), rel=0.03)
     assert figures["usable"].all()
+
+
+def test_a_file_in_which_nothing_is_left_of_the_keys_is_not_sent(sender, rng):
+    table = tables.with_secrets(rng, pl.DataFrame({"job": np.tile(tables.names(150), 2)}))
+    assert sender.send(table, {"job": QUASI, "diagnosis": SENSITIVE}, outsider()) is None

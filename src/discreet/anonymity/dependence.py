@@ -1,7 +1,6 @@
 """How far an amount or a weight depends on the keys, and on the sensitive columns that it could give back."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from functools import cache
+from collections.abc import Sequence
 
 import numpy as np
 import polars as pl
@@ -10,22 +9,19 @@ from discreet.anonymity.anonymiser import Anonymiser
 from discreet.anonymity.model_loss import explained_share, feature_levels
 from discreet.model.arrays import mid_ranks
 from discreet.model.recodings import FEWEST_PEOPLE_TO_NAME
-from discreet.risk.proxies import Proxy
 from discreet.tables.classes import ranked
 from discreet.tables.people import person_codes
 from discreet.tables.table import Table
 
-FOLLOWS, _TARIFF, FORMULA = 0.25, 0.75, 0.9
+FOLLOWS, FORMULA = 0.25, 0.9
 """Shares of an amount's variance that the keys explain. Past the first, its exact value helps to pick out a row. Past
-the second, it may be a formula that our model fits badly. Past the third, the reader can work out even its band."""
+the second, the reader can work out even its band."""
 _MOST_ROWS = 20_000
-_LOADING = 0.02
-"""Of what the keys leave unexplained in an amount, the share that another column explains if it is in the formula."""
-_EVIDENCE = 10
+EVIDENCE = 10
 """The fall in squared error that shows a dependence, in units of one person's. Chance seldom gives half of it."""
 
 
-def rows_with_amounts(sample: Table, name: str) -> pl.DataFrame | None:
+def rows_with_amounts(sample: Table, name: str, most: int = _MOST_ROWS) -> pl.DataFrame | None:
     """Apart from the commonest value, such as no claim. None unless the column holds many amounts or dates."""
     if sample.types[name] not in ("integer", "decimal", "date", "datetime"):
         return None
@@ -34,7 +30,7 @@ def rows_with_amounts(sample: Table, name: str) -> pl.DataFrame | None:
         return None
     ranks = ranked(rows[name])[0]
     rows = rows.filter(pl.Series(ranks != np.bincount(ranks).argmax()))
-    return rows.gather_every(1 + len(rows) // _MOST_ROWS)
+    return rows.gather_every(1 + len(rows) // most)
 
 
 def explained_by(rows: pl.DataFrame, name: str, by: Sequence[str], person: str | None) -> float:
@@ -43,41 +39,6 @@ def explained_by(rows: pl.DataFrame, name: str, by: Sequence[str], person: str |
 
     ranks, features = ranked(rows[name])[0], [feature_levels(rows[each]) for each in by]
     return explained_share(features, ndtri(mid_ranks(np.bincount(ranks))[ranks]), person_codes(rows, person))
-
-
-def loaded_amounts(anonymiser: Anonymiser, explained: Mapping[str, float]) -> Iterator[Proxy]:
-    """Those that are a formula of the keys and of another sensitive column, as a premium is with a loading.
-
-    Somebody just under a band's edge may be the only one in their class whom the loading could carry over it.
-    """
-    roles, sample = anonymiser.roles, anonymiser.sample
-    known, is_guarded = list(anonymiser.known), anonymiser.model.max_certainty < 1 or roles.unreleased
-
-    @cache
-    def share_of(name: str) -> float:
-        rows = None if name in explained else rows_with_amounts(sample, name)
-        return explained.get(name, 0) if rows is None else explained_by(rows, name, known, roles.person)
-
-    secrets = [*roles.sensitive, *roles.unreleased]
-    kept = [name for name in roles.keep if is_guarded and secrets and name not in (roles.weight, roles.household)]
-    for name in (name for name in (*explained, *kept) if sample.is_numeric(name) and share_of(name) > FOLLOWS):
-        rows = rows_with_amounts(sample, name)
-        assert rows is not None
-        least = max(_TARIFF, share_of(name) + (1 - share_of(name)) * max(_LOADING, _EVIDENCE / len(rows)))
-        for secret in (each for each in secrets if share_of(each) <= FOLLOWS):
-            share = explained_by(rows, name, [*known, secret], roles.person)
-            if share > least and not _says_who_has(sample, secret, name, roles.person):
-                yield Proxy(name, secret, share, "the keys")
-                break
-
-
-def _says_who_has(sample: Table, secret: str, amount: str, person: str | None) -> bool:
-    """As a number of claims says who has a cost. The cost follows that number, but is no formula of it."""
-    rows = sample.collect()
-    has = (rows[amount].fill_null(0) != 0).cast(pl.Float64).to_numpy()
-    return (
-        bool(has.var()) and explained_share([feature_levels(rows[secret])], has, person_codes(rows, person)) > _TARIFF
-    )
 
 
 def weight_tells(anonymiser: Anonymiser) -> bool:
@@ -95,4 +56,4 @@ def weight_tells(anonymiser: Anonymiser) -> bool:
     known.append(np.zeros_like(people))  # an intercept, or any further column would gain by standing in for one
     left = 1 - explained_share(known, logs, people)
     least = min(1 - explained_share([*known, feature_levels(rows[name])], logs, people) for name in secrets)
-    return bool((left - least) * (people.max() + 1) > _EVIDENCE * left)
+    return bool((left - least) * (people.max() + 1) > EVIDENCE * left)

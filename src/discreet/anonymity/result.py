@@ -97,6 +97,10 @@ class KAnonymity(AnonymityFindings, Result):
             raise InputError(f'"{written[0]}" is written, so its input cannot stand beside the rows.')
         return self.anonymiser.owned(self.anonymiser.grouping, beside).select([*self.columns, *beside])
 
+    def shows_enough(self, most_blanks: float) -> bool:
+        """Whether some key is left, with at most this share of the cells blank."""
+        return bool(self.anonymiser.shown_keys) and self.suppressed_share <= most_blanks
+
     def promising(self, k: int) -> Self:
         """The same solution under a smaller k, so that a class can lose people and still stand."""
         solved = self.anonymiser

@@ -7,7 +7,6 @@ from discreet.anonymity.dependence import (
     FOLLOWS,
     FORMULA,
     explained_by,
-    loaded_amounts,
     rows_with_amounts,
     weight_tells,
 )
@@ -15,6 +14,7 @@ from discreet.anonymity.echoes import echoes_a_key
 from discreet.anonymity.estimate import search_sample
 from discreet.anonymity.generalise import with_proxies_left_out
 from discreet.anonymity.hierarchies import sensitive_bands, sensitive_period
+from discreet.anonymity.loadings import loaded_amounts
 from discreet.anonymity.microaggregate import average_column
 from discreet.anonymity.ties import with_ties
 from discreet.model.errors import InputError, Option, Remedy
@@ -31,7 +31,9 @@ def with_sensitive_settled(anonymiser: Anonymiser, *, band: bool, withhold: bool
         needs_bands = is_asked = band and anonymiser.table.is_numeric(name) and name not in roles.microaggregate
         if is_guarded and (rows := rows_with_amounts(anonymiser.sample, name)) is not None:
             explained[name] = explained_by(rows, name, known, roles.person)
-            needs_bands = is_asked or explained[name] > FOLLOWS or echoes_a_key(rows, name, known, roles.person)
+            needs_bands = (
+                is_asked or explained[name] > FOLLOWS or echoes_a_key(anonymiser.sample, name, known, roles.person)
+            )
         if needs_bands and (recoding := _coarser(anonymiser, name)):
             anonymiser = _with_recoding(anonymiser, name, recoding)
             if not is_asked:

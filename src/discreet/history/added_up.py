@@ -5,7 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from discreet.history.alignment import FilePair
-from discreet.history.contents import Contents, Hashes, comparable
+from discreet.history.contents import Contents, Hashes
+from discreet.history.pairing import comparable
 from discreet.history.row_counts import exposed_by_row_counts
 
 

@@ -8,18 +8,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from discreet.history.contents import (
-    Contents,
-    Pairs,
-    combined,
-    comparable,
-    follows_people,
-    paired,
-    paired_by_person,
-)
+from discreet.history.contents import Contents, combined
 from discreet.history.dispersion import all_but_one, counts_in_each, dispersion, is_drawn_afresh
 from discreet.history.label_matching import under_matched_labels, under_shared_labels, with_transfers_pooled
 from discreet.history.lasting import lasting_between
+from discreet.history.pairing import Pairs, comparable, follows_people, paired, paired_by_person
 from discreet.history.renaming import with_later_names
 from discreet.history.shared_periods import SharedRows, shared_periods
 from discreet.history.values import is_uncommon

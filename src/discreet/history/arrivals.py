@@ -11,9 +11,10 @@ import numpy as np
 import polars as pl
 
 from discreet.history.alignment import FilePair
-from discreet.history.contents import MISSING, Contents, Hashes, paired
+from discreet.history.contents import MISSING, Contents, Hashes
 from discreet.history.dispersion import is_drawn_afresh
 from discreet.history.memberships import mixed
+from discreet.history.pairing import paired
 from discreet.history.paths import HOLDERS_AMONG_K
 from discreet.history.values import is_uncommon
 from discreet.model.arrays import Flags

@@ -9,17 +9,11 @@ from scipy.sparse import coo_array, csc_array
 from scipy.sparse.csgraph import connected_components
 
 from discreet.history.alignment import FilePair, LookalikeView, sums_of_files
-from discreet.history.contents import (
-    Contents,
-    Hashes,
-    Pairs,
-    combined,
-    comparable,
-    paired_in_turn,
-)
+from discreet.history.contents import Contents, Hashes, combined
 from discreet.history.dispersion import drift
 from discreet.history.elimination import MOST_COVER, sparse_sums
 from discreet.history.memberships import Memberships, mixed
+from discreet.history.pairing import Pairs, comparable, paired_in_turn
 from discreet.history.periods import Periods
 from discreet.history.values import rarest_share, steady_keys, telling_values
 from discreet.model.arrays import Flags, Integers

@@ -6,7 +6,8 @@ from itertools import combinations
 import numpy as np
 from scipy.special import chdtr, chdtri
 
-from discreet.history.contents import Contents, Hashes, shared_keys
+from discreet.history.contents import Contents, Hashes
+from discreet.history.pairing import shared_keys
 from discreet.model.arrays import Flags, Floats, Integers, distinct
 
 _LARGEST_TERM = 4

@@ -13,9 +13,10 @@ from discreet.anonymity.result import KAnonymity
 from discreet.dataset.dataset import Dataset
 from discreet.history.alignment import aligned
 from discreet.history.common_labels import columns_to_pool, common_recodings
-from discreet.history.contents import Contents, Hashes, follows_people
+from discreet.history.contents import Contents, Hashes
 from discreet.history.earlier import Audience, Entered, named
 from discreet.history.lending import to_lend_again
+from discreet.history.pairing import follows_people
 from discreet.history.people import PERSON, InputHistory
 from discreet.history.protection import first_to_hold_back, restated_rows_to_hold_back, to_hold_back
 from discreet.history.resending import as_sent_before, bands_as_before, without_rows
@@ -157,7 +158,7 @@ class Protection:
         if bands := bands_as_before(aligned(earlier, contents), whole.anonymiser):
             protection = replace(self, dataset=self.dataset.with_recodings(bands), rebanded=list(bands))
             with suppress(InputError):
-                if (result := self.solve(protection.dataset, whole.k)).suppressed_share <= self.most_blanks:
+                if (result := self.solve(protection.dataset, whole.k)).shows_enough(self.most_blanks):
                     yield protection, result, self._contents(result), whole.k
         yield self, whole, contents, whole.k
         for protection, times in self._alternatives(whole, contents, earlier):
@@ -166,7 +167,7 @@ class Protection:
                 result = self.solve(protection.dataset, size).promising(whole.k)
             except InputError:
                 return
-            if result.suppressed_share <= self.most_blanks:
+            if result.shows_enough(self.most_blanks):
                 yield protection, result, self._contents(result), size
 
     def _alternatives(

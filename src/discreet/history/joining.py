@@ -4,7 +4,8 @@ import numpy as np
 import polars as pl
 
 from discreet.history.alignment import FilePair
-from discreet.history.contents import Contents, Hashes, Pairs, combined, comparable
+from discreet.history.contents import Contents, Hashes, combined
+from discreet.history.pairing import Pairs, comparable
 from discreet.history.values import is_uncommon
 from discreet.model.arrays import Flags, Integers
 

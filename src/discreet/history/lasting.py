@@ -4,8 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from discreet.history.contents import Contents, Hashes, Pairs, comparable, paired, paired_in_turn
+from discreet.history.contents import Contents, Hashes
 from discreet.history.memberships import mixed
+from discreet.history.pairing import Pairs, comparable, paired, paired_in_turn
 from discreet.history.periods import rows_of_one_person, varied_keys
 from discreet.history.shared_periods import SharedRows, is_restated
 from discreet.history.values import lasting_columns, lasts

@@ -8,8 +8,9 @@ import numpy as np
 import polars as pl
 from scipy.sparse import csc_array, csr_array
 
-from discreet.history.contents import Contents, Hashes, Pairs, combined
+from discreet.history.contents import Contents, Hashes, combined
 from discreet.history.memberships import Memberships
+from discreet.history.pairing import Pairs
 from discreet.history.values import lasting_columns, steady_keys
 
 

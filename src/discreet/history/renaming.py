@@ -7,8 +7,9 @@ from itertools import chain, product
 import numpy as np
 import polars as pl
 
-from discreet.history.contents import POOL, Contents, Hashes, Pairs, follows_people, paired_by_person
+from discreet.history.contents import POOL, Contents, Hashes
 from discreet.history.dispersion import is_drawn_afresh
+from discreet.history.pairing import Pairs, follows_people, paired_by_person
 from discreet.history.values import is_uncommon, lasts, telling_values
 
 

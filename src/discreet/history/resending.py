@@ -14,7 +14,8 @@ from discreet.anonymity.anonymiser import Anonymiser
 from discreet.anonymity.incremental import solved_around
 from discreet.anonymity.result import KAnonymity
 from discreet.history.alignment import FilePair, aligned
-from discreet.history.contents import Contents, Pairs, hashed_labels, paired, paired_in_full
+from discreet.history.contents import Contents, hashed_column, hashed_labels
+from discreet.history.pairing import Pairs, paired, paired_in_full
 from discreet.history.people import PERSON
 from discreet.model.arrays import Flags
 from discreet.model.errors import InputError
@@ -81,10 +82,8 @@ def without_rows(result: KAnonymity, unwanted: Contents, key: int) -> KAnonymity
 
 def _in_order(rows: Table, recodings: Keys, like: Contents, key: int) -> Contents:
     """The contents of these rows, each at its own position."""
-    labels, hashes = recode(rows, recodings).select([PERSON, *recodings]).collect(), {}
-    for name in (name for name in recodings if name.casefold() in (*like.keys, *like.sensitive)):
-        distinct, which = np.unique(labels[name].fill_null("").to_numpy().astype(str), return_inverse=True)
-        hashes[name.casefold()] = hashed_labels(distinct.tolist(), key)[which]
+    labels, compared = recode(rows, recodings).select([PERSON, *recodings]).collect(), (*like.keys, *like.sensitive)
+    hashes = {name.casefold(): hashed_column(labels[name], key) for name in recodings if name.casefold() in compared}
     people = labels[PERSON].to_numpy().astype(np.uint64)
     return Contents(people, np.arange(len(people)), hashes, like.keys, like.sensitive, like.basis)
 

@@ -14,16 +14,10 @@ from scipy.sparse.csgraph import connected_components
 from discreet.history.alignment import FilePair
 from discreet.history.cancelling import cancelling_sums
 from discreet.history.comparisons import FileComparison, comparisons
-from discreet.history.contents import (
-    Contents,
-    Pairs,
-    combined,
-    comparable,
-    paired_in_full,
-    paired_in_turn,
-)
+from discreet.history.contents import Contents, combined
 from discreet.history.label_matching import under_corresponding_labels
 from discreet.history.memberships import Memberships, mixed
+from discreet.history.pairing import Pairs, comparable, paired_in_full, paired_in_turn
 from discreet.model.arrays import Flags, Integers
 
 

@@ -7,8 +7,9 @@ import numpy as np
 from scipy.sparse import block_array, coo_array, csr_array
 from scipy.sparse.csgraph import connected_components
 
-from discreet.history.contents import Contents, Hashes, combined, comparable, paired, shared_keys
+from discreet.history.contents import Contents, Hashes, combined
 from discreet.history.memberships import mixed
+from discreet.history.pairing import comparable, paired, shared_keys
 from discreet.history.periods import varied_keys
 from discreet.history.values import is_uncommon
 from discreet.model.arrays import Flags, Floats, Integers

@@ -11,8 +11,9 @@ import numpy as np
 
 from discreet.anonymity.anonymiser import Anonymiser
 from discreet.history.alignment import FilePair
-from discreet.history.contents import Contents, Hashes, shared_keys
+from discreet.history.contents import Contents, Hashes
 from discreet.history.dispersion import holds_same_people, newcomer_share, without_counts_of_years
+from discreet.history.pairing import shared_keys
 from discreet.history.values import is_uncommon, lasts
 from discreet.model.arrays import Flags
 from discreet.model.recodings import Bands, Recoding

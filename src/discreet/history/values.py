@@ -5,7 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 import polars as pl
 
-from discreet.history.contents import Contents, Hashes, Pairs, comparable
+from discreet.history.contents import Contents, Hashes
+from discreet.history.pairing import Pairs, comparable
 from discreet.model.arrays import Flags
 from discreet.model.recodings import FEWEST_PEOPLE_TO_NAME
 

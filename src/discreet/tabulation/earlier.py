@@ -8,7 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from discreet.history.contents import Hashes, combined, paired
+from discreet.history.contents import Hashes, combined
+from discreet.history.pairing import paired
 from discreet.model.arrays import Flags, Integers
 from discreet.tables.contributions import Contributions
 from discreet.tabulation.relations import linear_relations

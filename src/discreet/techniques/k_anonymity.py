@@ -91,8 +91,9 @@ class KAnonymous(Technique[AnonymitySettings]):
             return error.worded("spec")
         except GuaranteeError:
             return ""  # no reason against the technique: applying it reports the failed recount
-        enough = result.suppressed_share <= self.context.policy.max_suppressed
-        return "" if enough else words.suppression(result, self.request)
+        return (
+            "" if result.shows_enough(self.context.policy.max_suppressed) else words.suppression(result, self.request)
+        )
 
     def against(self) -> str:
         request, cost = self.request, illustration_of(self.context).cost(self.k)
@@ -229,8 +230,8 @@ class KAnonymous(Technique[AnonymitySettings]):
         if self.options.recoding or len(self._compared) == 1:
             return self._compared[0]
         (usual, local), most = self._compared, self.context.policy.max_suppressed
-        is_better = usual.suppressed_share > most or local.information_kept > _MUCH_MORE * usual.information_kept
-        return local if is_better and local.suppressed_share <= most else usual
+        is_better = not usual.shows_enough(most) or local.information_kept > _MUCH_MORE * usual.information_kept
+        return local if is_better and local.shows_enough(most) else usual
 
     @cached_property
     def _compared(self) -> list[KAnonymity]:

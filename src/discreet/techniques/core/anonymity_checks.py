@@ -24,7 +24,7 @@ def anonymity_checks(result: KAnonymity, request: Request) -> Iterator[Check]:
     yield _size_check(result, request)
     for each in (*result.diversity, *_special_keys(result, request)):
         yield _diversity_check(each, request)
-    is_enough = result.suppressed_share <= request.context.policy.max_suppressed
+    is_enough = result.shows_enough(request.context.policy.max_suppressed)
     yield _ENOUGH.check("Enough is left", "pass" if is_enough else "fail", suppression(result, request))
 
 

@@ -52,6 +52,8 @@ def blanks(k: int, by_key: Mapping[str, int]) -> str:
 
 
 def suppression(result: KAnonymity, request: Request) -> str:
+    if not result.anonymiser.shown_keys:
+        return f"k = {result.k} leaves nothing of {listed(result.suppressed)}."
     return (
         f"k = {result.k} blanks {percent(result.suppressed_share)} of the keys' cells, once they are generalised; "
         f"the policy allows {percent(request.context.policy.max_suppressed)}."
