@@ -21,6 +21,7 @@ def test_spark_gives_the_same_table(on_spark, monkeypatch, most_listed):
 def test_spark_recalls_the_amounts_of_an_earlier_table(on_spark, tmp_path):
     rows = discreet.simulate_portfolio(1500, seed=2).select("PolNum", "Gender", "Type", paid="Value")
     rows = rows.with_columns(net=0.7 * pl.col("paid") + 100 * (pl.int_range(1500) < 20))
+    rows = pl.concat([rows, rows.tail(5)])
 
     def second(opened, home):
         options = {"by": ["Gender", "Type"], "person": "PolNum", "home": tmp_path / home}

@@ -36,11 +36,36 @@ def test_a_relation_is_found_that_holds_only_for_small_claims_or_only_for_large(
     assert weights([paid + fees + amounts(draws) * (risk > np.quantile(risk, 0.25)), paid, fees]) == [[1, -1, -1, 0]]
 
 
+@pytest.mark.parametrize(("unit", "digits"), [(100, 0), (1000, 1)])
+def test_a_relation_is_found_among_amounts_in_hundreds_or_thousands(unit, digits):
+    draws = np.random.default_rng(0)
+    paid, fees = amounts(draws) / unit, amounts(draws) / unit
+    (found,) = weights(np.round([1.12 * paid + fees + amounts(draws, 0.1, 9) / unit, paid, fees], digits))
+    assert found == pytest.approx([1, -1.12, -1, 0], abs=0.005)
+
+
 def test_each_rate_of_tax_is_found():
     draws = np.random.default_rng(0)
     net = amounts(draws)
-    found = weights([(net * draws.choice([1.05, 1.12, 1.2], ROWS)).round(2), net])
-    assert sorted(found) == [[1, -rate, 0] for rate in (1.2, 1.12, 1.05)]
+    rates = [1.25, 1.2, 1.19, 1.12, 1.05, 1.025]
+    found = weights([(net * draws.choice(rates, ROWS, p=[0.4, 0.3, 0.1, 0.1, 0.07, 0.03])).round(2), net])
+    assert sorted(found) == [[1, -rate, 0] for rate in rates]
+
+
+def test_each_excess_is_found():
+    draws = np.random.default_rng(0)
+    paid = amounts(draws)
+    found = weights([paid + draws.choice([250, 500], ROWS) + amounts(draws, 0.1), paid])
+    assert sorted(found) == [[1, -1, -500], [1, -1, -250]]
+
+
+def test_a_relation_that_holds_only_in_the_rows_of_a_condition_is_protected():
+    draws = np.random.default_rng(0)
+    place, gross = np.arange(ROWS), draws.uniform(900, 1100, ROWS).round(2)
+    net = np.where(place < 120, 0.7 * gross - 200 * ((place == 0) | (place < 30) & (place % 3 > 0)), amounts(draws))
+    rows = pl.DataFrame({"id": place, "town": place % 3, "is_ceded": place < 120, "gross": gross, "net": net})
+    table = discreet.tabulate(rows, "town", sum=["gross", "net"], where="is_ceded = true", person="id").table
+    assert "*" in table.filter(town="0")["value"]
 
 
 def test_running_totals_leave_only_their_steps():
@@ -64,3 +89,16 @@ def test_a_lone_reserve_hides_incurred_cost_and_not_paid_cost():
     rows = rows.with_columns(incurred=paid + 350 * ((place == 0) | (place < 300) & (place % 6 > 0)))
     table = discreet.tabulate(rows, "town", sum=["paid", "incurred"], person="id").table
     assert table.filter(value="*")["statistic"].to_list() == ["sum of incurred"] * 2
+
+
+def test_parts_that_cancel_in_one_cell_do_not_give_the_whole_that_is_hidden_there():
+    draws = np.random.default_rng(0)
+    place, (paid, fees) = np.arange(ROWS), draws.uniform(900, 1100, (2, ROWS)).round(2)
+    is_small = place < 20
+    recovered = np.where(is_small, paid + fees - 500 * (place == 0), draws.uniform(0, 200, ROWS)).round(2)
+    rows = pl.DataFrame({"id": place, "town": np.where(is_small, 99, place % 30), "paid": paid, "fees": fees})
+    rows = rows.with_columns(
+        recovered=recovered, net=paid + fees - recovered + 350 * ((place > 2000) & (place % 30 < 10))
+    )
+    table = discreet.tabulate(rows, "town", sum=["paid", "fees", "recovered", "net"], person="id").table
+    assert table.filter(town="99")["value"].to_list().count("*") > 1

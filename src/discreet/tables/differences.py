@@ -6,6 +6,7 @@ from typing import NamedTuple
 import narwhals as nw
 import polars as pl
 
+from discreet.model.arrays import turns
 from discreet.tables.table import Table
 
 PRECISION = 1e-6
@@ -27,13 +28,14 @@ def with_differences(table: Table, differences: Mapping[str, ColumnDifference]) 
     return table.with_frame(table.frame.with_columns(**columns)) if columns else table
 
 
-def with_earlier_amounts(table: Table, person: str, like: str, earlier: pl.DataFrame, weight: str | None) -> Table:
-    """Add the second column of `earlier`, over the `weight`. A person's least amount goes with their least `like`."""
-    amount, divisor = earlier.columns[1], nw.col(weight) if weight else nw.lit(1)
-    turn = nw.col(_TURN).rank("ordinal").over(person).cast(nw.Int64)
-    frame = table.frame.with_columns(nw.col(like).cast(nw.Float64).fill_null(0).alias(_TURN)).with_columns(turn)
-    earlier = earlier.with_columns(pl.exclude(person).rank("ordinal").over(person).cast(pl.Int64).alias(_TURN))
-    joined = table.engine.join_small(frame, earlier, [person, _TURN]).drop(_TURN)
+def with_earlier_amounts(table: Table, earlier: pl.DataFrame, like: str | None, weight: str | None) -> Table:
+    """`earlier` has a person and a weighted amount. If people have several rows, their least goes with least `like`."""
+    (person, amount), divisor = earlier.columns, nw.col(weight) if weight else nw.lit(1)
+    frame = table.frame.with_columns((nw.col(like).cast(nw.Float64).fill_null(0) if like else nw.lit(1)).alias(_TURN))
+    turn = nw.col(_TURN).rank("ordinal").over(person) if like else nw.col(_TURN)
+    earlier = earlier.sort(person, amount)
+    earlier = earlier.with_columns(pl.Series(_TURN, turns(earlier[person].to_numpy()) + 1))
+    joined = table.engine.join_small(frame.with_columns(turn.cast(nw.Int64)), earlier, [person, _TURN]).drop(_TURN)
     return table.with_same_rows(joined.with_columns(nw.when(divisor != 0).then(nw.col(amount) / divisor).alias(amount)))
 
 

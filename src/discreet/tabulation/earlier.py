@@ -16,6 +16,8 @@ from discreet.tabulation.relations import linear_relations
 from discreet.tabulation.rules import Targets
 
 Arrays = Mapping[str, NDArray[Any]]
+IMPLIED = "+ "
+"""So begins the name of what a relation among columns leaves."""
 
 
 class Published(NamedTuple):
@@ -99,7 +101,8 @@ def rescaled(today: Extract, earlier: Published) -> Iterator[Published]:
 
     Under another name, it must give most of them.
     """
-    if not (today.measure and earlier.measure and len(today.entries.row)):
+    is_alike = today.measure.startswith(IMPLIED) == earlier.measure.startswith(IMPLIED)
+    if not (today.measure and earlier.measure and len(today.entries.row) and is_alike):
         return
     new, old = today.entries, earlier.entries
     ours, theirs = (np.flatnonzero(each.amount)[np.argsort(each.amount[each.amount != 0])] for each in (new, old))

@@ -11,12 +11,15 @@ import polars as pl
 
 from discreet.dataset.dataset import Dataset
 from discreet.history.people import PERSON
+from discreet.model.conditions import Condition
 from discreet.model.recodings import FEWEST_PEOPLE_TO_NAME
 from discreet.spec.statistics import TableRequest
+from discreet.tables.conditions import keep_rows
 from discreet.tables.differences import PRECISION, ColumnDifference, with_earlier_amounts
 from discreet.tables.rosters import with_person_hash
 from discreet.tables.sample import sample_people
 from discreet.tables.table import Table
+from discreet.tabulation.earlier import IMPLIED
 from discreet.tabulation.history import TableHistory
 from discreet.tabulation.options import TabulationOptions, summands_of
 from discreet.tabulation.relations import linear_relations
@@ -36,15 +39,18 @@ def with_implied_tables(
     if not asked.keys() & columns:
         return dataset, options
     table, recalled = _with_recalled(dataset, columns, history)
-    rows = sample_people(table.select([*columns, *recalled]), _SAMPLED_ROWS, person=None, seed=0).cast(pl.Float64)
-    rows = rows[sorted(sorted(rows.columns), key=lambda name: -rows[name].fill_nan(0).abs().sum())]  # wholes first
-    differences = dict[str, ColumnDifference]()
-    for each in _new_differences(dataset, rows, {old: new for old, new in recalled.items() if new}):
+    wheres = dict.fromkeys([(), *(request.where for _, request in summed)])  # a relation may hold only in those rows
+    kept = (keep_rows(table, map(Condition.parse, each)).select([*columns, *recalled]) for each in wheres)
+    samples = [sample_people(each, _SAMPLED_ROWS, person=None, seed=0).cast(pl.Float64) for each in kept]
+    # The largest come first, so that a whole is made of its parts.
+    columns = sorted(sorted(samples[0].columns), key=lambda name: -samples[0][name].fill_nan(0).abs().sum())
+    differences, now = dict[str, ColumnDifference](), {old: new for old, new in recalled.items() if new}
+    for each in (each for rows in samples for each in _new_differences(dataset, rows[columns], now)):
         name = " ".join(f"{'+' if weight > 0 else '-'} {column}" for column, weight in each.weights.items())
-        while name in (*differences, *table.columns):
+        while name in table.columns or not _are_same(differences.get(name, each), each):
             name += " again"
-        differences[name] = each
-    parts = _parts(differences, [name for name in rows.columns if name in asked])
+        differences.setdefault(name, each)
+    parts = _parts(differences, [name for name in columns if name in asked])
     cells = dict.fromkeys((part, by.by, by.where) for name, by in summed for part in parts.get(name, ()) if part)
     implied = [TableRequest(sum=(name,), by=by, where=where) for name, by, where in cells]
     options = replace(options, tables=[*options.tables, *implied], differences=differences, parts=parts)
@@ -59,11 +65,11 @@ def _with_recalled(dataset: Dataset, columns: Sequence[str], history: TableHisto
     table = with_person_hash(dataset.table, unit.person, history.people.key, PERSON) if unit.person else dataset.table
     for measure, earlier in history.summed.items():
         name = measure.removesuffix(weight)
-        is_column = name and measure.endswith(weight) and not name.startswith("+ ")
+        is_column = name and measure.endswith(weight) and not name.startswith(IMPLIED)
         if is_column and earlier and unit.person and earlier.basis == history.people.basis:
             recalled[old := f"{name}__before"] = today.get(name, "")
             amounts = pl.DataFrame({PERSON: earlier.entries.person, old: earlier.entries.amount})
-            table = with_earlier_amounts(table, PERSON, columns[0], amounts, unit.weight)
+            table = with_earlier_amounts(table, amounts, dataset.repeated_person and columns[0], unit.weight)
     return table, recalled
 
 
@@ -95,20 +101,24 @@ def _differences(dataset: Dataset, rows: pl.DataFrame) -> Iterator[ColumnDiffere
             yield ColumnDifference(scaled, float(f"{usual / unit:.9g}"), relation.rounding / abs(unit))
 
 
+def _are_same(one: ColumnDifference, other: ColumnDifference) -> bool:
+    return np.allclose([*one.weights.values(), one.usual], [*other.weights.values(), other.usual], rtol=1e-3, atol=0)
+
+
 def _parts(differences: Mapping[str, ColumnDifference], asked: Sequence[str]) -> dict[str, list[str | None]]:
     """For each column that is `asked` for, all that it is made of. A usual amount brings in the count, as None.
 
     A relation makes its largest such column out of its others and what it leaves. Where that will not do, since the
-    column is spoken for or a table of each has left, each is made of all.
+    column is made of others already or a table of each has left, each is made of all.
     """
     names = list(dict.fromkeys([*asked, None, *differences, *(n for d in differences.values() for n in d.weights)]))
-    has_part, wholes = np.eye(len(names), dtype=np.bool_), set[str | None]([None])
+    has_part, wholes = np.eye(len(names), dtype=np.bool_), dict[str, set[str]]()
     for name, each in differences.items():
         whole = next((column for column in asked if column in each.weights), None)
         parts = [name, *each.weights, *[None] * bool(each.usual)]
-        for column in each.weights if whole in wholes else [whole]:
+        is_free = whole and wholes.setdefault(whole, set(each.weights)) == set(each.weights)
+        for column in [whole] if is_free else each.weights:
             has_part[names.index(column), list(map(names.index, parts))] = True
-        wholes.add(whole)
     for place in range(len(names)):
         has_part |= has_part[:, [place]] & has_part[place]
     np.fill_diagonal(has_part, False)

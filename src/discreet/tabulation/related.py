@@ -13,7 +13,7 @@ _CLOSE = 1e-3
 
 
 class RelatedMeasures:
-    """A cell that is hidden in a part is hidden in the whole.
+    """A cell that is hidden in a part is hidden in the whole; and the other way, if a whole is unsafe where no part is.
 
     Those `asked` for whose atoms are a linear combination of the others' all count as parts of each other.
     """
@@ -35,6 +35,12 @@ class RelatedMeasures:
         self._parts = {
             column: measures.keys() & {*parts.get(column or "", ()), *bound * (column in bound)} for column in asked
         }
+        unsafe = {column: set(self._cells[column][each.problem.unsafe]) for column, each in measures.items()}
+        for whole in parts.keys() & asked:
+            own = measures.keys() & parts[whole]
+            if unsafe[whole].difference(*(unsafe[part] for part in own)):  # as where its parts cancel
+                for part in own & self._parts.keys():
+                    self._parts[part].add(whole)
 
     def alike(self, hidden: Mapping[str | None, Flags]) -> dict[str | None, Flags]:
         """The pattern of each, with the cells that its parts hide. Empty cells have nothing in common."""

@@ -4,7 +4,6 @@ Each column in turn is fitted to the others, and replaced by what the fit leaves
 from which the other relations follow (Gottlieb and Neylon, Matrix sparsification, 2010).
 """
 
-from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -13,12 +12,13 @@ from threadpoolctl import threadpool_limits
 from discreet.model.arrays import Flags, Floats
 from discreet.tables.differences import PRECISION
 
-_OFTEN = 0.1
-"""A relation holds in this share more of a column's amounts than it would by chance."""
+_OFTEN, _MOSTLY = 0.1, 0.5
+"""A relation holds in this share more of a column's rows than by chance: the second, if rounding is coarse."""
 _FITTED_ROWS, _ROWS_A_COLUMN, _TESTED_ROWS, _FEWEST_ROWS = 500, 50, 10_000, 8
 _QUANTILE_STEPS, _CLOSING_STEPS = 15, 15
-_COARSEST = 50
-"""A column is rounded to at most its median over this, so small whole numbers are exact."""
+_FINE, _FEWEST_AMOUNTS = 50, 20
+"""Rounding is fine up to a column's median over the first. A column with fewer values than the second counts things."""
+_LARGEST = 1e18
 
 
 class Relation(NamedTuple):
@@ -32,32 +32,51 @@ class Relation(NamedTuple):
 
 def linear_relations(amounts: Floats, fitted: int | None = None) -> list[Relation]:
     """Of the first `fitted` columns, or of all. The order of the rows must have nothing to do with their amounts."""
-    rows = np.c_[np.where(abs(amounts) < 1 / PRECISION**3, amounts, 0), np.ones(len(amounts))]
-    basis, errors, found = np.eye(rows.shape[1]), np.r_[list(map(_rounding, rows.T[:-1])), 0], list[Relation]()
+    rows = np.c_[np.where(abs(amounts) < _LARGEST, amounts, 0), np.ones(len(amounts))]
+    basis, found = np.eye(rows.shape[1]), list[Relation]()
+    fine, coarse = np.transpose(list(map(_rounding, rows.T)))
     with threadpool_limits(1, "blas"):
         for column in range(amounts.shape[1])[:fitted]:
-            own = rows[np.flatnonzero(rows[:, column])[:_TESTED_ROWS]]
-            new = list(_relations_of(column, own, basis, errors)) if len(own) > _FEWEST_ROWS else []
-            new = [each for each in new if not any(_is_multiple(each, other.weights) for other in found)]
-            found += [Relation(each, float(abs(each) @ errors), abs(_misfit(rows, each, errors)) <= 1) for each in new]
-            basis[column] = new[0] if new else basis[column]
+            own, new = rows[np.flatnonzero(rows[:, column])[:_TESTED_ROWS]], list[Relation]()
+            while len(own) > _FEWEST_ROWS:  # the rows that are left may have another, as with a second rate of tax
+                weights, errors = _best_fit(column, own, basis, fine, _OFTEN), fine
+                if (coarse > fine).any() and (weights is None or _holds(own, weights, fine).mean() < _MOSTLY):
+                    rough = _best_fit(column, own, basis, coarse, _MOSTLY)
+                    weights, errors = (weights, fine) if rough is None else (rough, coarse)
+                if weights is None:
+                    break
+                own, holds = own[~_holds(own, weights, errors)], _holds(rows, weights, errors)
+                # Another fixed amount alone, such as a second excess, makes a new relation only if it is common.
+                terms = slice(None if holds[rows[:, column] != 0].mean() > _OFTEN else -1)
+                if not any(_are_alike(weights[terms], old.weights[terms]) for old in found + new):
+                    new.append(Relation(weights, abs(weights) @ errors, holds))
+            basis[column], found = new[0].weights if new else basis[column], found + new
     return found
 
 
-def _is_multiple(one: Floats, other: Floats) -> bool:
+def _are_alike(one: Floats, other: Floats) -> bool:
+    """Whether one row of weights is a multiple of the other."""
     first = np.flatnonzero(one)[0]
     return bool(other[first] and np.allclose(one / one[first], other / other[first], rtol=1e-3, atol=0))
 
 
-def _rounding(amounts: Floats) -> float:
-    """A little over half of the power of ten that nearly all are multiples of, or else of a cent."""
-    sizes = abs(amounts[amounts != 0][:_TESTED_ROWS])
-    if not len(sizes) or (np.median(sizes) < _COARSEST and (sizes % 1 == 0).all()):
-        return 0.0
-    unit = 10 ** np.floor(np.log10(np.median(sizes) / _COARSEST))
-    while unit > 0.05 and np.mean(abs(sizes / unit - np.rint(sizes / unit)) < 0.01) < 0.9:
-        unit /= 10
-    return 0.6 * float(unit)
+def _rounding(amounts: Floats) -> tuple[float, float]:
+    """A little over half of the power of ten that nearly all are multiples of, or else of a cent.
+
+    The first is for small whole numbers that are exact, and the second for those that may be thousands.
+    """
+    if not len(sizes := abs(amounts[amounts != 0][:_TESTED_ROWS])):
+        return 0, 0
+
+    def error(most: float) -> float:
+        unit = 10 ** np.floor(np.log10(most))
+        while unit > 0.05 and np.mean(abs(sizes / unit - np.rint(sizes / unit)) < 0.01) < 0.9:
+            unit /= 10
+        return 0.6 * float(unit)
+
+    typical = float(np.median(sizes))
+    fine = 0 if typical < _FINE and (sizes % 1 == 0).all() else error(typical / _FINE)
+    return fine, error(typical) if typical > 0.1 and len(np.unique(sizes)) >= _FEWEST_AMOUNTS else fine
 
 
 def _tolerance(rows: Floats, weights: Floats, errors: Floats) -> Floats:
@@ -69,17 +88,21 @@ def _misfit(rows: Floats, weights: Floats, errors: Floats) -> Floats:
     return np.asarray(rows @ weights.T / _tolerance(rows, weights, errors))
 
 
-def _relations_of(column: int, rows: Floats, basis: Floats, errors: Floats) -> Iterator[Floats]:
-    """The one that holds most often, and any that hold in other rows, as a second rate of tax does."""
-    terms = np.where(abs(_misfit(rows, basis, errors)) > 1, rows @ basis.T, 0)
+def _holds(rows: Floats, weights: Floats, errors: Floats) -> Flags:
+    return abs(_misfit(rows, weights, errors)) <= 1
+
+
+def _best_fit(column: int, rows: Floats, basis: Floats, errors: Floats, often: float) -> Floats | None:
+    """The weights of the relation that holds in most rows, if one holds `often` enough."""
+    terms = np.where(_holds(rows, basis, errors), 0, rows @ basis.T)
     terms[:, column] = rows[:, column]
     is_fitted = ((terms != 0) & (np.cumsum(terms != 0, axis=0) <= _ROWS_A_COLUMN)).any(axis=1)
     is_fitted[:_FITTED_ROWS] = True
-    some, terms, is_new = rows[is_fitted], terms[is_fitted], np.ones(len(rows), np.bool_)
-    fits = abs(_misfit(some, _robust_fits(terms, column, abs(basis) @ errors) @ basis, errors)).T <= 1
+    some, terms = rows[is_fitted], terms[is_fitted]
+    fits = _holds(some, _robust_fits(terms, column, abs(basis) @ errors) @ basis, errors).T
     for fit in sorted(fits, key=np.count_nonzero, reverse=True):
-        if (fit & is_new[is_fitted]).mean() < _OFTEN / 2:
-            continue
+        if fit.mean() < often / 2:
+            break
         # A row that has a term to itself is bound to fit, and proves nothing.
         while (is_own := (_orthonormal(np.delete(terms[fit], column, axis=1))[0] ** 2).sum(axis=1) > 0.9).any():
             fit[fit] = ~is_own
@@ -88,12 +111,11 @@ def _relations_of(column: int, rows: Floats, basis: Floats, errors: Floats) -> I
         mix = _fewest_terms(some[fit], terms[fit], column, basis, errors)
         weights = np.where(abs(mix @ basis) > 1e-3 * abs(mix) @ abs(basis), mix @ basis, 0)  # less what cancels
         weights = _refitted(some[fit], weights, errors)
-        weights = _refitted(rows[abs(_misfit(rows, weights, errors)) <= 1], weights, errors)
-        holds = abs(_misfit(rows, weights, errors)) <= 1
-        share = ((holds & is_new).sum() - np.count_nonzero(weights)) / len(rows)
-        if share > _by_chance(rows, weights, errors) + max(_OFTEN, 2 / np.sqrt(len(rows))):
-            is_new &= ~holds
-            yield weights
+        weights = _refitted(rows[_holds(rows, weights, errors)], weights, errors)
+        share = (_holds(rows, weights, errors).sum() - np.count_nonzero(weights)) / len(rows)
+        if share > _by_chance(rows, weights, errors) + max(often, 2 / np.sqrt(len(rows))):
+            return weights
+    return None
 
 
 def _orthonormal(terms: Floats) -> tuple[Floats, Floats]:
@@ -164,7 +186,7 @@ def _refitted(rows: Floats, weights: Floats, errors: Floats) -> Floats:
 def _by_chance(rows: Floats, weights: Floats, errors: Floats) -> float:
     """The share of rows in which it holds if its largest term is another row's. One column must mostly be the same."""
     if np.count_nonzero(weights[:-1]) < 2:
-        return 0.5 - _OFTEN if weights[-1] else 1
+        return _MOSTLY - _OFTEN if weights[-1] else 1
     shuffled, largest = rows.copy(), np.argmax(abs(weights) * rows.std(axis=0))
     shuffled[:, largest] = np.roll(rows[:, largest], 1)
-    return float(np.mean(abs(_misfit(shuffled, weights, errors)) <= 1))
+    return float(_holds(shuffled, weights, errors).mean())
