@@ -94,6 +94,25 @@ def test_the_choice_of_a_covering_cell_does_not_bound_its_amount(people):
         assert tabulate(rows, "a", sum="cost", public_labels="a").filter(value="*")["a"].to_list() == ["N", "X"]
 
 
+def test_whether_a_second_cell_covers_does_not_tell_how_large_the_first_is(people):
+    """With no margin, S would be hidden just when N is under a tenth of X."""
+
+    def hidden(share, other):
+        cells = {"N": [share * 5000] * 20, "S": [3000] * 21, "E": [9000 + other] * 30, "X": [100_000, *[1] * 12]}
+        return "".join(tabulate(people(cells, ["a"]), "a", sum="cost").filter(value="*")["a"])
+
+    found = [hidden(0.16, other) for other in range(8)]
+    assert set(found) == {"NX", "NSX"}
+    assert [hidden(0.16, found.index(each)) for each in ("NX", "NSX")] == ["NX", "NSX"]
+    assert (hidden(0.099, 0), hidden(0.24, 0)) == ("NSX", "NX")
+
+
+def test_a_margin_does_not_hide_a_total_that_the_rules_would_show(people):
+    for other in range(4):
+        cells = {"N": [18_000, *[500] * 20], "S": [300 + other] * 21, "X": [100_000, *[1] * 12]}
+        assert tabulate(people(cells, ["a"]), "a", sum="cost")["value"][-1] != "*"
+
+
 def test_a_count_does_not_show_the_few_who_fail_a_sensitive_condition(people, reader):
     cells = {(a, "no"): 50 for a in "NSE"} | {("N", "yes"): 2, ("S", "yes"): 20, ("E", "yes"): 20}
     table = tabulate(people(cells, ["a", "ill"]), "a", count=True, where="ill = no", sensitive="ill")

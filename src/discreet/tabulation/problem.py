@@ -21,6 +21,7 @@ from discreet.tabulation.rules import (
     is_uniform,
     owners,
     row_hashes,
+    secret_margins,
     unsafe_atoms,
 )
 from discreet.tabulation.sensitive import shared_values, telling_condition
@@ -54,6 +55,8 @@ class SuppressionProblem:
     """Sums of those that share a total and are still unsafe together. Each is a sum of cells, and not of atoms."""
     targets: Targets
     """Both of those, differences between tables, unsafe atoms, and the unsafe cells of earlier releases."""
+    margins: Floats
+    """A row to add to the targets' `up`, and one to add to their `down`."""
     owner: Integers
     is_alone: Flags
     """For each target: whether its owner is the only person in it, and so knows it."""
@@ -166,6 +169,7 @@ def state_problem(
         own=today_targets,
         unions=of_cells,
         targets=targets,
+        margins=secret_margins(targets, people, rules),
         owner=owner,
         is_alone=is_alone,
         evident_amount=float(people.is_count and len(layers) == 1 and not earlier),

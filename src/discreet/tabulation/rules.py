@@ -4,6 +4,7 @@ They are those of Hundepool and others, Statistical Disclosure Control (2012), c
 """
 
 from dataclasses import dataclass
+from hashlib import sha256
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -15,6 +16,8 @@ from discreet.tabulation.options import CellRules
 
 NOBODY = -1
 _ROUNDING = 1e-9
+_WIDEST_MARGIN = 1.2
+"""In multiples of p%. A reader who learns where a margin ended is then left with about p% of doubt."""
 
 
 class CellFacts(NamedTuple):
@@ -140,6 +143,22 @@ class Contributors:
         if rules.dominance:
             up = np.maximum(up, _held_by_largest(facts, rules) * 100 / rules.dominance[1] - facts.size)
         return Targets(sums, up, down, self.is_count & (facts.size < max(rules.k, 3)))
+
+
+def secret_margins(targets: Targets, people: Contributors, rules: CellRules) -> Floats:
+    """How much wider than its interval each target's range is made, upwards and downwards.
+
+    With none, a reader who saw that one more cell was hidden, and not two, would know the amount closely. The draws are
+    seeded by every atom's largest amounts, which no reader has, so the same rows give the same table.
+    """
+    amounts = np.sort(people.listed.real.data).astype(np.float32) + np.float32(0)
+    draws = np.random.default_rng(list(sha256(amounts.tobytes()).digest()))
+    needed, size = np.stack([targets.up, targets.down]), abs(targets.sums) @ people.size
+    # A margin is no reason to hide the whole table, so it takes at most half of the room that any reader leaves.
+    second, first = np.sort(np.r_[0, 0, abs(amounts)])[-2:]
+    spare = (people.size.sum() - np.maximum(size, first) - second - targets.up).clip(min=0) / 2
+    widest = np.minimum(_WIDEST_MARGIN * np.minimum(needed, rules.p_percent / 100 * size), spare)
+    return np.asarray(draws.random(widest.shape) * widest * (not people.is_count))
 
 
 def owners(facts: CellFacts, rules: CellRules) -> Integers:

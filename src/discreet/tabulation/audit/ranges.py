@@ -39,7 +39,8 @@ class RangeAudit:
         """`blind` is what a reader knows who sees none of today's cells."""
         self._problem, self._targets, self._blind, people = problem, problem.targets, blind, problem.contributors
         self._owner = problem.owner.tolist()
-        self._insiders, self._needed = Insiders(problem), np.stack([problem.targets.up, problem.targets.down])
+        self._insiders, self._promised = Insiders(problem), np.stack([problem.targets.up, problem.targets.down])
+        self._needed = self._promised + problem.margins
         self._in_targets, self._in_unsafe = csr_array(problem.targets.sums.T), csr_array(problem.own.sums.T)
         self._unsafe_size = problem.own.sums @ people.size
         self._ceiling = 2 * (people.size.sum() + self._needed.max(initial=0))
@@ -134,7 +135,8 @@ class RangeAudit:
             possible = self._blind.furthest(sign * self._targets.sums[[target]], needed, limits)[1]
             if reached < min(possible, needed) - (1 - _NEARLY) * needed:
                 return each._replace(change=sign * min(possible, needed))
-        self.bounded_anyway |= set() if len(readers) else {target}
+        if not len(readers) and failures[0][0] < _NEARLY * self._promised[aim]:
+            self.bounded_anyway.add(target)
         self._open[aim] = (self._open[aim] or set()) - set(readers.tolist())
         if not self._open[aim]:
             del self._open[aim]
