@@ -21,6 +21,7 @@ ALONE = (
     "local_recoding",
     "release",
     "history",
+    "cumulative",
     "tabulation",
     "workbench",
     *(["spark"] if find_spec("pyspark") else []),
