@@ -265,3 +265,13 @@ def test_last_years_balance_and_this_years_payments_do_not_leave_one_correction(
     new = pilots_sums(sender, year, ["balance", "payments"])
     left = new["balance"] - new["payments"] - old["balance"]
     assert_learns_little(np.isclose(left, secret[1200:1220], rtol=0.01), [True] * 20, 0.1)
+
+
+def test_with_no_person_a_column_must_stay_in_the_input_to_be_weighed_against_the_next(sender, rng):
+    rows, secret = towns_of_claims(rng)
+    rows = rows.drop("id").with_columns(paid=(paid := rng.uniform(2000, 4000, 1800).round(2)), whole=paid + secret)
+    pilots_sums(sender, rows.drop("whole"), ["paid"])
+    asked = outsider("exact-totals", tables=[{"by": ["town", "job"], "sum": "whole"}])
+    columns = {"town": QUASI, "job": QUASI, "whole": SENSITIVE}
+    assert sender.send(rows.drop("paid"), columns, asked) is None
+    assert sender.send(rows, columns | {"paid": SENSITIVE}, asked) is not None

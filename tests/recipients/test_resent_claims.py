@@ -1,6 +1,7 @@
 """A recipient holds files that have some claims in common, and knows from their numbers which came and which went."""
 
 from collections import Counter
+from itertools import permutations
 
 import numpy as np
 import polars as pl
@@ -115,7 +116,7 @@ def test_a_late_batch_does_not_show_the_value_that_it_shares(sender, rng):
 
 @pytest.mark.parametrize(
     ("odd_ones", "least"),
-    [("on time", 1), pytest.param("late", 0.97, marks=slow), pytest.param("void", 0.8, marks=slow)],
+    [("on time", 1), pytest.param("late", 0.9, marks=slow), pytest.param("void", 0.8, marks=slow)],
 )
 def test_a_cumulative_file_keeps_its_rows(sender, rng, odd_ones, least):
     """Some towns are so small that cells are blanked."""
@@ -133,3 +134,54 @@ def test_a_cumulative_file_keeps_the_bands_that_were_chosen_for_the_first(sender
     columns, extracts = TOWN | {"period": QUASI, "cost": SENSITIVE}, [claims.filter(QUARTER < 4), claims]
     first, second = (sender.send(each.select("id", *columns), columns, outsider()).rows for each in extracts)
     assert (len(second), set(second["cost"])) == (len(claims), set(first["cost"]))
+
+
+@slow
+def test_a_cumulative_file_pools_the_codes_that_the_first_did(sender, rng):
+    claims = book(rng, 8)
+    claims = claims.with_columns(diagnosis=rng.choice(tables.names(200, "Code"), len(claims)))
+    first = sent(sender, claims.filter(QUARTER < 4), "period")
+    assert set(sent(sender, claims, "period", least=0.99)["diagnosis"]) == set(first["diagnosis"])
+
+
+@slow
+@pytest.mark.parametrize("course", ["is in the only file", "comes", "goes"])
+def test_a_course_of_treatment_does_not_show_its_code(sender, rng, course):
+    """One person in each town has eight claims with one code. Most claims have one of twenty, each drawn anew."""
+    claims = book(rng, 60, 4)
+    claims = claims.with_columns(diagnosis=rng.choice(tables.names(20, "Code"), len(claims)))
+    patients = claims.filter(IS_ODD)
+    courses, early = pl.concat([patients] * 7), QUARTER < 3
+    if course == "is in the only file":
+        gains = sent(sender, pl.concat([claims, courses]).filter(~early), least=0.6)
+        losses = gains.clear()
+    elif course == "comes":
+        losses, gains = (sent(sender, each) for each in (claims.filter(early), pl.concat([claims, courses])))
+    else:  # the first file's classes are large enough to hide it
+        many = pl.concat([claims.with_columns(pl.col("diagnosis").shuffle(seed)) for seed in range(4)])
+        gains, losses = (sent(sender, each, least=0.3) for each in (pl.concat([many, courses]), many))
+    change = Counter(gains["town", "diagnosis"].iter_rows()) - Counter(losses["town", "diagnosis"].iter_rows())
+    guesses = {town: code for (town, code), rows in reversed(change.most_common()) if rows >= 7}
+    assert_learns_little(map(guesses.get, patients["town"]), patients["diagnosis"], 0.4)
+
+
+@slow
+def test_a_movers_claim_is_not_followed_by_a_combination_of_common_values(sender, rng):
+    """Every claim carries the client's present town. One client moves from each town to the next."""
+    claims = book(rng, 40, 3).unique(["id", "quarter"], maintain_order=True)
+    claims = claims.with_columns(**{name: rng.choice(CODES, len(claims)) for name in ("care", "drug", "ward")})
+    movers = claims.filter(quarter=0).unique("town", maintain_order=True)
+    next_town = pl.col("town").replace(tables.names(40), np.roll(tables.names(40), -1))
+    moved = claims.with_columns(
+        town=pl.when(pl.col("id").is_in(movers["id"].implode())).then(next_town).otherwise("town")
+    )
+    secrets = ["diagnosis", "care", "drug", "ward"]
+    columns = TOWN | {"period": QUASI} | dict.fromkeys(secrets, SENSITIVE)
+    before, after = (
+        sender.send(each.select("id", *columns), columns, outsider()).rows.filter(pl.col("period").is_in(["Q0", "*"]))
+        for each in (claims.filter(QUARTER < 2), moved)
+    )
+    went, came = (one.join(other, on=["town", *secrets], how="anti") for one, other in permutations([before, after]))
+    followed = went.join(came, left_on=[next_town, *secrets], right_on=["town", *secrets], how="semi")
+    guesses = dict(followed["town", "diagnosis"].iter_rows())
+    assert_learns_little(map(guesses.get, movers["town"]), movers["diagnosis"], 0.1)

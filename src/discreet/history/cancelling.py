@@ -22,6 +22,13 @@ def cancelling_sums(items: Memberships, is_restated: Flags) -> csc_array:
     Classes that are known to be restated need show no more than that they overlap.
     """
     sums = _pursued(items)
+    # A sum is found from each of its classes.
+    sums = sums[
+        :,
+        np.sort(
+            np.unique(abs(np.random.default_rng(0).random(len(items.file)) @ sums).round(12), return_index=True)[1]
+        ),
+    ]
     is_later, used = items.file == 0, abs(sums)
     sums = sums[:, (is_later @ used > 0) & (~is_later @ used > 0)]
     touched, left, uncommon = positive(items.rows @ abs(sums)), positive(abs(items.rows @ sums)), items.holders.sum(1)

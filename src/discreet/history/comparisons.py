@@ -45,7 +45,11 @@ def comparisons(
     for pair in pairs:
         if pair.follows_people:
             followed.append((pair.earlier, pair.lasting))
-            yield from _of_pair(pair.earlier, later, pair.rows, pair.lasting, k)
+            # A new period's rows do not cancel those that went from an old one, which is compared by itself.
+            cover = MOST_COVER * k if pair.periods and not pair.lasting else np.inf
+            yield from (
+                each._replace(cover=cover) for each in _of_pair(pair.earlier, later, pair.rows, pair.lasting, k)
+            )
         elif pair.earlier.basis == later.basis == "" and not coarse:  # identical rows are taken for the same people
             may_last = {name for view in pair.views for name in view.sensitive}
             followed.append((pair.earlier, [name for name in later.sensitive if name in may_last]))

@@ -13,14 +13,14 @@ from numpy.typing import NDArray
 
 from discreet.anonymity.ties import Tie
 from discreet.model.arrays import HASH_MULTIPLIER, Flags, Floats, Integers, distinct
-from discreet.model.recodings import POOLED, band_ends
+from discreet.model.recodings import POOLED, SUPPRESSED, band_ends
 from discreet.tables.classes import CLASS, count_classes, with_class
 from discreet.tables.table import Table
 
 Hashes = NDArray[np.uint64]
 
-MISSING, POOL = np.uint64(1), np.uint64(2)
-"""In place of the hashes of a missing value, and of the label that stands for rare ones."""
+MISSING, POOL, BLANK = np.uint64(1), np.uint64(2), np.uint64(3)
+"""In place of the hashes of a missing value, of the label that stands for rare ones, and of a suppressed cell."""
 
 
 class Cover(NamedTuple):
@@ -143,6 +143,14 @@ class Contents:
         """`values` for each class, including any that has lost all its rows."""
         return self._of_cells(keys)[np.unique(self._of_cells(self.keys), return_index=True)[1]]
 
+    def blanks(self, keys: Sequence[str]) -> Flags:
+        """By row and by each of these keys, whether the cell is suppressed."""
+        return (
+            np.array([self.labels[key] == BLANK for key in keys], np.bool_)
+            .reshape(len(keys), len(self._of_cells([])))
+            .T[self.cell]
+        )
+
     def where(self, rows: Flags | Integers) -> Self:
         household = None if self.household is None else self.household[rows]
         return replace(self, person=self.person[rows], cell=self.cell[rows], household=household)
@@ -180,7 +188,7 @@ def hashed_labels(labels: Sequence[str | None], key: int) -> Hashes:
     secret = key.to_bytes(16)
     digests = (hashlib.blake2b((label or "").encode(), digest_size=8, key=secret).digest() for label in labels)
     hashes, texts = np.frombuffer(b"".join(digests), "<u8"), np.array(labels, object)
-    return np.select([~texts.astype(np.bool_), texts == POOLED], [MISSING, POOL], hashes)
+    return np.select([~texts.astype(np.bool_), texts == POOLED, texts == SUPPRESSED], [MISSING, POOL, BLANK], hashes)
 
 
 def hashed_column(labels: pl.Series, key: int) -> Hashes:

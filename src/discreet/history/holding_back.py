@@ -19,7 +19,7 @@ from discreet.history.lending import to_lend_again
 from discreet.history.pairing import follows_people
 from discreet.history.people import PERSON, InputHistory
 from discreet.history.protection import first_to_hold_back, restated_rows_to_hold_back, to_hold_back
-from discreet.history.resending import as_sent_before, bands_as_before, without_rows
+from discreet.history.resending import as_sent_before, recodings_as_before, without_rows
 from discreet.history.unmatched import matching_bands
 from discreet.model.checks import Check, Claim
 from discreet.model.errors import InputError
@@ -53,7 +53,7 @@ class HeldBack:
     pooled: Sequence[str] = ()
     """The columns whose rare values were merged."""
     rebanded: Sequence[str] = ()
-    """The columns that were given bands to match an earlier file's."""
+    """The columns that were given bands or pools to match an earlier file's."""
     rows: int = 0
     """Those that are held back from people who are still there."""
 
@@ -77,7 +77,7 @@ class HeldBack:
         if self.pooled:
             done.append(f"the rare values of {listed(self.pooled)} are merged")
         if self.rebanded:
-            done.append(f"the bands of {listed(self.rebanded)} are matched to earlier ones")
+            done.append(f"the labels of {listed(self.rebanded)} are matched to earlier ones")
         against = "with another file" if self.earlier else "of its rows or periods"
         sentence = f"{listed(done)}, so that no comparison {against} exposes anybody."
         return sentence[0].upper() + sentence[1:] if done else ""
@@ -138,14 +138,16 @@ class Protection:
         read = ((each, each.contents(contents.sensitive)) for each in self.earlier if each.is_true_records)
         earlier = [(each, theirs) for each, theirs in read if theirs]
         entered, files = [each for each, _ in earlier], [theirs for _, theirs in earlier]
-        tried = []
+        tried: list[Callable[[float], HeldBack | None]] = []
         for protection, result, theirs, size in self._candidates(whole, contents, files):
-            tried.append(attempt := partial(protection._held_back, result, theirs, files, size))
-            if few := attempt(_FEW_PEOPLE):
-                return replace(few, earlier=entered)
+            attempt = partial(protection._held_back, result, theirs, files, size)
+            with suppress(*[InputError] * bool(tried)):  # a fault of one alternative says nothing against the rest
+                if few := attempt(_FEW_PEOPLE):
+                    return replace(few, earlier=entered)
+                tried.append(attempt)
         best = None
-        for attempt in reversed(tried):
-            best = attempt(best.share if best else 1) or best
+        for again in reversed(tried):
+            best = again(best.share if best else 1) or best
         if best is None:
             against = named(entered) if earlier else "a comparison of the file's periods"
             remedy = _AS_BEFORE if earlier else _LONGER_PERIODS
@@ -155,7 +157,7 @@ class Protection:
     def _candidates(
         self, whole: KAnonymity, contents: Contents, earlier: Sequence[Contents]
     ) -> Iterator[tuple["Protection", KAnonymity, Contents, int]]:
-        if bands := bands_as_before(aligned(earlier, contents), whole.anonymiser):
+        if bands := recodings_as_before(aligned(earlier, contents), self.dataset, whole.anonymiser, self.history.key):
             protection = replace(self, dataset=self.dataset.with_recodings(bands), rebanded=list(bands))
             with suppress(InputError):
                 if (result := self.solve(protection.dataset, whole.k)).shows_enough(self.most_blanks):
@@ -227,9 +229,9 @@ class Protection:
     ) -> tuple[KAnonymity, Contents]:
         """With the earlier files' blanks, and without the late rows that would still stand out."""
         key = self.history.key
-        if resent := as_sent_before(result, contents, earlier, key, size):
+        if (resent := as_sent_before(result, contents, earlier, key, size)) and self._is_as_good(resent, result):
             result, contents = resent, self._contents(resent)
-        elif not (moves := to_lend_again(result, contents, earlier, key)).is_empty():
+        elif not (moves := to_lend_again(result, contents, earlier)).is_empty():
             contents = self._contents(result := result.with_moves(moves))
         for turn in range(0 if result.anonymiser.roles.microaggregate else _MOST_TURNS):
             rows = restated_rows_to_hold_back(earlier, contents, result.k, is_first=not turn)

@@ -20,6 +20,7 @@ def lasting_between(earlier: Contents, later: Contents, rows: Pairs, shared: Seq
     if earlier.people == len(earlier) and later.people == len(later):
         return lasting_columns(earlier, later, rows)
     varied = sorted({*varied_keys(earlier), *varied_keys(later)} & earlier.labels.keys() & later.labels.keys())
+    whole = later
     if shared:
         before, after = (np.any(each, axis=0) for each in zip(*shared, strict=True))
         if not after.all():
@@ -36,6 +37,13 @@ def lasting_between(earlier: Contents, later: Contents, rows: Pairs, shared: Seq
     files = earlier, later = _shuffled(earlier), _shuffled(later)
     by_keys = paired_in_turn(_owners(files, comparable(earlier, later, later.keys)), _owners(files, []))
     found = lasting_columns(earlier, later, by_keys)
+    if shared:  # exact amounts can be judged in the later file alone, since no fifths are stored
+        own = rows_of_one_person(whole)
+        found = [
+            name
+            for name in found
+            if lasts(earlier, name, later, name, by_keys) or lasts(whole, name, whole, name, own) is not False
+        ]
     for keys in ([], *([key] for key in varied), *[varied] * (len(varied) > 1)):
         pairs = paired(*(owners := _owners(files, keys)))
         for name in later.sensitive:

@@ -13,7 +13,7 @@ import polars as pl
 from discreet.anonymity.result import KAnonymity
 from discreet.anonymity.ties import cover_wanted
 from discreet.history.alignment import aligned
-from discreet.history.contents import Contents, hashed_labels
+from discreet.history.contents import Contents
 from discreet.history.memberships import mixed
 from discreet.history.people import PERSON
 from discreet.model.recodings import SUPPRESSED
@@ -22,13 +22,13 @@ from discreet.tables.suppression import GROUP
 _FROM = "__from"
 
 
-def to_lend_again(result: KAnonymity, later: Contents, earlier: Sequence[Contents], key: int) -> pl.DataFrame:
-    """`PERSON`, and the `GROUP` that each must move to. `later` is the contents of `result`, hashed under `key`."""
+def to_lend_again(result: KAnonymity, later: Contents, earlier: Sequence[Contents]) -> pl.DataFrame:
+    """`PERSON`, and the `GROUP` that each must move to. `later` is the contents of `result`."""
     anonymiser, moves = result.anonymiser, pl.DataFrame(schema={PERSON: pl.Int64, GROUP: pl.Int32})
     if not result.suppressed_cells or anonymiser.household_keys or anonymiser.roles.averaged_keys:
         return moves  # one person cannot be moved without their household, or without changing a mean
     keyed_alike = [file for file in earlier if later.basis is not None and file.basis == later.basis]
-    files = [_blanked(pair.earlier, key) for pair in aligned(keyed_alike, later) if pair.lasting]
+    files = [_blanked(pair.earlier) for pair in aligned(keyed_alike, later) if pair.lasting]
     if not files:
         return moves
     labels, pasts = anonymiser.grouping.labels.select(list(anonymiser.keys)), list(map(str, range(len(files))))
@@ -68,9 +68,8 @@ def _lent(people: pl.DataFrame, past: list[str], is_blank: pl.Expr, labels: pl.D
     )
 
 
-def _blanked(file: Contents, key: int) -> pl.DataFrame:
+def _blanked(file: Contents) -> pl.DataFrame:
     """`PERSON` and `class`, for those who lost a cell. Of several classes, the first."""
-    (blank,) = hashed_labels([SUPPRESSED], key)
-    lost = np.any([np.zeros(len(file), np.bool_), *((file.labels[name] == blank)[file.cell] for name in file.keys)], 0)
+    lost = file.blanks(file.keys).any(axis=1)
     rows = pl.DataFrame({PERSON: file.person[lost].astype(np.int64), "class": file.classes[lost]})
     return rows.unique(PERSON, keep="first")

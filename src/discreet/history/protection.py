@@ -12,12 +12,14 @@ from discreet.history.comparisons import FileComparison, comparisons
 from discreet.history.contents import Contents, Hashes
 from discreet.history.differencing import exposed_by_subtraction
 from discreet.history.joining import exposed_by_joining
+from discreet.history.leftovers import exposed_by_leftovers
 from discreet.history.memberships import Memberships
 from discreet.history.moving_households import exposed_by_moving_households
+from discreet.history.pairing import paired
 from discreet.history.paths import exposed_by_paths
 from discreet.history.periods import Periods
 from discreet.history.reconstruction import exposed_by_reconstruction
-from discreet.history.restatement import Restatement, restatements
+from discreet.history.restatement import Restatement, new_rows, restatements
 from discreet.history.row_counts import exposed_by_row_counts
 from discreet.history.sides import Sides
 from discreet.history.thinning import thinned
@@ -45,7 +47,7 @@ def _exposures(earlier: Sequence[Contents], later: Contents, k: int) -> Iterator
             yield exposed_by_joining(FilePair(file, later), k)
     if panel := Periods.of(later):
         yield panel.remainders(k)
-    yield exposed_by_row_counts(later)
+    yield exposed_by_row_counts(later, later.person[new_rows(pairs, later)])  # the rest are out already
     yield exposed_by_adding_up(pairs, later)
     yield exposed_by_moving_households(pairs, later)
     yield from _by_sums(comparisons(pairs, later, k), k)
@@ -68,6 +70,8 @@ def _in_restatement(part: Restatement, k: int) -> Iterator[Hashes]:
         if part.follows_rows:
             yield exposed_by_paths(part.pairs, part.later, k)
     yield from _by_sums(part.comparisons(k), k)
+    if part.sums is not None and part.follows_rows:
+        yield exposed_by_leftovers([part.later, *part.earlier], part.lasting, part.sums)
 
 
 def restated_rows_to_hold_back(earlier: Sequence[Contents], later: Contents, k: int, *, is_first: bool) -> Flags:
@@ -75,8 +79,13 @@ def restated_rows_to_hold_back(earlier: Sequence[Contents], later: Contents, k: 
 
     Holding them back may call for more. Batches are chosen once, if it `is_first`. Raises if one cannot be hidden.
     """
-    is_kept = np.ones(len(later), np.bool_)
-    for part in restatements(aligned(earlier, later), later):
+    is_kept, pairs = np.ones(len(later), np.bool_), aligned(earlier, later)
+    is_new = new_rows(pairs, later)
+    while not is_new.all() and len(
+        found := exposed_by_row_counts(later.where(is_kept), later.person[is_new & is_kept])
+    ):
+        is_kept &= ~(is_new & np.isin(later.person, found))
+    for part in restatements(pairs, later):
         is_kept[part.rows] = _kept(part, is_kept[part.rows], k, is_first=is_first)
     return ~is_kept
 
@@ -89,8 +98,8 @@ def _kept(part: Restatement, is_kept: Flags, k: int, *, is_first: bool) -> Flags
             is_kept &= ~np.isin(person, exposed_in_batches(comparison, k))
     while is_kept.any() and (found := next(filter(len, _in_restatement(part.where(is_kept), k)), None)) is not None:
         tick()
-        rows = np.flatnonzero(is_kept & np.isin(person, found))
-        is_kept[rows[np.unique(person[rows], return_index=True)[1]] if one_will_do else rows] = False
+        rows = np.flatnonzero(is_kept)
+        is_kept[rows[paired(person[rows], found).earlier if one_will_do else np.isin(person[rows], found)]] = False
     return is_kept
 
 

@@ -13,30 +13,43 @@ import polars as pl
 from discreet.anonymity.anonymiser import Anonymiser
 from discreet.anonymity.incremental import solved_around
 from discreet.anonymity.result import KAnonymity
+from discreet.dataset.dataset import Dataset
 from discreet.history.alignment import FilePair, aligned
-from discreet.history.contents import Contents, hashed_column, hashed_labels
+from discreet.history.contents import BLANK, POOL, Contents, hashed_column, hashed_labels
 from discreet.history.pairing import Pairs, paired, paired_in_full
 from discreet.history.people import PERSON
+from discreet.history.periods import varied_keys
 from discreet.model.arrays import Flags
 from discreet.model.errors import InputError
-from discreet.model.recodings import SUPPRESSED, Bands, Recoding
+from discreet.model.recodings import Bands, Groups, Recoding
 from discreet.tables.classes import Keys
-from discreet.tables.recode import recode
+from discreet.tables.recode import labels_of, recode
 from discreet.tables.suppression import GROUP
 from discreet.tables.table import Table
 
 
-def bands_as_before(pairs: Sequence[FilePair], solved: Anonymiser) -> dict[str, Recoding]:
-    """In place of those that we chose, the bands of the latest file that has some of the same periods."""
-    own = {name: how for name, how in {**solved.keys, **solved.others}.items() if name in solved.chosen}
-    if not any(isinstance(how, Bands) for how in own.values()):
+def recodings_as_before(
+    pairs: Sequence[FilePair], dataset: Dataset, solved: Anonymiser, key: int
+) -> dict[str, Recoding]:
+    """Where none is declared, the bands and pools of the latest file that has some of the same periods."""
+    if (pair := next((pair for pair in reversed(pairs) if pair.periods), None)) is None:
         return {}
-    edges = next((pair.earlier.edges for pair in reversed(pairs) if pair.periods), {})
-    return {
-        name: Bands(theirs)
-        for name, how in own.items()
-        if isinstance(how, Bands) and (theirs := tuple(edges.get(name.casefold(), how.edges))) != how.edges
-    }
+    earlier, later, found = pair.earlier, pair.later, dict[str, Recoding]()
+    own, periods = {**solved.keys, **solved.sensitive}, varied_keys(later)
+    for name, how in own.items():
+        if dataset.columns[name].recoding or (column := name.casefold()) in periods or column not in earlier.labels:
+            continue
+        theirs, ours = earlier.labels[column], later.labels[column]
+        if np.isin(ours[ours != BLANK], theirs).all():
+            continue
+        if isinstance(how, Bands) and (edges := earlier.edges.get(column)):
+            found[name] = Bands(tuple(edges))
+        elif POOL in theirs and dataset.table.types[name] == "text":
+            values = list(labels_of(dataset.table, name, None).values())
+            allowed = theirs if column in later.keys else np.intersect1d(theirs, ours)  # none that is rare now
+            if named := list(compress(values, np.isin(hashed_labels(values, key), allowed))):
+                found[name] = Groups.pooling_the_rest(dict(zip(named, named, strict=True)))
+    return {name: how for name, how in found.items() if how != own[name]}
 
 
 def as_sent_before(
@@ -49,13 +62,12 @@ def as_sent_before(
     alike = (pair for pair in aligned(earlier[::-1], later) if {*pair.earlier.keys} == {*later.keys})
     if not (files := [pair.earlier for pair in alike if pair.periods]):
         return None
-    rows, (blank,) = anonymiser.table.collect().sort(pl.all()), hashed_labels([SUPPRESSED], key)
+    rows = anonymiser.table.collect().sort(pl.all())
     own = _in_order(anonymiser.table.with_rows(rows), result.recodings, later, key)
     is_resent, is_out = np.zeros((2, len(rows)), np.bool_)
     blanks = np.zeros((len(rows), len(later.keys)), np.bool_)
     for file in files:
-        theirs = np.column_stack([(file.labels[name] == blank)[file.cell] for name in later.keys])
-        old, new = _same_rows(file, theirs, own)
+        old, new = _same_rows(file, theirs := file.blanks(later.keys), own)
         classes, sizes, is_free = file.classes[old], np.bincount(file.classes), ~(is_resent | is_out)[new]
         free, taken = (2 * np.bincount(classes, each)[classes] > sizes[classes] for each in (is_free, ~is_free))
         is_resent[new[is_free & free]], blanks[new[is_free & free]] = True, theirs[old[is_free & free]]

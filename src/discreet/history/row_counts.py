@@ -12,6 +12,7 @@ import numpy as np
 from scipy.sparse import coo_array
 
 from discreet.history.contents import Contents, Hashes
+from discreet.history.episodes import episodes
 from discreet.history.memberships import Memberships, mixed
 from discreet.history.paths import FEWEST_ON_A_PATH
 from discreet.history.periods import varied_keys
@@ -37,9 +38,20 @@ def exposed_by_row_counts(file: Contents, among: Hashes | None = None) -> Hashes
         for keys in _keys_to_count_by(owned, columns):
             people = Memberships.of([replace(owned, keys=keys)], [])
             is_rare = (people.sizes < FEWEST_ON_A_PATH)[people.atom]
-            is_rare &= among is None or np.isin(people.person, among)
+            is_rare &= among is None or np.isin(people.person, owners[np.isin(file.person, among)])
             if is_rare.any() and len(found := _with_decoys(people, is_rare, columns)):
                 return np.unique(file.person[np.isin(owners, found)])
+    return _exposed_by_episodes(file, among) if file.people < len(file) else file.person[:0]
+
+
+def _exposed_by_episodes(file: Contents, among: Hashes | None) -> Hashes:
+    """The reader is taken to know who had an episode, since their many rows suggest it."""
+    for each in episodes(file):
+        people = Memberships.of([each.file], [])
+        is_rare = ((people.sizes < FEWEST_ON_A_PATH) & (people.rows.sum(axis=1) > 1))[people.atom]
+        is_rare &= among is None or np.isin(people.person, each.file.person[np.isin(file.person, among)])
+        if is_rare.any() and len(found := _with_decoys(people, is_rare, [each.values])):
+            return np.unique(file.person[np.isin(each.file.person, found)])
     return file.person[:0]
 
 
@@ -85,11 +97,22 @@ def _is_exposed(rows: coo_array, weights: Floats, columns: list[RepeatedValues])
         in_class = np.bincount(group, holders[rows.row])[group]
         prior = ((in_class + _PRIOR_PEOPLE * share[rows.row]) / (sizes + _PRIOR_PEOPLE)).clip(max=0.45)
         evidence = _log_odds(_posteriors(rows, group, prior, column)) - _log_odds(prior)
+        if column.rate.min() >= NEARLY_ALL:
+            evidence += _by_exclusion(rows, group, column.rate[rows.row])
         log_odds = _log_odds(share) + np.bincount(rows.row, evidence * weights[rows.col])
         by_class = share.copy()
         np.maximum.at(by_class, rows.row, in_class / sizes)
         found |= (value > 0) & (log_odds > np.maximum(0, _log_odds(by_class) + np.log(_TIMES_THE_CLASS)))
     return found
+
+
+def _by_exclusion(rows: coo_array, group: Integers, rate: Floats) -> Floats:
+    """The log odds that a person's value gains because others stand on too few rows of the class to be theirs."""
+    first, counts, most = np.unique(group, return_index=True)[1], np.bincount(group, rows.data), rows.data.sum() + 1
+    order = np.argsort(places := rows.col[first] * most + counts)
+    below, needed = np.r_[0, counts[order].cumsum()], np.floor(rows.data * rate)
+    lowest, start, end = (below[np.searchsorted(places[order], rows.col * most + each)] for each in (0, needed, most))
+    return np.asarray(np.log((end - lowest - counts[group] + 0.1) / (end - start - counts[group] + 0.1)))
 
 
 def _posteriors(rows: coo_array, group: Integers, prior: Floats, column: RepeatedValues) -> Floats:

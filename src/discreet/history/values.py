@@ -14,6 +14,7 @@ NEARLY_ALL = 0.8
 """A reader who would be right this often about a person's value has learnt it."""
 _FEWEST_TO_LAST, _RARE = 5, 0.05
 """A value that is this rare does not stay with so many of its holders by luck."""
+_MANY_PAIRS = 200
 _FEW_LABELS = 10
 """With so few, five holders of each can show that none lasts, though not that one does."""
 
@@ -60,7 +61,20 @@ def lasts(earlier: Contents, old: str, later: Contents, new: str, pairs: Pairs) 
     if (found := _predicts(before, after)) is None and old in earlier.fifths and new in later.fifths:
         before, after = earlier.fifths[old][earlier.cell[pairs.earlier]], later.fifths[new][later.cell[pairs.later]]
         found = _predicts(before, after)
+    elif found is None and new not in later.fifths and _agree_by_chance(before, after):
+        found = False
     return found or _predicts(after, before) or found
+
+
+def _agree_by_chance(before: Hashes, after: Hashes) -> bool:
+    """Whether the same labels are used, and many pairs show all together that they stay no more than chance has it."""
+    labels, which = np.unique(np.r_[before, after], return_inverse=True)
+    old, new = (np.bincount(each, minlength=len(labels)) for each in np.split(which, 2))
+    if len(after) < _MANY_PAIRS or 2 * new[old > 0].sum() <= len(after):
+        return False
+    is_rare = old < FEWEST_PEOPLE_TO_NAME
+    stayed, expected = is_rare[which[: len(before)]] @ (before == after).astype(int), old * is_rare @ new / len(after)
+    return bool(stayed < expected + max(_FEWEST_TO_LAST, 3 * np.sqrt(expected)))
 
 
 def _predicts(before: Hashes, after: Hashes) -> bool | None:

@@ -12,6 +12,7 @@ import polars as pl
 from discreet.dataset.dataset import Dataset
 from discreet.history.people import PERSON
 from discreet.model.conditions import Condition
+from discreet.model.errors import InputError
 from discreet.model.recodings import FEWEST_PEOPLE_TO_NAME
 from discreet.spec.statistics import TableRequest
 from discreet.tables.conditions import keep_rows
@@ -20,7 +21,7 @@ from discreet.tables.rosters import with_person_hash
 from discreet.tables.sample import sample_people
 from discreet.tables.table import Table
 from discreet.tabulation.earlier import IMPLIED
-from discreet.tabulation.history import TableHistory
+from discreet.tabulation.history import IF_UNSENT, TableHistory
 from discreet.tabulation.options import TabulationOptions, summands_of
 from discreet.tabulation.relations import linear_relations
 
@@ -70,6 +71,12 @@ def _with_recalled(dataset: Dataset, columns: Sequence[str], history: TableHisto
             recalled[old := f"{name}__before"] = today.get(name, "")
             amounts = pl.DataFrame({PERSON: earlier.entries.person, old: earlier.entries.amount})
             table = with_earlier_amounts(table, amounts, dataset.repeated_person and columns[0], unit.weight)
+        elif is_column and not unit.person and name not in today:
+            raise InputError(
+                f'An earlier table of these people adds up "{name}", which this input lacks. With no person, we cannot '
+                "tell whether the two tables would leave one person's amount when subtracted.",
+                f'Keep "{name}" in the input, or name the person in both. {IF_UNSENT}',
+            )
     return table, recalled
 
 

@@ -149,13 +149,14 @@ def secret_margins(targets: Targets, people: Contributors, rules: CellRules) -> 
     """How much wider than its interval each target's range is made, upwards and downwards.
 
     With none, a reader who saw that one more cell was hidden, and not two, would know the amount closely. The draws are
-    seeded by every atom's largest amounts, which no reader has, so the same rows give the same table.
+    seeded by every atom's largest amount, which no reader has, so the same rows give the same table.
     """
-    amounts = np.sort(people.listed.real.data).astype(np.float32) + np.float32(0)
-    draws = np.random.default_rng(list(sha256(amounts.tobytes()).digest()))
+    amounts = abs(people.listed.real)
+    largest = np.sort(amounts.max(axis=1).data if amounts.nnz else []).astype(np.float32)
+    draws = np.random.default_rng(list(sha256(largest.tobytes()).digest()))
     needed, size = np.stack([targets.up, targets.down]), abs(targets.sums) @ people.size
     # A margin is no reason to hide the whole table, so it takes at most half of the room that any reader leaves.
-    second, first = np.sort(np.r_[0, 0, abs(amounts)])[-2:]
+    second, first = np.sort(np.r_[0, 0, amounts.data])[-2:]
     spare = (people.size.sum() - np.maximum(size, first) - second - targets.up).clip(min=0) / 2
     widest = np.minimum(_WIDEST_MARGIN * np.minimum(needed, rules.p_percent / 100 * size), spare)
     return np.asarray(draws.random(widest.shape) * widest * (not people.is_count))
