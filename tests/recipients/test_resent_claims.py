@@ -185,3 +185,14 @@ def test_a_movers_claim_is_not_followed_by_a_combination_of_common_values(sender
     followed = went.join(came, left_on=[next_town, *secrets], right_on=["town", *secrets], how="semi")
     guesses = dict(followed["town", "diagnosis"].iter_rows())
     assert_learns_little(map(guesses.get, movers["town"]), movers["diagnosis"], 0.1)
+
+
+@slow
+@pytest.mark.parametrize("asked", [{"strata": "period"}, {"linked": ["town", "period"]}, {"weight": "weight"}])
+def test_a_cumulative_file_may_be_asked_for_under_other_options(sender, rng, asked):
+    claims = book(rng, 8, 6).filter((pl.col("town") > "Townac") | (pl.col("id").rank("dense") % 8 == 0))
+    claims = claims.select("id", "town", "period", "diagnosis", weight=pl.col("town").rank("dense") * 1.5)
+    sender.send_by_step(claims.filter(pl.col("period") < "Q4"), ["town", "period"], "diagnosis")
+    rows = sender.send_by_step(claims, ["town", "period"], "diagnosis", **asked).rows
+    assert len(rows) > 0.6 * len(claims)
+    assert "*" not in rows["period"] or "strata" not in asked

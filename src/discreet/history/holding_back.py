@@ -32,6 +32,7 @@ _FEW_PEOPLE = 0.15
 _LARGER_CLASSES: tuple[int, ...] = (3, 5, 8)
 """Times k. When a tenth of the people change in a year, a class of about 10 k needs nobody held back."""
 _MOST_TURNS = 6
+"""Of holding back single rows. Whatever still stands out after them costs whole people."""
 _AS_BEFORE = (
     "Use the columns, bands and labels of the earlier file, or fewer and wider ones. "
     "If that file was never sent, say so with discreet register unsent."
@@ -131,8 +132,8 @@ class Protection:
     def cheapest(self, whole: KAnonymity) -> HeldBack:
         """The file that holds back few people, or else the fewest.
 
-        `whole` is the solution for everybody. Where it costs many people, bands are matched to earlier ones, then
-        rare labels are pooled, and then larger classes are tried.
+        `whole` is the solution for everybody. Before it comes one with the labels of a file of the same periods. Where
+        those cost many people, bands are matched to earlier ones, rare labels are pooled, and larger classes are tried.
         """
         contents = self._contents(whole)
         read = ((each, each.contents(contents.sensitive)) for each in self.earlier if each.is_true_records)
@@ -141,10 +142,13 @@ class Protection:
         tried: list[Callable[[float], HeldBack | None]] = []
         for protection, result, theirs, size in self._candidates(whole, contents, files):
             attempt = partial(protection._held_back, result, theirs, files, size)
-            with suppress(*[InputError] * bool(tried)):  # a fault of one alternative says nothing against the rest
+            try:
                 if few := attempt(_FEW_PEOPLE):
                     return replace(few, earlier=entered)
                 tried.append(attempt)
+            except InputError:
+                if not tried:  # a fault of one alternative says nothing against the rest
+                    raise
         best = None
         for again in reversed(tried):
             best = again(best.share if best else 1) or best

@@ -19,7 +19,7 @@ from discreet.history.pairing import paired
 from discreet.history.paths import exposed_by_paths
 from discreet.history.periods import Periods
 from discreet.history.reconstruction import exposed_by_reconstruction
-from discreet.history.restatement import Restatement, new_rows, restatements
+from discreet.history.restatement import Restatement, changed_rows, restatements
 from discreet.history.row_counts import exposed_by_row_counts
 from discreet.history.sides import Sides
 from discreet.history.thinning import thinned
@@ -47,7 +47,7 @@ def _exposures(earlier: Sequence[Contents], later: Contents, k: int) -> Iterator
             yield exposed_by_joining(FilePair(file, later), k)
     if panel := Periods.of(later):
         yield panel.remainders(k)
-    yield exposed_by_row_counts(later, later.person[new_rows(pairs, later)])  # the rest are out already
+    yield exposed_by_row_counts(later, later.person[changed_rows(pairs, later)])  # the rest are out already
     yield exposed_by_adding_up(pairs, later)
     yield exposed_by_moving_households(pairs, later)
     yield from _by_sums(comparisons(pairs, later, k), k)
@@ -80,11 +80,11 @@ def restated_rows_to_hold_back(earlier: Sequence[Contents], later: Contents, k: 
     Holding them back may call for more. Batches are chosen once, if it `is_first`. Raises if one cannot be hidden.
     """
     is_kept, pairs = np.ones(len(later), np.bool_), aligned(earlier, later)
-    is_new = new_rows(pairs, later)
-    while not is_new.all() and len(
-        found := exposed_by_row_counts(later.where(is_kept), later.person[is_new & is_kept])
+    is_changed = changed_rows(pairs, later)
+    while not is_changed.all() and len(
+        found := exposed_by_row_counts(later.where(is_kept), later.person[is_changed & is_kept])
     ):
-        is_kept &= ~(is_new & np.isin(later.person, found))
+        is_kept &= ~(is_changed & np.isin(later.person, found))
     for part in restatements(pairs, later):
         is_kept[part.rows] = _kept(part, is_kept[part.rows], k, is_first=is_first)
     return ~is_kept

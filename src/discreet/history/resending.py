@@ -20,7 +20,7 @@ from discreet.history.pairing import Pairs, paired, paired_in_full
 from discreet.history.people import PERSON
 from discreet.history.periods import varied_keys
 from discreet.model.arrays import Flags
-from discreet.model.errors import InputError
+from discreet.model.errors import GuaranteeError, InputError
 from discreet.model.recodings import Bands, Groups, Recoding
 from discreet.tables.classes import Keys
 from discreet.tables.recode import labels_of, recode
@@ -32,7 +32,7 @@ def recodings_as_before(
     pairs: Sequence[FilePair], dataset: Dataset, solved: Anonymiser, key: int
 ) -> dict[str, Recoding]:
     """Where none is declared, the bands and pools of the latest file that has some of the same periods."""
-    if (pair := next((pair for pair in reversed(pairs) if pair.periods), None)) is None:
+    if (pair := next((pair for pair in reversed(pairs) if pair.periods), None)) is None or not solved.sensitive:
         return {}
     earlier, later, found = pair.earlier, pair.later, dict[str, Recoding]()
     own, periods = {**solved.keys, **solved.sensitive}, varied_keys(later)
@@ -59,6 +59,8 @@ def as_sent_before(
     anonymiser = result.anonymiser
     if anonymiser.hierarchies is not None or anonymiser.household_keys or anonymiser.roles.averaged_keys:
         return None  # such labels depend on the other rows
+    if not later.sensitive or anonymiser.model.match != "exact":
+        return None
     alike = (pair for pair in aligned(earlier[::-1], later) if {*pair.earlier.keys} == {*later.keys})
     if not (files := [pair.earlier for pair in alike if pair.periods]):
         return None
@@ -72,12 +74,12 @@ def as_sent_before(
         free, taken = (2 * np.bincount(classes, each)[classes] > sizes[classes] for each in (is_free, ~is_free))
         is_resent[new[is_free & free]], blanks[new[is_free & free]] = True, theirs[old[is_free & free]]
         is_out[new[is_free & taken]] = True  # a newer file held them back from this class, to hide some that went
-    if not is_resent.any():
-        return None
     settled = pl.DataFrame(blanks[is_resent], list(anonymiser.keys), orient="row")
+    if settled.is_empty() or any(settled[name].any() for name in anonymiser.roles.strata):
+        return None
     try:
         return result.with_solution(solved_around(anonymiser, rows.filter(~is_out), is_resent[~is_out], settled, k))
-    except InputError:
+    except (InputError, GuaranteeError):  # too few new rows, or old blanks that today's options forbid
         return None
 
 
@@ -97,13 +99,16 @@ def _in_order(rows: Table, recodings: Keys, like: Contents, key: int) -> Content
     labels, compared = recode(rows, recodings).select([PERSON, *recodings]).collect(), (*like.keys, *like.sensitive)
     hashes = {name.casefold(): hashed_column(labels[name], key) for name in recodings if name.casefold() in compared}
     people = labels[PERSON].to_numpy().astype(np.uint64)
-    return Contents(people, np.arange(len(people)), hashes, like.keys, like.sensitive, like.basis)
+    secrets = [name for name in like.sensitive if name in hashes]
+    return Contents(people, np.arange(len(people)), hashes, like.keys, secrets, like.basis)
 
 
 def _same_rows(earlier: Contents, blanks: Flags, unblanked: Contents) -> Pairs:
     """One person's, with keys that fit and the same values; or with others, where there is no doubt which is which."""
     source, is_free = np.full(len(unblanked), -1), np.ones(len(earlier), np.bool_)
-    is_old = np.all([np.isin(unblanked.labels[name], earlier.labels[name]) for name in unblanked.keys], axis=0)
+    is_old = np.ones(len(unblanked), np.bool_)
+    for period in varied_keys(unblanked):  # a new period's row must not pass for one whose period was blank
+        is_old &= np.isin(unblanked.labels[period], earlier.labels[period])
     patterns, pattern = np.unique(blanks, axis=0, return_inverse=True)
     secrets = [name for name in unblanked.sensitive if name in earlier.labels]
     for values, pair in ((secrets, paired), ([], paired_in_full)):

@@ -69,14 +69,15 @@ def restatements(pairs: Sequence[FilePair], later: Contents) -> Iterator[Restate
                 yield from _of_period(pair, before | unknown[0], after | unknown[1])
 
 
-def new_rows(pairs: Sequence[FilePair], later: Contents) -> Flags:
-    """Those that no earlier file has, just as they are, in a period that both hold."""
-    is_new = np.ones(len(later), np.bool_)
+def changed_rows(pairs: Sequence[FilePair], later: Contents) -> Flags:
+    """All but those that a file of the same periods has just as they are, in a class that has lost none since."""
+    is_changed, columns = np.ones(len(later), np.bool_), [*later.keys, *later.sensitive]
     for pair in pairs:
-        columns = comparable(pair.earlier, later, later.labels) if pair.periods else []
-        if set(columns) == set(later.labels):
-            is_new[paired(pair.earlier.of_people(columns), later.of_people(columns)).later] = False
-    return is_new
+        if pair.periods and comparable(earlier := pair.earlier, later, columns) == columns:
+            same = paired(earlier.of_people(columns), later.of_people(columns))
+            shrunk = np.delete(earlier.values(later.keys), same.earlier)
+            is_changed[same.later[~np.isin(later.values(later.keys)[same.later], shrunk)]] = False
+    return is_changed
 
 
 def _alone_and_together(names: Sequence[str]) -> list[list[str]]:

@@ -135,7 +135,7 @@ def people_alone(table: Table, columns: Sequence[str], person: str | None) -> in
     else:
         ends = classes.agg(nw.col(person).min().alias(_FIRST), nw.col(person).max().alias(_LAST))
         alone = ends.filter(nw.col(_FIRST) == nw.col(_LAST)).select(nw.col(_FIRST).n_unique())
-    return int(table.reduce(alone).item())
+    return int(table.reduce(alone).item() or 0)  # of no rows, Spark gives null
 
 
 def count_narrowing(table: Table, conditions: Sequence[Condition], person: str | None) -> list[tuple[int, int]]:
