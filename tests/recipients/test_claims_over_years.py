@@ -127,3 +127,26 @@ def test_the_size_of_a_household_does_not_show_the_value_that_it_shares(sender, 
     large = large.filter(pl.col("town").is_in(guesses)) if change == "goes" else large
     assert_learns_little(map(guesses.get, large["town"]), large["diagnosis"], 0.4 if change == "goes" else 0.02)
     assert len(files[-1]) > 0.6 * len(extracts.get(change, [people])[-1])
+
+
+@pytest.mark.parametrize("files", ["yearly", "one"])
+def test_a_code_that_recurs_among_other_claims_does_not_follow_a_mover(sender, rng, files):
+    """Every fifth client has a chronic code on one claim a year, beside eight others. One moves from each town."""
+    clients, names = towns(rng, 60, 60).sort("town"), tables.names(60)
+    chronic = clients.gather_every(5).with_columns(diagnosis=rng.choice(tables.names(40, "Chronic"), 720))
+    movers, next_town = chronic.unique("town"), pl.col("town").replace(names, np.roll(names, -1))
+    years = [pl.concat([with_codes(rng, pl.concat([clients] * 8)), chronic]) for _ in range(2)]
+    has_moved = pl.col("id").is_in(movers["id"].implode())
+    years[1] = years[1].with_columns(town=pl.when(has_moved).then(next_town).otherwise("town"))
+    if files == "yearly":
+        before, after = (sender.send(each, TOWN | SECRET, outsider()).rows for each in years)
+    else:
+        both = pl.concat(each.with_columns(year=pl.lit(year)) for each, year in zip(years, "AB", strict=True))
+        rows = sender.send(both, TOWN | {"year": QUASI} | SECRET, outsider()).rows
+        before, after = (rows.filter(year=year) for year in "AB")
+    went = before.join(after, on=["town", "diagnosis"], how="anti")
+    came = after.join(before, on=["town", "diagnosis"], how="anti")
+    followed = went.join(came, left_on=[next_town, "diagnosis"], right_on=["town", "diagnosis"], how="semi")
+    guesses = dict(followed["town", "diagnosis"].iter_rows())
+    assert_learns_little(map(guesses.get, movers["town"]), movers["diagnosis"], 0.05)
+    assert len(after) > 0.85 * len(years[1])

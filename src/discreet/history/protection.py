@@ -19,6 +19,7 @@ from discreet.history.pairing import paired
 from discreet.history.paths import exposed_by_paths
 from discreet.history.periods import Periods
 from discreet.history.reconstruction import exposed_by_reconstruction
+from discreet.history.recurring import exposed_by_recurring_values
 from discreet.history.restatement import Restatement, changed_rows, restatements
 from discreet.history.row_counts import exposed_by_row_counts
 from discreet.history.sides import Sides
@@ -40,6 +41,7 @@ def _exposures(earlier: Sequence[Contents], later: Contents, k: int) -> Iterator
     pairs = aligned(earlier, later)
     yield exposed_by_arrival(pairs, later, k)
     yield exposed_by_paths(pairs, later, k)
+    yield exposed_by_recurring_values(pairs, later, k)
     for file, pair in zip(earlier, pairs, strict=True):
         yield exposed_by_joining(pair, k)
         ours, theirs = pair.earlier.labels, file.labels

@@ -1,0 +1,75 @@
+"""A code that comes back on a few of its holder's claims in every period, among many that are drawn anew.
+
+Two of a person's rows then seldom agree, so the column does not seem to last. Yet the code follows them when they move.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from discreet.history.alignment import FilePair
+from discreet.history.contents import Contents, Hashes
+from discreet.history.paths import exposed_by_paths
+from discreet.history.periods import varied_keys
+from discreet.model.arrays import Integers
+
+_FEWEST_HOLDERS, _STANDARD_ERRORS = 5, 4
+
+
+def exposed_by_recurring_values(pairs: Sequence[FilePair], later: Contents, k: int) -> Hashes:
+    """By the rule on paths, where a path is the classes that somebody is in, whatever their periods and rows."""
+    followed = [pair for pair in pairs if pair.follows_people]
+    if all(file.people == len(file) for file in (later, *(pair.earlier for pair in followed))):
+        return later.person[:0]
+    periods = varied_keys(later)
+    half = later.values(periods) < np.median(np.unique(later.values(periods)))
+    for name in later.sensitive:
+        open_pairs = [pair for pair in followed if name in pair.earlier.labels and name not in pair.lasting]
+        parts = [(later.where(half), later.where(~half)), *map(_in_other_periods, open_pairs)]
+        if len(values := np.concatenate([_recurring(*each, name) for each in parts])):
+            ours = _holders(later, name, values)
+            theirs = [FilePair(_holders(pair.earlier, name, values), ours, [name]) for pair in open_pairs]
+            if len(people := exposed_by_paths(theirs, ours, k)):
+                return people
+    return later.person[:0]
+
+
+def _in_other_periods(pair: FilePair) -> tuple[Contents, Contents]:
+    """Rows that are sent again would make every value recur."""
+    earlier, later = pair.earlier, pair.later
+    if not pair.periods:
+        return earlier, later
+    before, after = (np.any(each, axis=0) for each in zip(*pair.periods, strict=True))
+    return (earlier.where(~before), later) if after.all() else (earlier, later.where(~after))
+
+
+def _recurring(earlier: Contents, later: Contents, name: str) -> Hashes:
+    """The values whose holders close half the gap between chance and having them again. The rarest count as one."""
+    stays = np.flatnonzero(np.isin(earlier.person, later.person))
+    items, first = np.unique(earlier.of_people([name])[stays], return_index=True)
+    values, which = np.unique(earlier.values([name])[stays[first]], return_inverse=True)
+    shares = _counts_of(values, later.values([name])) / max(1, len(later))
+    chances = 1 - (1 - shares[which]) ** _counts_of(earlier.person[stays[first]], later.person)
+    kind = np.where(np.bincount(which) < _FEWEST_HOLDERS, 0, np.arange(1, len(values) + 1))
+    holders, again, expected = (
+        np.bincount(kind[which], each)[kind] for each in (None, np.isin(items, later.of_people([name])), chances)
+    )
+    least = np.maximum((holders - expected) / 2, _STANDARD_ERRORS * np.sqrt(expected))
+    return np.compress((again >= _FEWEST_HOLDERS) & (again - expected > least) & (2 * shares <= 1), values)
+
+
+def _counts_of(wanted: Hashes, among: Hashes) -> Integers:
+    among = np.sort(among)
+    return np.searchsorted(among, wanted, side="right") - np.searchsorted(among, wanted)
+
+
+def _holders(file: Contents, name: str, values: Hashes) -> Contents:
+    """One row for each person in each class of the steady keys, with one of the `values` that they hold, or with 0."""
+    periods = varied_keys(file)
+    keys, held = [key for key in file.keys if key not in periods], file.values([name])
+    person = np.unique(file.person, return_inverse=True)[1]
+    value = np.zeros(person.max() + 1, np.uint64)
+    np.maximum.at(value, person, held * np.isin(held, values))
+    rows = np.unique(file.of_people(keys), return_index=True)[1]
+    labels = {key: file.labels[key][file.cell[rows]] for key in keys} | {name: value[person[rows]]}
+    return Contents(file.person[rows], np.arange(len(rows)), labels, keys, [name], file.basis, file.source)
