@@ -196,3 +196,10 @@ def test_a_cumulative_file_may_be_asked_for_under_other_options(sender, rng, ask
     rows = sender.send_by_step(claims, ["town", "period"], "diagnosis", **asked).rows
     assert len(rows) > 0.6 * len(claims)
     assert "*" not in rows["period"] or "strata" not in asked
+
+
+@slow
+def test_quarters_that_were_sent_apart_cost_nothing_when_sent_together(sender, rng):
+    claims = book(rng, 30, 4).filter(QUARTER > 0)
+    before = [sent(sender, claims.filter(~IS_ODD, quarter=each)) for each in (1, 2, 3)]
+    assert_hidden(claims.filter(IS_ODD), [sent(sender, claims, least=0.99)], before)

@@ -27,6 +27,9 @@ from discreet.tables.recode import labels_of, recode
 from discreet.tables.suppression import GROUP
 from discreet.tables.table import Table
 
+_NEARLY_ALL_ROWS = 0.9
+"""New rows do not match so many of an older class's by chance."""
+
 
 def recodings_as_before(
     pairs: Sequence[FilePair], dataset: Dataset, solved: Anonymiser, key: int
@@ -66,14 +69,7 @@ def as_sent_before(
         return None
     rows = anonymiser.table.collect().sort(pl.all())
     own = _in_order(anonymiser.table.with_rows(rows), result.recodings, later, key)
-    is_resent, is_out = np.zeros((2, len(rows)), np.bool_)
-    blanks = np.zeros((len(rows), len(later.keys)), np.bool_)
-    for file in files:
-        old, new = _same_rows(file, theirs := file.blanks(later.keys), own)
-        classes, sizes, is_free = file.classes[old], np.bincount(file.classes), ~(is_resent | is_out)[new]
-        free, taken = (2 * np.bincount(classes, each)[classes] > sizes[classes] for each in (is_free, ~is_free))
-        is_resent[new[is_free & free]], blanks[new[is_free & free]] = True, theirs[old[is_free & free]]
-        is_out[new[is_free & taken]] = True  # a newer file held them back from this class, to hide some that went
+    is_resent, is_out, blanks = _as_sent(files, own)
     settled = pl.DataFrame(blanks[is_resent], list(anonymiser.keys), orient="row")
     if settled.is_empty() or any(settled[name].any() for name in anonymiser.roles.strata):
         return None
@@ -103,13 +99,37 @@ def _in_order(rows: Table, recodings: Keys, like: Contents, key: int) -> Content
     return Contents(people, np.arange(len(people)), hashes, like.keys, secrets, like.basis)
 
 
-def _same_rows(earlier: Contents, blanks: Flags, unblanked: Contents) -> Pairs:
+def _as_sent(files: Sequence[Contents], own: Contents) -> tuple[Flags, Flags, Flags]:
+    """For each row: whether it was sent, whether it must stay out, and its blanks by key. `files` are newest first.
+
+    An older file's class is either of other rows than a newer file's, or of the same. Any of the same that the newer
+    file lacks were held back from it, to hide some that went.
+    """
+    is_resent, is_out = np.zeros((2, len(own)), np.bool_)
+    blanks = np.zeros((len(own), len(own.keys)), np.bool_)
+    for file in files:
+        free = np.flatnonzero(~(is_resent | is_out))
+        old, new = _same_rows(file, own.where(free))
+        share = _NEARLY_ALL_ROWS if is_resent.any() else 0.5
+        is_found = np.bincount(file.classes[old], minlength=file.classes.max() + 1) > share * np.bincount(file.classes)
+        found = free[new[stays := is_found[file.classes[old]]]]
+        is_resent[found], blanks[found] = True, file.blanks(own.keys)[old[stays]]
+        if len(free) < len(own) and len(rest := file.where(~is_found[file.classes])):
+            old, new = _same_rows(rest, own)
+            is_taken = 2 * np.bincount(rest.classes[old], is_resent[new], len(is_found)) > np.bincount(
+                rest.classes, None, len(is_found)
+            )
+            is_out[new[is_taken[rest.classes[old]] & ~is_resent[new]]] = True
+    return is_resent, is_out, blanks
+
+
+def _same_rows(earlier: Contents, unblanked: Contents) -> Pairs:
     """One person's, with keys that fit and the same values; or with others, where there is no doubt which is which."""
     source, is_free = np.full(len(unblanked), -1), np.ones(len(earlier), np.bool_)
     is_old = np.ones(len(unblanked), np.bool_)
     for period in varied_keys(unblanked):  # a new period's row must not pass for one whose period was blank
-        is_old &= np.isin(unblanked.labels[period], earlier.labels[period])
-    patterns, pattern = np.unique(blanks, axis=0, return_inverse=True)
+        is_old &= np.isin(unblanked.labels[period], earlier.labels[period])[unblanked.cell]
+    patterns, pattern = np.unique(earlier.blanks(unblanked.keys), axis=0, return_inverse=True)
     secrets = [name for name in unblanked.sensitive if name in earlier.labels]
     for values, pair in ((secrets, paired), ([], paired_in_full)):
         for place in np.argsort(patterns.sum(axis=1), kind="stable"):
