@@ -21,6 +21,8 @@ class ColumnDifference(NamedTuple):
     """What it most often comes to, such as an excess. That is taken off too, in each row that has an amount."""
     rounding: float
     """What is left counts as nothing up to this size."""
+    per: tuple[str, ...] = ()
+    """If it holds for the totals of rows that are alike in these columns: those rows share one `usual` amount."""
 
 
 def with_differences(table: Table, differences: Mapping[str, ColumnDifference]) -> Table:
@@ -31,6 +33,7 @@ def with_differences(table: Table, differences: Mapping[str, ColumnDifference]) 
 def with_earlier_amounts(table: Table, earlier: pl.DataFrame, like: str | None, weight: str | None) -> Table:
     """`earlier` has a person and a weighted amount. If people have several rows, their least goes with least `like`."""
     (person, amount), divisor = earlier.columns, nw.col(weight) if weight else nw.lit(1)
+    earlier = earlier if like else earlier.sort(person, amount).group_by(person).sum()
     frame = table.frame.with_columns((nw.col(like).cast(nw.Float64).fill_null(0) if like else nw.lit(1)).alias(_TURN))
     turn = nw.col(_TURN).rank("ordinal").over(person) if like else nw.col(_TURN)
     earlier = earlier.sort(person, amount)
@@ -41,5 +44,7 @@ def with_earlier_amounts(table: Table, earlier: pl.DataFrame, like: str | None, 
 
 def _left_over(difference: ColumnDifference) -> nw.Expr:
     terms = [nw.col(name).cast(nw.Float64).fill_null(0) * weight for name, weight in difference.weights.items()]
-    left, size = nw.sum_horizontal(terms) - difference.usual, nw.sum_horizontal(term.abs() for term in terms)
+    left, size = nw.sum_horizontal(terms), nw.sum_horizontal(term.abs() for term in terms)
+    is_shared = difference.per and difference.usual
+    left -= difference.usual / ((size > 0).cast(nw.Int64).sum().over(*difference.per).clip(1) if is_shared else 1)
     return nw.when((size > 0) & (left.abs() > difference.rounding + PRECISION * size)).then(left).otherwise(0.0)

@@ -71,11 +71,13 @@ class TableHistory:
         return tuple(each.footprint.request for each in self.held)
 
     @cached_property
-    def summed(self) -> dict[str, Published | None]:
-        """The last cells of each thing that earlier tables add up. None if their rows were too many to keep."""
+    def summed(self) -> dict[str, list[Published | None]]:
+        """For each thing that earlier tables add up, its cells in each release. None if too many rows to keep."""
         digests = (digest for each in self.held for digest in each.footprint.tables)
-        stored = (kept_arrays(self.people.register, each) for each in digests)
-        return {stored_measure(arrays): from_arrays(arrays) for arrays in stored}
+        found: dict[str, list[Published | None]] = {}
+        for arrays in (kept_arrays(self.people.register, each) for each in digests):
+            found.setdefault(stored_measure(arrays), []).append(from_arrays(arrays))
+        return found
 
     def hidden_before(self, measure: str, cells: int) -> Flags | None:
         """What was hidden when this request was last met. Another pattern, as rounding elsewhere could give, leaks."""

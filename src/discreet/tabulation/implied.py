@@ -5,6 +5,7 @@ Incurred cost, less paid cost and fees, is the reserve. In a cell with one open 
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from itertools import chain
 
 import numpy as np
 import polars as pl
@@ -39,14 +40,18 @@ def with_implied_tables(
     columns = [name for name in (*asked, *held) if table.is_numeric(name) or table.types[name] == "boolean"]
     if not asked.keys() & columns:
         return dataset, options
-    table, recalled = _with_recalled(dataset, columns, history)
+    table, recalled, older = _with_recalled(dataset, columns, history)
     wheres = dict.fromkeys([(), *(request.where for _, request in summed)])  # a relation may hold only in those rows
     kept = (keep_rows(table, map(Condition.parse, each)).select([*columns, *recalled]) for each in wheres)
     samples = [sample_people(each, _SAMPLED_ROWS, person=None, seed=0).cast(pl.Float64) for each in kept]
     # The largest come first, so that a whole is made of its parts.
     columns = sorted(sorted(samples[0].columns), key=lambda name: -samples[0][name].fill_nan(0).abs().sum())
     differences, now = dict[str, ColumnDifference](), {old: new for old, new in recalled.items() if new}
-    for each in (each for rows in samples for each in _new_differences(dataset, rows[columns], now)):
+    found = [each for rows in samples for each in _new_differences(dataset, rows[columns], now, older)]
+    for keys, rows in _totals_by_person(dataset, [name for name in columns if name not in recalled], summed):
+        for each in _differences(dataset, rows):
+            found += [each._replace(per=keys)] * (not any(_is_implied(each, other) for other in found))
+    for each in found:
         name = " ".join(f"{'+' if weight > 0 else '-'} {column}" for column, weight in each.weights.items())
         while name in table.columns or not _are_same(differences.get(name, each), each):
             name += " again"
@@ -59,29 +64,75 @@ def with_implied_tables(
     return dataset.with_table(table) if is_needed else dataset, options
 
 
-def _with_recalled(dataset: Dataset, columns: Sequence[str], history: TableHistory) -> tuple[Table, dict[str, str]]:
-    """With the amounts that the register keeps of earlier tables; and for each, today's column of its name, if any."""
+def _with_recalled(
+    dataset: Dataset, columns: Sequence[str], history: TableHistory
+) -> tuple[Table, dict[str, str], dict[str, str]]:
+    """With a column for the amounts of each earlier release; and for each, today's column of its name, if any.
+
+    Last come those that are not the latest of their name, each with the one that is.
+    """
     unit, today, recalled = dataset.unit, {name.casefold(): name for name in columns}, dict[str, str]()
     weight = f" * {unit.weight}".casefold() * bool(unit.weight)
     table = with_person_hash(dataset.table, unit.person, history.people.key, PERSON) if unit.person else dataset.table
-    for measure, earlier in history.summed.items():
+    older = dict[str, str]()
+    for measure, releases in history.summed.items():
         name = measure.removesuffix(weight)
         is_column = name and measure.endswith(weight) and not name.startswith(IMPLIED)
-        if is_column and earlier and unit.person and earlier.basis == history.people.basis:
-            recalled[old := f"{name}__before"] = today.get(name, "")
-            amounts = pl.DataFrame({PERSON: earlier.entries.person, old: earlier.entries.amount})
-            table = with_earlier_amounts(table, amounts, dataset.repeated_person and columns[0], unit.weight)
+        if is_column and unit.person:
+            states = [each.entries for each in releases if each and each.basis == history.people.basis]
+            names = [f"{name}__before{number if number < len(states) else ''}" for number in range(1, len(states) + 1)]
+            older |= dict.fromkeys(names[:-1], f"{name}__before")
+            for old, entries in zip(names, states, strict=True):
+                recalled[old], amounts = (
+                    today.get(name, ""),
+                    pl.DataFrame({PERSON: entries.person, old: entries.amount}),
+                )
+                table = with_earlier_amounts(table, amounts, dataset.repeated_person and columns[0], unit.weight)
         elif is_column and not unit.person and name not in today:
             raise InputError(
                 f'An earlier table of these people adds up "{name}", which this input lacks. With no person, we cannot '
                 "tell whether the two tables would leave one person's amount when subtracted.",
                 f'Keep "{name}" in the input, or name the person in both. {IF_UNSENT}',
             )
-    return table, recalled
+    return table, recalled, older
 
 
-def _new_differences(dataset: Dataset, rows: pl.DataFrame, now: Mapping[str, str]) -> Iterator[ColumnDifference]:
-    """`now` has today's column for each that is an earlier state of it. A figure's own changes are protected anyway."""
+def _totals_by_person(
+    dataset: Dataset, columns: Sequence[str], summed: Sequence[tuple[str, TableRequest]]
+) -> Iterator[tuple[tuple[str, ...], pl.DataFrame]]:
+    """Each person's totals, in a cell and in all, with the columns that group them. A ledger adds up only so."""
+    if not (person := dataset.repeated_person) or len(columns) < 2:
+        return
+    for where in dict.fromkeys([(), *(request.where for _, request in summed)]):
+        cells = [(person, *(name for name in each.by if name not in (person, *columns))) for _, each in summed]
+        kept = keep_rows(dataset.table, map(Condition.parse, where)).select(dict.fromkeys(chain(*cells, columns)))
+        rows = sample_people(kept, _SAMPLED_ROWS, person=person, seed=0)
+        sizes = {len(rows)}
+        for keys in dict.fromkeys([*cells, (person,)]):
+            totals = rows.group_by(keys).agg(pl.col(columns).cast(pl.Float64).sort().sum())
+            if len(totals) not in sizes:
+                sizes.add(len(totals))
+                yield keys, totals.select(columns)
+
+
+def _new_differences(
+    dataset: Dataset, rows: pl.DataFrame, now: Mapping[str, str], older: Mapping[str, str]
+) -> Iterator[ColumnDifference]:
+    """`now` has today's column for each that is an earlier state of it. A figure's own changes are protected anyway.
+
+    The `older` states add relations of three columns or more, as of a year with its quarters. One that has lasted
+    until today adds nothing.
+    """
+    lasting = [
+        old
+        for old, latest in older.items()
+        if old in now and all(_mostly_equal(rows[old], rows[later]) for later in (latest, now[old]))
+    ]
+    for each in _differences(dataset, rows.drop(lasting)) if len(lasting) < len(older) else ():
+        is_of_today = each.weights.keys() - older.keys() - set(older.values())
+        if len(each.weights) > 2 and each.weights.keys() & older and is_of_today:
+            yield each
+    rows, now = rows.drop(older), {old: new for old, new in now.items() if old not in older}
     yield from _differences(dataset, rows.drop(now))
     changes = {old: (rows[new] / rows[old] - 1).filter(rows[old] != 0).abs() for old, new in now.items()}
     unchanged = [old for old, change in changes.items() if 2 * (change < PRECISION).sum() >= len(change)]
@@ -106,6 +157,17 @@ def _differences(dataset: Dataset, rows: pl.DataFrame) -> Iterator[ColumnDiffere
             unit, usual = weights[names[0]], -float(relation.weights[-1])
             scaled = {name: float(f"{weights[name] / unit:.9g}") for name in names}
             yield ColumnDifference(scaled, float(f"{usual / unit:.9g}"), relation.rounding / abs(unit))
+
+
+def _mostly_equal(one: pl.Series, other: pl.Series) -> bool:
+    """Of the rows in which either has an amount."""
+    one, other = one.fill_null(0), other.fill_null(0)
+    return 2 * ((one - other).abs() < PRECISION * one.abs()).sum() > ((one != 0) | (other != 0)).sum()
+
+
+def _is_implied(total: ColumnDifference, other: ColumnDifference) -> bool:
+    """Whether a relation among totals only repeats another, whose usual amount they hold once for each row."""
+    return total.weights.keys() == other.weights.keys() and _are_same(total._replace(usual=other.usual), other)
 
 
 def _are_same(one: ColumnDifference, other: ColumnDifference) -> bool:

@@ -16,6 +16,8 @@ from discreet.tabulation.options import CellRules
 
 NOBODY = -1
 _ROUNDING = 1e-9
+_CANCELLED = 1e-13
+"""Floating point may leave this share of a person's amounts where they cancel."""
 _WIDEST_MARGIN = 1.2
 """In multiples of p%. A reader who learns where a margin ended is then left with about p% of doubt."""
 
@@ -90,6 +92,7 @@ class Contributors:
         _, first, person = np.unique(entries.person, return_index=True, return_inverse=True)
         pairs = csr_array((entries.amount + 1j, (entries.atom, person)), shape=(atoms, len(first))).tocoo()
         atom, who, amount = pairs.row, pairs.col, pairs.data.real
+        amount = amount * (np.abs(amount) > _CANCELLED * np.bincount(person, np.abs(entries.amount))[who])
         people, size = entries.people[first][who], np.abs(amount)
         is_spread = np.bincount(who)[who] > 1
         order = np.lexsort((-size, is_spread | (people > 1), atom))
