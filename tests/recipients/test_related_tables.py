@@ -15,9 +15,9 @@ LONE, BUSY = TOWNS[:20], TOWNS[20:]
 
 @pytest.fixture
 def clients(rng):
-    """Of 100 in each town, one is `odd` in the first 20 towns, and 25 are in the others."""
+    """Of 100 in each town, one is `odd` in the first 20 towns, and 40 are in the others."""
     place = np.arange(4000)
-    is_odd = (place < 20) | ((place % 40 >= 20) & (place < 1000))
+    is_odd = (place < 20) | ((place % 40 >= 20) & (place < 1600))
     return pl.DataFrame({"id": rng.permutation(4000) + 10**9, "town": TOWNS * 100, "odd": is_odd, "cost": costs(rng)})
 
 
@@ -67,3 +67,80 @@ def test_a_ledgers_incurred_less_paid_does_not_give_the_one_open_reserve(sender,
     whole, paid = send(sender, ledger, *asked, sensitive=("incurred", "paid"))
     assert_keeps(by_town(whole) - by_town(paid) - 100 * excess, clients)
     assert np.isfinite(by_town(whole, BUSY) - by_town(paid, BUSY)).sum() >= 15
+
+
+def panel(clients, months=("May", "June")):
+    """The `odd` clients come in the last month."""
+    rows = (
+        clients.filter(~pl.col("odd") | (month == months[-1])).with_columns(month=pl.lit(month)) for month in months
+    )
+    return pl.concat(rows)
+
+
+@pytest.mark.parametrize("months", [("May", "June"), ("March", "April", "May", "June")])
+def test_one_month_less_another_does_not_give_a_newcomers_amount(sender, clients, months):
+    """The recipient knows that nobody came before June, so any one of those months stands for all."""
+    (figures,) = send(sender, panel(clients, months), {"by": ["town", "month"], "sum": "cost"})
+    *before, june, total = (by_town(figures, month=month) for month in (*months, "Total"))
+    usual = np.fmax.reduce([*before, (total - june) / len(before)])
+    assert_keeps(np.fmax(june - usual, total - len(months) * usual), clients)
+    assert np.isfinite(by_town(figures, BUSY, month="June") - by_town(figures, BUSY, month="May")).sum() >= 15
+
+
+def test_two_conditions_on_the_month_do_not_give_a_newcomers_amount(sender, clients):
+    asked = ({"by": ["town"], "sum": "cost", "where": [f"month = {month}"]} for month in ("June", "May"))
+    june, may = send(sender, panel(clients), *asked)
+    assert_keeps(by_town(june) - by_town(may), clients)
+
+
+def test_a_town_without_a_newcomer_does_not_cover_one_that_has_one(sender, clients):
+    clients = clients.filter(~pl.col("odd") | pl.col("town").is_in([LONE[0], *BUSY]))
+    (figures,) = send(sender, panel(clients), {"by": ["town", "month"], "sum": "cost"})
+    may, june, both = (by_town(figures, [LONE[0], *BUSY, "Total"], month=each) for each in ("May", "June", "Total"))
+    own, *others, total = np.fmax.reduce([june - may, both - 2 * may, 2 * june - both])
+    assert np.isnan(own)
+    assert np.isnan(total - sum(others))
+
+
+def test_a_later_table_does_not_give_the_month_that_was_hidden(sender, clients):
+    (first,) = send(sender, panel(clients), {"by": ["town", "month"], "sum": "cost"})
+    (second,) = send(sender, panel(clients), {"by": ["town"], "sum": "cost"})
+    may, june, both = by_town(first, month="May"), by_town(first, month="June"), by_town(second)
+    assert_keeps(np.fmax(both - 2 * may, 2 * june - both), clients)
+
+
+@pytest.mark.parametrize("is_condition", [False, True])
+def test_counts_by_month_do_not_give_a_newcomers_diagnosis(sender, rng, clients, is_condition):
+    clients = clients.drop("cost").with_columns(ill=rng.choice(["yes", "no"], 4000))
+    asked = {"by": ["town", "month"], "where": ["ill = yes"]} if is_condition else {"by": ["town", "month", "ill"]}
+    (figures,) = send(sender, panel(clients), asked | {"count": True}, sensitive=["ill"])
+    for ill in [figures] if is_condition else [figures.filter(ill=each) for each in ("yes", "no")]:
+        may, june, both = (by_town(ill, month=each) for each in ("May", "June", "Total"))
+        assert np.isnan(june - may).all()
+        assert np.isnan(both).all()  # or it would be odd for the newcomer's value
+        assert np.isfinite(by_town(ill, BUSY, month="June") - by_town(ill, BUSY, month="May")).sum() >= 12
+
+
+def test_amounts_by_kind_do_not_give_the_one_open_reserve(sender, rng, clients):
+    claims = clients.with_columns(paid=costs(rng)).with_columns(
+        incurred=pl.col("paid") + pl.col("cost") * pl.col("odd")
+    )
+    rows = claims.drop("cost").unpivot(
+        ["paid", "incurred"], index=["id", "town"], variable_name="kind", value_name="cost"
+    )
+    (figures,) = send(sender, rows, {"by": ["town", "kind"], "sum": "cost"})
+    paid, incurred, both = (by_town(figures, kind=each) for each in ("paid", "incurred", "Total"))
+    assert_keeps(np.fmax.reduce([incurred - paid, both - 2 * paid, 2 * incurred - both]), clients)
+
+
+def test_amounts_that_are_new_each_month_are_all_shown(sender, rng, clients):
+    rows = panel(clients)
+    (figures,) = send(sender, rows.with_columns(cost=costs(rng, len(rows))), {"by": ["town", "month"], "sum": "cost"})
+    assert figures["value"].null_count() == 0
+
+
+def test_the_hidden_sums_do_not_show_a_newcomers_diagnosis(sender, rng, clients):
+    rows, asked = panel(clients.with_columns(ill=rng.choice(["yes", "no"], 4000))), ["town", "month", "ill"]
+    (figures,) = send(sender, rows, {"by": asked, "sum": "cost"}, sensitive=["ill", "cost"])
+    for ill in ("yes", "no"):
+        assert np.isnan(by_town(figures, month="June", ill=ill) - by_town(figures, month="May", ill=ill)).all()

@@ -10,7 +10,7 @@ from scipy.sparse import block_diag, csr_array, eye_array, vstack
 from discreet.model.arrays import Flags, Floats, Integers
 from discreet.tabulation.differences import CellSums, unsafe_differences
 from discreet.tabulation.earlier import Extract, Published, joint_atoms
-from discreet.tabulation.layout import Layer
+from discreet.tabulation.layout import Layer, by_table
 from discreet.tabulation.options import CellRules
 from discreet.tabulation.rules import (
     Contributors,
@@ -25,6 +25,7 @@ from discreet.tabulation.rules import (
     unsafe_atoms,
 )
 from discreet.tabulation.sensitive import shared_values, telling_condition
+from discreet.tabulation.slices import slice_differences
 
 REASONS = FEW, DOMINATED, SHARED, DIFFERENCED = "few people", "dominated", "shared value", "near another table"
 
@@ -38,6 +39,7 @@ class SuppressionProblem:
     of_today: csr_array
     """A row for each of today's atoms, with 1 for each of its parts."""
     earlier: csr_array
+    """Cells of earlier releases, and then the differences between today's slices that are known to be 0."""
     earlier_shown: Flags
     groups: csr_array
     """Sums over all sensitive values, which are the sizes of groups. None if the cells tell no sensitive count."""
@@ -110,6 +112,9 @@ def state_problem(
         for s, each in zip(old, earlier, strict=True)
     ]
     found, near = unsafe_differences(tables, layers, people, rules)
+    slices = slice_differences(tables, layers, of_today, people, rules)
+    near = by_table(np.concatenate(near) | slices.near, [layer.table for layer in layers])
+    found += slices.targets
 
     reasons, own, unions = [], [], []
     for index, (layer, cells, known) in enumerate(zip(layers, sums, facts, strict=True)):
@@ -158,8 +163,8 @@ def state_problem(
     return SuppressionProblem(
         cells=cells,
         of_today=of_today,
-        earlier=vstack([cells[:0], *old], format="csr"),
-        earlier_shown=np.concatenate([np.zeros(0, np.bool_), *(each.shown for each in earlier)]),
+        earlier=vstack([cells[:0], *old, slices.unchanged], format="csr"),
+        earlier_shown=np.concatenate([*(each.shown for each in earlier), np.ones(slices.unchanged.shape[0], np.bool_)]),
         groups=vstack([cells[:0], *groups], format="csr"),
         may_be_empty=vstack(unmarked, format="csr"),
         k=rules.k,

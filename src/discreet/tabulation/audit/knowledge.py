@@ -55,9 +55,9 @@ class Knowledge:
     @cached_property
     def _is_open(self) -> Flags:
         """False for an atom that is plainly fixed: it is empty, or the last unknown one in a shown cell."""
-        is_open = self._can_rise
-        while (is_last := self.shown @ is_open == 1).any():
-            is_open = is_open & (is_last @ self.shown == 0)
+        is_open, shown = self._can_rise, abs(self.shown)
+        while (is_last := shown @ is_open == 1).any():
+            is_open = is_open & (is_last @ shown == 0)
         return is_open
 
     @cached_property
