@@ -47,6 +47,8 @@ def arrivals(pairs: Sequence[FilePair], later: Contents, k: int) -> Iterator[Arr
     """For each earlier file, the rare values that may last and have arrived in some class: alone, and combined."""
     for pair in pairs:
         file, shared = pair.earlier, [name for name in later.sensitive if name in pair.earlier.labels]
+        if not shared or not _is_rare(later, shared, k).any():
+            continue  # nor is any part of a combination rare then
         choices = [[name] for name in shared if _lasts_unfollowed(pair, name, _is_rare(later, [name], k))]
         lasting = [name for name in shared if _lasts_unfollowed(pair, name, is_uncommon(later.values([name])))]
         for columns in choices + [lasting] * (len(lasting) > 1):

@@ -116,6 +116,11 @@ class Contents:
         return len(distinct(self.person))
 
     @cached_property
+    def by_person(self) -> Integers:
+        """The rows' positions, with each person's together and in a random order."""
+        return np.lexsort((combined([np.arange(len(self), dtype=np.uint64)] * 2), self.person))
+
+    @cached_property
     def classes(self) -> Integers:
         """Each row's class, numbered from 0."""
         return np.unique(self._of_cells(self.keys), return_inverse=True)[1][self.cell]

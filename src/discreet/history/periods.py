@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 from scipy.sparse import csc_array, csr_array
 
-from discreet.history.contents import Contents, Hashes, combined
+from discreet.history.contents import Contents, Hashes
 from discreet.history.memberships import Memberships
 from discreet.history.pairing import Pairs
 from discreet.history.values import lasting_columns, steady_keys
@@ -69,7 +69,7 @@ class Periods:
 
 def rows_of_one_person(file: Contents) -> Pairs:
     """Each person's rows in a chain, in a random order."""
-    order = np.lexsort((combined([np.arange(len(file), dtype=np.uint64)] * 2), file.person))
+    order = file.by_person
     same = file.person[order[1:]] == file.person[order[:-1]]
     return Pairs(order[:-1][same], order[1:][same])
 
