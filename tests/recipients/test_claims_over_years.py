@@ -129,13 +129,13 @@ def test_the_size_of_a_household_does_not_show_the_value_that_it_shares(sender, 
     assert len(files[-1]) > 0.6 * len(extracts.get(change, [people])[-1])
 
 
-@pytest.mark.parametrize("files", ["yearly", "one"])
-def test_a_code_that_recurs_among_other_claims_does_not_follow_a_mover(sender, rng, files):
-    """Every fifth client has a chronic code on one claim a year, beside eight others. One moves from each town."""
+@pytest.mark.parametrize(("files", "others"), [("yearly", 8), ("yearly", 2), ("one", 8)])
+def test_a_code_that_recurs_among_other_claims_does_not_follow_a_mover(sender, rng, files, others):
+    """Every fifth client has a chronic code on one claim a year, beside some others. One moves from each town."""
     clients, names = towns(rng, 60, 60).sort("town"), tables.names(60)
     chronic = clients.gather_every(5).with_columns(diagnosis=rng.choice(tables.names(40, "Chronic"), 720))
     movers, next_town = chronic.unique("town"), pl.col("town").replace(names, np.roll(names, -1))
-    years = [pl.concat([with_codes(rng, pl.concat([clients] * 8)), chronic]) for _ in range(2)]
+    years = [pl.concat([with_codes(rng, pl.concat([clients] * others)), chronic]) for _ in range(2)]
     has_moved = pl.col("id").is_in(movers["id"].implode())
     years[1] = years[1].with_columns(town=pl.when(has_moved).then(next_town).otherwise("town"))
     if files == "yearly":

@@ -21,9 +21,11 @@ _MARGIN = 1.2
 
 
 def columns_to_pool(pairs: Sequence[FilePair], later: Contents, k: int) -> set[str]:
-    """Those that a table of events repeats on each of a person's rows, and those that are followed on unknown paths."""
+    """Those that last in a table of events, within it or from an earlier one, and those followed on unknown paths."""
     panel = Periods.of(later)
     over_events = panel.lasting if panel and not panel.follows_people else []
+    if later.people < len(later) and not panel:
+        over_events = [name for pair in pairs if pair.follows_people for name in pair.lasting]
     return {*over_events, *(name for each in arrivals(pairs, later, k) for name in each.columns)}
 
 
