@@ -6,6 +6,9 @@ import pytest
 from recipients import tables
 from recipients.scoring import assert_learns_little
 from recipients.sender import QUASI, SENSITIVE, outsider
+from scipy.sparse import csr_array
+
+from discreet.tabulation.solver.elimination import hidden_by_elimination
 
 pytestmark = pytest.mark.slow
 
@@ -144,3 +147,23 @@ def test_the_hidden_sums_do_not_show_a_newcomers_diagnosis(sender, rng, clients)
     (figures,) = send(sender, rows, {"by": asked, "sum": "cost"}, sensitive=["ill", "cost"])
     for ill in ("yes", "no"):
         assert np.isnan(by_town(figures, month="June", ill=ill) - by_town(figures, month="May", ill=ill)).all()
+
+
+@pytest.mark.parametrize("digits", [2, 0])
+def test_months_of_different_lengths_do_not_give_a_newcomers_amount(sender, clients, digits):
+    days = {"February": 28, "March": 31, "April": 30}
+    earned = pl.col("cost") * pl.col("month").replace_strict(days) / 30
+    rows = panel(clients, list(days)).with_columns(cost=earned.round(digits))
+    (figures,) = send(sender, rows, {"by": ["town", "month"], "sum": "cost"})
+    february, march, april, total = (by_town(figures, month=month) for month in (*days, "Total"))
+    daily = np.fmax.reduce([february / 28, march / 31, (total - april) / 59])
+    assert_keeps(np.fmax(april - 30 * daily, total - 89 * daily), clients)
+
+
+def test_a_known_difference_is_not_taken_for_a_sum():
+    """April is May, so with April shown, the total of the three months would give June."""
+    cells, june = csr_array([[1.0, -1, 0], [1, 0, 0], [0, 1, 0], [1, 1, 1]]), csr_array([[0.0, -1, 1]])
+    nobody = np.array([-1]), np.array([False])
+    assert hidden_by_elimination(cells, 1, june, *nobody).tolist() == [False, False, False, True]
+    assert not hidden_by_elimination(cells[[0, 3]], 1, june, *nobody).any()
+    assert hidden_by_elimination(cells[[0, 3]], 1, csr_array([[2.0, 0, 1]]), *nobody).tolist() == [False, True]

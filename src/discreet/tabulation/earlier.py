@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from discreet.history.contents import Hashes, combined
-from discreet.history.pairing import paired
+from discreet.history.pairing import paired, paired_in_turn
 from discreet.model.arrays import Flags, Integers
 from discreet.tables.contributions import Contributions
 from discreet.tabulation.relations import linear_relations
@@ -106,7 +106,11 @@ def rescaled(today: Extract, earlier: Published) -> Iterator[Published]:
         return
     new, old = today.entries, earlier.entries
     ours, theirs = (np.flatnonzero(each.amount)[np.argsort(each.amount[each.amount != 0])] for each in (new, old))
-    pairs = paired(new.person[ours].view(np.uint64), old.person[theirs].view(np.uint64))
+    # A person's rows that kept their labels go together, lest one month of a panel pass for another that has risen.
+    names, both = sorted(today.labels.keys() & earlier.labels.keys()), ((today, ours), (earlier, theirs))
+    people = [each.entries.person[rows].view(np.uint64) for each, rows in both]
+    labels = [[each.labels[name][each.entries.atom[rows]] for name in names] for each, rows in both]
+    pairs = paired_in_turn([combined([who, *own]) for who, own in zip(people, labels, strict=True)], people)
     order = np.random.default_rng(0).permutation(len(pairs.later))
     ours, theirs = ours[pairs.earlier[order]], theirs[pairs.later[order]]
     for (own, weight, usual), _, holds in linear_relations(np.c_[new.amount[ours], old.amount[theirs]], fitted=1):

@@ -39,8 +39,10 @@ class SuppressionProblem:
     of_today: csr_array
     """A row for each of today's atoms, with 1 for each of its parts."""
     earlier: csr_array
-    """Cells of earlier releases, and then the differences between today's slices that are known to be 0."""
+    """The differences between slices that hold nobody, and then the cells of earlier releases."""
     earlier_shown: Flags
+    estimated: int
+    """So many of the first `earlier` sums are differences between slices that rest on an estimate of a rate."""
     groups: csr_array
     """Sums over all sensitive values, which are the sizes of groups. None if the cells tell no sensitive count."""
     may_be_empty: csr_array
@@ -72,6 +74,12 @@ class SuppressionProblem:
             return [self]
         shown = np.r_[self.earlier_shown, np.ones(self.groups.shape[0], np.bool_)]
         return [self, replace(self, earlier=vstack([self.earlier, self.groups], format="csr"), earlier_shown=shown)]
+
+    @property
+    def without_estimates(self) -> Self:
+        """An estimate may call for more to be hidden, but must excuse no disclosure."""
+        kept = slice(self.estimated, None)
+        return replace(self, earlier=self.earlier[kept], earlier_shown=self.earlier_shown[kept], estimated=0)
 
     def least(self, cells: csr_array) -> Floats:
         """What a reader can tell that each of these holds at least, from its being hidden."""
@@ -163,8 +171,9 @@ def state_problem(
     return SuppressionProblem(
         cells=cells,
         of_today=of_today,
-        earlier=vstack([cells[:0], *old, slices.unchanged], format="csr"),
-        earlier_shown=np.concatenate([*(each.shown for each in earlier), np.ones(slices.unchanged.shape[0], np.bool_)]),
+        earlier=vstack([slices.unchanged, *old], format="csr"),
+        earlier_shown=np.concatenate([np.ones(slices.unchanged.shape[0], np.bool_), *(each.shown for each in earlier)]),
+        estimated=slices.unchanged.shape[0] * bool((abs(slices.unchanged.data) != 1).any()),
         groups=vstack([cells[:0], *groups], format="csr"),
         may_be_empty=vstack(unmarked, format="csr"),
         k=rules.k,

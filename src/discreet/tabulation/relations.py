@@ -34,7 +34,7 @@ def linear_relations(amounts: Floats, fitted: int | None = None) -> list[Relatio
     """Of the first `fitted` columns, or of all. The order of the rows must have nothing to do with their amounts."""
     rows = np.c_[np.where(abs(amounts) < _LARGEST, amounts, 0), np.ones(len(amounts))]
     basis, found = np.eye(rows.shape[1]), list[Relation]()
-    fine, coarse = np.transpose(list(map(_rounding, rows.T)))
+    fine, coarse = np.transpose(list(map(rounding_of, rows.T)))
     with threadpool_limits(1, "blas"):
         for column in range(amounts.shape[1])[:fitted]:
             own, new = rows[np.flatnonzero(rows[:, column])[:_TESTED_ROWS]], list[Relation]()
@@ -60,7 +60,7 @@ def _are_alike(one: Floats, other: Floats) -> bool:
     return bool(other[first] and np.allclose(one / one[first], other / other[first], rtol=1e-3, atol=0))
 
 
-def _rounding(amounts: Floats) -> tuple[float, float]:
+def rounding_of(amounts: Floats) -> tuple[float, float]:
     """A little over half of the power of ten that nearly all are multiples of, or else of a cent.
 
     The first is for small whole numbers that are exact, and the second for those that may be thousands.

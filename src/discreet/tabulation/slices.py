@@ -8,19 +8,22 @@ from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
-from scipy.sparse import csr_array, diags_array, eye_array, triu, vstack
+import polars as pl
+from scipy.sparse import coo_array, csr_array, diags_array, eye_array, triu, vstack
 
 from discreet.history.contents import combined
-from discreet.model.arrays import Flags, Integers
+from discreet.model.arrays import Flags, Floats, Integers
 from discreet.model.errors import InputError
 from discreet.tables.differences import PRECISION
 from discreet.tabulation.differences import CellSums
 from discreet.tabulation.layout import Layer
 from discreet.tabulation.options import CellRules
+from discreet.tabulation.relations import rounding_of
 from discreet.tabulation.rules import Contributors, Targets, as_unions, distinct_rows
 
 _MOST_COMPARED = 1_000_000_000
 """Amounts, over all pairs of slices."""
+_SAME_RATE, _FEWEST_FOR_A_RATE = 2e-4, 3
 
 
 class SliceDifferences(NamedTuple):
@@ -38,7 +41,13 @@ def slice_differences(
     starts = np.cumsum([0, *(layer.table.size for layer in layers)])
     nothing = SliceDifferences([], np.zeros(starts[-1], np.bool_), tables[0].sums[:0])
     is_telling = any(layer.sensitive or layer.has_sensitive_condition for layer in layers)
-    if (layers[0].counts_rows and not is_telling) or not (shared := _shared_amounts(people)).nnz:
+    if (layers[0].counts_rows and not is_telling) or (people.only_here == people.people).all():
+        return nothing
+    amounts, rates = people.listed.real, np.ones(len(people.size))
+    error = 2 * rounding_of(amounts.data)[0]
+    rates += 0 if people.is_count else (_rates(of_today @ amounts, error) - 1) @ of_today
+    error *= (rates != 1).any()
+    if not (shared := _shared_amounts(_without_rates(amounts, rates, error))).nnz:
         return nothing
     # Last come the groups that a sensitive condition picks from. Nobody is sent those.
     whole = [each.table.sums(each.eligible) @ of_today for each in layers if each.has_sensitive_condition]
@@ -51,8 +60,10 @@ def slice_differences(
     if not (np.minimum(size[one], size[other]) >= rules.k).any():
         return nothing
     _refuse_work(size[one].sum())
-    sums, each_pair = cells[one] - cells[other], eye_array(len(one), format="csr")
-    netted = _netted(sums, people)
+    rates = _cell_rates(cells, rates, people)
+    rate, each_pair = rates[one] / rates[other], eye_array(len(one), format="csr")
+    sums = csr_array(cells[one] - diags_array(rate) @ cells[other])
+    netted = _netted(sums, people, rate, error)
     targets, is_unsafe = as_unions(each_pair, netted, rules)
     changed = netted.facts(each_pair, 1)
     is_alike = 2 * changed.people <= np.maximum(size[one], size[other]) + rules.k
@@ -86,17 +97,57 @@ def slice_differences(
     return SliceDifferences([each._replace(sums=each.sums @ sums) for each in found], near, sums[first])
 
 
-def _shared_amounts(people: Contributors) -> csr_array:
+def _in_turn(amounts: csr_array) -> tuple[coo_array, Integers]:
+    """The amounts that are not 0, person after person; and the places of those that are not a person's first."""
+    listed = amounts.tocsc().tocoo()
+    listed.eliminate_zeros()
+    return listed, np.flatnonzero(np.diff(listed.col) == 0) + 1
+
+
+def _rates(amounts: csr_array, error: float) -> Floats:
+    """What each atom multiplies most of its people's amounts by, as a longer month or indexing does.
+
+    An amount is compared with its person's last before it. Rates that differ only by rounding are made the same.
+    """
+    (listed, later), rates, rate = _in_turn(amounts), np.ones(amounts.shape[0]), pl.col("new") / pl.col("old")
+    atom, amount = listed.row, listed.data
+    fits = (pl.col("new") - rate.median() * pl.col("old")).abs() <= error + _SAME_RATE * pl.col("new").abs()
+    steps = pl.DataFrame({"to": atom[later], "from": atom[later - 1], "new": amount[later], "old": amount[later - 1]})
+    steps = steps.group_by("to", "from").agg(rate=rate.median(), fits=fits.sum(), of=pl.len())
+    steps = steps.filter(pl.col("fits") > (pl.col("of") / 2).clip(_FEWEST_FOR_A_RATE), pl.col("rate") > 0)
+    for to, source, step, *_ in steps.sort("to", "fits", "from").iter_rows():
+        rates[to] = rates[source] * (step if abs(step - 1) > _SAME_RATE else 1)
+    level = (pl.col("rate").log().diff() > _SAME_RATE).fill_null(False).cum_sum()
+    levels = pl.DataFrame({"rate": np.sort(rates)}).select(pl.col("rate").median().over(level))
+    rates[np.argsort(rates)] = levels.to_series().to_numpy()
+    return rates
+
+
+def _without_rates(amounts: csr_array, rates: Floats, error: float) -> coo_array:
+    """Those of a person that then differ only by rounding are made the same."""
+    listed, later = _in_turn(amounts)
+    plain, start = listed.data / rates[listed.row], np.arange(listed.nnz)
+    start[later[abs(plain[later] - plain[later - 1]) <= (error and error + _SAME_RATE * abs(plain[later]))]] = 0
+    return coo_array((plain[np.maximum.accumulate(start)], listed.coords), listed.shape)
+
+
+def _cell_rates(cells: csr_array, rates: Floats, people: Contributors) -> Floats:
+    """The rate of most of each cell's people."""
+    levels, level = np.unique(rates, return_inverse=True)
+    by_level = cells @ csr_array((people.people, (np.arange(len(level)), level)))
+    return np.asarray(levels[by_level.argmax(axis=1)] if len(levels) > 1 else levels.repeat(cells.shape[0]))
+
+
+def _shared_amounts(listed: coo_array) -> csr_array:
     """For each two atoms: how many people have the same amount in both. On the diagonal, how many have an amount.
 
     Atoms that share under half of theirs count as sharing none, and the result is empty if all do.
     """
-    listed = people.listed.real.tocoo()
-    atom, person, amount = (each[listed.data != 0] for each in (listed.row, listed.col, listed.data))
+    atom, person, amount = listed.row, listed.col, listed.data
     keys = combined(each.astype(np.uint64) for each in (amount.astype(np.float32).view(np.uint32), person))
     _, key, atoms = np.unique(keys, return_inverse=True, return_counts=True)
     _refuse_work((atoms**2).sum())
-    is_repeated, size = atoms[key] > 1, np.bincount(atom, minlength=len(people.size))
+    is_repeated, size = atoms[key] > 1, np.bincount(atom, minlength=listed.shape[0])
     held = csr_array((np.ones(is_repeated.sum()), (atom[is_repeated], key[is_repeated])), (len(size), len(atoms)))
     both = (held @ held.T).tocoo()
     kept = (both.row != both.col) & (2 * both.data >= np.maximum(size[both.row], size[both.col]))
@@ -113,13 +164,15 @@ def _alike(cells: csr_array, shared: csr_array, among: Integers) -> tuple[Intege
     return among[one[is_apart]], among[other[is_apart]]
 
 
-def _netted(sums: csr_array, people: Contributors) -> Contributors:
-    """With the `sums` for atoms. Each holds only those whose amounts in it do not cancel."""
+def _netted(sums: csr_array, people: Contributors, rate: Floats, error: float) -> Contributors:
+    """With the `sums` for atoms. Each holds only those whose amounts in it do not cancel, but for rounding."""
     amounts = people.listed.real
     net = csr_array(sums @ amounts)
-    net.data *= np.abs(net.data) > PRECISION * abs(amounts).max(axis=0).toarray().ravel()[net.indices]
+    largest, rate = abs(amounts).max(axis=0).toarray().ravel()[net.indices], rate.repeat(np.diff(net.indptr))
+    rounding = error * np.maximum(abs(rate), 1) + _SAME_RATE * largest if error else 0
+    net.data *= np.abs(net.data) > PRECISION * largest + rounding
     net.eliminate_zeros()
-    others = {"other_people": abs(sums) @ people.other_people, "other_size": abs(sums) @ people.other_size}
+    others = {"other_people": (sums != 0) @ people.other_people, "other_size": abs(sums) @ people.other_size}
     return replace(people, listed=net + 1j * (net != 0), **others)
 
 

@@ -86,7 +86,8 @@ def _cheapest(problem: SuppressionProblem, hidden: Flags, shortfall: Shortfall, 
     cost, fall = np.bincount(alike, costs), np.full(len(first), np.inf)
     np.minimum.at(fall, alike, falls)
     own, sums = alike[:count], sums[first]
-    matters = (np.diff(sums.indptr) > 1) & ((cost > 0) | (sums @ fall[own] > fall))
+    is_sum = (np.diff(sums.indptr) > 0) & ~np.isin(np.arange(len(first)), own)
+    matters = is_sum & ((cost > 0) | (abs(sums) @ fall[own] > fall))
     kept, unit = np.r_[own, np.flatnonzero(matters)], eye_array(matters.sum() + 1, matters.sum())
     target = problem.targets.sums[[shortfall.target]][:, atoms]
     ties = csr_array(hstack([vstack([sums[matters], target]), -unit]))

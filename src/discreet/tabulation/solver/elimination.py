@@ -68,13 +68,13 @@ def _added(one: Change, other: Change, times: float, number: int, holders: list[
 
 
 @step
-def _effect(change: Change, cell: Integers, in_cell: Flags) -> float:
+def _effect(change: Change, cell: Integers, in_cell: Floats) -> float:
     atoms, amounts = change
     total = 0.0
     if 16 * len(cell) < len(atoms):
         for atom in cell:
             at = np.searchsorted(atoms, atom)
-            total += amounts[at] if at < len(atoms) and atoms[at] == atom else 0.0
+            total += amounts[at] * in_cell[atom] if at < len(atoms) and atoms[at] == atom else 0.0
     else:
         for at in range(len(atoms)):
             total += amounts[at] * in_cell[atoms[at]]
@@ -116,19 +116,20 @@ def _eliminate(
     for target in range(len(prints)):
         _set_slope(after, target, _slope(prints[target]), alone[target], tally)
     slopes, effect = after.copy(), np.zeros(len(prints))
-    hidden, in_cell = np.zeros(len(cells[0]) - 1, np.bool_), np.zeros(len(draws), np.bool_)
+    hidden, in_cell = np.zeros(len(cells[0]) - 1, np.bool_), np.zeros(len(draws))
     seen, seen_target = np.full(len(draws), -1), np.full(len(prints), -1)
     for cell in range(len(hidden)):
         atoms, fingerprint = cells[1][cells[0][cell] : cells[0][cell + 1]], 0j
-        for atom in atoms:
-            fingerprint += draws[atom]
+        weights = cells[2][cells[0][cell] : cells[0][cell + 1]]
+        for at in range(len(atoms)):
+            fingerprint += draws[atoms[at]] * weights[at]
         if _slope(fingerprint) == _KNOWN:
             continue
 
         # The changes that this cell would rule out. The shortest goes, and is used to mend the others.
         changing, largest, pivot, pivot_sum = [(0, 0.0)][:0], _FAINT / _STABLE, -1, 0.0
-        for atom in atoms:
-            in_cell[atom] = True
+        for at in range(len(atoms)):
+            in_cell[atoms[at]] = weights[at]
         for atom in atoms:
             for number in holders[atom]:
                 if seen[number] != cell:
@@ -137,7 +138,7 @@ def _eliminate(
                         changing.append((number, total))
                         largest = max(largest, abs(total))
         for atom in atoms:
-            in_cell[atom] = False
+            in_cell[atom] = 0
         for number, total in changing:
             if abs(total) >= _STABLE * largest and (pivot < 0 or len(basis[number][0]) < len(basis[pivot][0])):
                 pivot, pivot_sum = number, total
