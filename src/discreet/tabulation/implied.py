@@ -23,6 +23,7 @@ from discreet.tables.sample import sample_people
 from discreet.tables.table import Table
 from discreet.tabulation.earlier import IMPLIED
 from discreet.tabulation.history import IF_UNSENT, TableHistory
+from discreet.tabulation.long_form import refuse_related_slices
 from discreet.tabulation.options import TabulationOptions, summands_of
 from discreet.tabulation.relations import linear_relations
 
@@ -40,6 +41,8 @@ def with_implied_tables(
     columns = [name for name in (*asked, *held) if table.is_numeric(name) or table.types[name] == "boolean"]
     if not asked.keys() & columns:
         return dataset, options
+    for name, request in summed:
+        refuse_related_slices(dataset, request, name)
     table, recalled, older = _with_recalled(dataset, columns, history)
     wheres = dict.fromkeys([(), *(request.where for _, request in summed)])  # a relation may hold only in those rows
     kept = (keep_rows(table, map(Condition.parse, each)).select([*columns, *recalled]) for each in wheres)
