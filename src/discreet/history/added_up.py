@@ -8,6 +8,7 @@ from discreet.history.alignment import FilePair
 from discreet.history.contents import Contents, Hashes
 from discreet.history.pairing import comparable
 from discreet.history.row_counts import exposed_by_row_counts
+from discreet.history.shared_periods import in_any
 
 
 def exposed_by_adding_up(pairs: Sequence[FilePair], later: Contents) -> Hashes:
@@ -26,7 +27,7 @@ def exposed_by_adding_up(pairs: Sequence[FilePair], later: Contents) -> Hashes:
 
 def _unrepeated(pair: FilePair) -> Contents:
     """The earlier file, less the periods that the later one holds again."""
-    return pair.earlier.where(~np.any([rows for rows, _ in pair.periods], axis=0)) if pair.periods else pair.earlier
+    return pair.earlier.where(~in_any(pair.periods)[0]) if pair.periods else pair.earlier
 
 
 def _stacked(files: Sequence[Contents], keys: list[str], secret: str) -> Contents:

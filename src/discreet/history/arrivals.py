@@ -16,7 +16,7 @@ from discreet.history.dispersion import is_drawn_afresh
 from discreet.history.memberships import mixed
 from discreet.history.pairing import paired
 from discreet.history.paths import HOLDERS_AMONG_K
-from discreet.history.values import is_uncommon
+from discreet.history.values import frequencies, is_uncommon
 from discreet.model.arrays import Flags
 
 _BY_CHANCE = 2
@@ -76,9 +76,9 @@ def _under_a_new_key(pair: FilePair) -> Hashes:
 
 
 def _is_rare(file: Contents, columns: list[str], k: int) -> Flags:
-    _, which, rows = np.unique(file.values(columns), return_inverse=True, return_counts=True)
+    rows = frequencies(file.values(columns))
     is_missing = np.all([file.labels[name] == MISSING for name in columns], axis=0)[file.cell]
-    return np.asarray((rows * k < HOLDERS_AMONG_K * len(file))[which] & ~is_missing)
+    return np.asarray((rows * k < HOLDERS_AMONG_K * len(file)) & ~is_missing)
 
 
 def _lasts_unfollowed(pair: FilePair, name: str, holds: Flags) -> bool:

@@ -10,8 +10,8 @@ from scipy.special import bdtrc
 from discreet.history.contents import Contents, Hashes, combined
 from discreet.history.periods import varied_keys
 from discreet.history.repeated_values import RepeatedValues
-from discreet.history.values import NEARLY_ALL, is_uncommon
-from discreet.model.arrays import Flags, Integers
+from discreet.history.values import NEARLY_ALL, frequencies, is_uncommon
+from discreet.model.arrays import Flags
 
 _FEWEST_ROWS = 3
 _BY_CHANCE = 1e-4
@@ -27,7 +27,11 @@ def episodes(file: Contents) -> Iterator[Episodes]:
     """For each column that has any: within classes, and with their periods added up."""
     for name in file.sensitive:
         values = file.values([name])
-        run, rows, is_secret = _times(combined([file.person, values])), _times(file.person), is_uncommon(values)
+        run, rows, is_secret = (
+            frequencies(combined([file.person, values])),
+            frequencies(file.person),
+            is_uncommon(values),
+        )
         stays = (run - 1) @ is_secret >= NEARLY_ALL * ((rows - 1) @ is_secret)  # then it is a repeated value
         if stays or run.max() < _FEWEST_ROWS:
             continue
@@ -45,13 +49,8 @@ def episodes(file: Contents) -> Iterator[Episodes]:
 
 def _is_in_episode(owner: Hashes, values: Hashes) -> Flags:
     """Whether chance would give under one such run among all who have as many rows, and some run is far beyond it."""
-    run, rows, share = _times(combined([owner, values])), _times(owner), _times(values) / len(values)
+    run, rows, share = frequencies(combined([owner, values])), frequencies(owner), frequencies(values) / len(values)
     as_many, expected = np.bincount(rows, 1 / rows)[::-1].cumsum()[::-1][rows], np.full(len(values), np.inf)
     at = (run >= _FEWEST_ROWS) & (2 * share <= 1)
     expected[at] = bdtrc(run[at] - 1, rows[at], share[at]) / share[at] * as_many[at]
     return expected < (1 if expected.min() < _BY_CHANCE else 0)
-
-
-def _times(values: Hashes) -> Integers:
-    _, which, times = np.unique(values, return_inverse=True, return_counts=True)
-    return times[which]

@@ -8,7 +8,7 @@ from discreet.history.contents import Contents, Hashes
 from discreet.history.memberships import mixed
 from discreet.history.pairing import Pairs, comparable, paired, paired_in_turn
 from discreet.history.periods import rows_of_one_person, varied_keys
-from discreet.history.shared_periods import SharedRows, is_restated
+from discreet.history.shared_periods import SharedRows, in_any, is_restated
 from discreet.history.values import lasting_columns, lasts
 
 
@@ -22,7 +22,7 @@ def lasting_between(earlier: Contents, later: Contents, rows: Pairs, shared: Seq
     varied = sorted({*varied_keys(earlier), *varied_keys(later)} & earlier.labels.keys() & later.labels.keys())
     whole = later
     if shared:
-        before, after = (np.any(each, axis=0) for each in zip(*shared, strict=True))
+        before, after = in_any(shared)
         if not after.all():
             later = later.where(~after)
         elif not before.all():

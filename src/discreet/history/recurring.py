@@ -11,6 +11,7 @@ from discreet.history.alignment import FilePair
 from discreet.history.contents import Contents, Hashes
 from discreet.history.paths import exposed_by_paths
 from discreet.history.periods import varied_keys
+from discreet.history.shared_periods import in_any
 from discreet.model.arrays import Integers
 
 _FEWEST_HOLDERS, _STANDARD_ERRORS = 5, 4
@@ -39,7 +40,7 @@ def _in_other_periods(pair: FilePair) -> tuple[Contents, Contents]:
     earlier, later = pair.earlier, pair.later
     if not pair.periods:
         return earlier, later
-    before, after = (np.any(each, axis=0) for each in zip(*pair.periods, strict=True))
+    before, after = in_any(pair.periods)
     return (earlier.where(~before), later) if after.all() else (earlier, later.where(~after))
 
 

@@ -11,7 +11,7 @@ from discreet.history.contents import Contents, Hashes, combined
 from discreet.history.memberships import mixed
 from discreet.history.pairing import comparable, paired, shared_keys
 from discreet.history.periods import varied_keys
-from discreet.history.values import is_uncommon
+from discreet.history.values import frequencies, is_uncommon
 from discreet.model.arrays import Flags, Floats, Integers
 
 SharedRows = tuple[Flags, Flags]
@@ -43,6 +43,11 @@ def shared_periods(earlier: Contents, later: Contents) -> list[SharedRows]:
     if has_events and not found and any(is_restated(files, (earlier.person, later.person), name) for name in secrets):
         return [(np.ones(len(earlier), np.bool_), np.ones(len(later), np.bool_))]
     return found
+
+
+def in_any(periods: Sequence[SharedRows]) -> SharedRows:
+    before, after = (np.any(each, axis=0) for each in zip(*periods, strict=True))
+    return before, after
 
 
 def _by_values(earlier: Contents, old: str, later: Contents, new: str, name: str | None) -> list[SharedRows]:
@@ -80,10 +85,7 @@ def _values(file: Contents, label: Integers, name: str | None) -> Hashes:
     """Where no column has kept its labels, a person's number of rows in the period stands in for a value."""
     if name:
         return file.values([name])
-    _, which, rows = np.unique(
-        combined([file.person, label.astype(np.uint64)]), return_inverse=True, return_counts=True
-    )
-    return rows.astype(np.uint64)[which]
+    return frequencies(combined([file.person, label.astype(np.uint64)])).astype(np.uint64)
 
 
 def _incidence(rows: Integers, columns: Integers, width: int) -> csr_array:

@@ -7,7 +7,7 @@ import polars as pl
 
 from discreet.history.contents import Contents, Hashes
 from discreet.history.pairing import Pairs, comparable
-from discreet.model.arrays import Flags
+from discreet.model.arrays import Flags, Integers
 from discreet.model.recodings import FEWEST_PEOPLE_TO_NAME
 
 NEARLY_ALL = 0.8
@@ -19,10 +19,15 @@ _FEW_LABELS = 10
 """With so few, five holders of each can show that none lasts, though not that one does."""
 
 
+def frequencies(values: Hashes) -> Integers:
+    """For each row, how many rows hold its value."""
+    _, which, holders = np.unique(values, return_inverse=True, return_counts=True)
+    return holders[which]
+
+
 def is_uncommon(values: Hashes) -> Flags:
     """For each row, whether at most half of the rows hold its value."""
-    _, which, holders = np.unique(values, return_inverse=True, return_counts=True)
-    return 2 * holders[which] <= len(values)
+    return 2 * frequencies(values) <= len(values)
 
 
 def telling_values(values: Hashes) -> Hashes:
