@@ -5,10 +5,12 @@ import sys
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
 import pytest
 from postgres_server import Server
 
 from discreet.cli.main import main
+from discreet.dp.noise import simulated_noise
 
 PUBLIC_DATA = Path(os.environ.get("DISCREET_DATA", Path(__file__).parents[2] / "shared" / "data"))
 SPARK_SETTINGS = {
@@ -43,6 +45,12 @@ def home(tmp_path_factory, monkeypatch):
     folder = tmp_path_factory.mktemp("home")
     monkeypatch.setenv("DISCREET_HOME", str(folder))
     return folder
+
+
+@pytest.fixture(autouse=True)
+def seeded_noise(monkeypatch):
+    """Private statistics draw repeatable noise of the true spread, so that no test fails by chance."""
+    monkeypatch.setattr("discreet.dp.statistics.add_noise", simulated_noise(np.random.default_rng(0)))
 
 
 @pytest.fixture(scope="session")

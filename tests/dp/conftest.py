@@ -2,8 +2,6 @@ import numpy as np
 import polars as pl
 import pytest
 
-from discreet.dp.noise import simulated_noise
-
 
 @pytest.fixture(scope="session")
 def people():
@@ -29,9 +27,3 @@ def declared():
         "bounds": {"age": (18, 100), "value": (0, 30_000), "claims": (0, 3), "days": (0, 366)},
         "values": {"sex": ["m", "f"], "region": ["west", "east", "north"]},
     }
-
-
-@pytest.fixture
-def seeded(monkeypatch):
-    """Releases draw repeatable noise."""
-    monkeypatch.setattr("discreet.dp.statistics.add_noise", simulated_noise(np.random.default_rng(0)))

@@ -17,8 +17,6 @@ from discreet.dp.ranges import OCTAVES, NoisyHistogram, fit_tails
 from discreet.dp.workload import Workload
 from discreet.tables.read import open_table
 
-pytestmark = pytest.mark.usefixtures("seeded")
-
 
 def release(rows, **options):
     options = {
@@ -75,16 +73,19 @@ def test_noise_alone_shows_no_bounds():
     assert sum(bool(fit_tails(each)) for each in empty) <= 3
 
 
-def test_every_search_and_the_figures_together_cost_epsilon(monkeypatch):
+@pytest.mark.parametrize(("odd", "steps"), [(0, 6), (200, 8)])
+def test_every_search_and_the_figures_together_cost_epsilon(monkeypatch, odd, steps):
+    """A few `odd` people leave the bounds and the weights' cap in doubt, so both are sought twice."""
     calls = []
     monkeypatch.setattr(statistics, "add_noise", lambda exact, noise: calls.append((exact, noise)) or exact)
     rows = pl.DataFrame({"who": range(9_000), "kind": "a", "age": [30, 50, 70] * 3_000, "cost": 700.0, "w": 8.0})
+    rows = rows.with_columns(pl.col("cost", "w") * pl.when(pl.col("who") >= 9_000 - odd).then(64).otherwise(1))
     for each in (rows, rows.head(-1)):
         release(each, person="who", weight="w", by="kind", histogram="age", mean="cost")
     pairs = list(zip(calls[: len(calls) // 2], calls[len(calls) // 2 :], strict=True))
     assert all(noise == same for (_, noise), (_, same) in pairs)
     loss = sum(int(np.abs(new - old).sum()) / Fraction(noise.scale) for (new, noise), (old, _) in pairs)
-    assert (len(pairs), 0.99 < loss <= 1) == (6, True)
+    assert (len(pairs), 0.99 < loss <= 1) == (steps, True)
 
 
 @pytest.mark.parametrize(("low", "high"), [(18, 90), (1930, 2005), (-50, 150)])
@@ -153,6 +154,42 @@ def test_a_cap_is_found_and_one_that_cuts_off_much_makes_the_count_unusable():
     assert found["low"] <= len(rows) <= found["high"]
     assert (capped.table["usable"][0], capped.capped) == (False, pytest.approx(1_200 / 10_200, abs=0.02))
     assert capped.table["high"][0] >= len(rows)
+
+
+@pytest.mark.parametrize(
+    ("asked", "place"),
+    [({"count": True}, -6), ({"count": True, "max_rows": 1}, -6), ({"count": True, "max_rows": 4}, 3)],
+)
+def test_one_wild_draw_neither_sets_the_cap_nor_spoils_the_figure(monkeypatch, asked, place):
+    wild_once(monkeypatch, place)
+    result = release(pl.DataFrame({"who": range(3_000)}), person="who", **asked)
+    assert result.table.select("estimate", "usable").row(0) == (3_000, True)
+    assert "First, 30% of epsilon" in result.method
+
+
+@pytest.mark.parametrize("place", [5, -5])
+def test_one_wild_draw_sets_no_bound(monkeypatch, costs, place):
+    wild_once(monkeypatch, place)
+    assert figure(costs, mean="cost")["usable"]
+
+
+def wild_once(monkeypatch, place):
+    """No noise, but for twelve scales in one bin of the first histogram."""
+    sizes = iter([12])
+
+    def add(exact, noise):
+        noisy = exact.copy()
+        if size := next(sizes, 0):
+            noisy[place] += round(size * noise.scale)
+        return noisy
+
+    monkeypatch.setattr(statistics, "add_noise", add)
+
+
+def test_fleets_that_barely_show_through_the_noise_are_mostly_counted():
+    rows = pl.DataFrame({"who": np.repeat(np.arange(5_085), [1] * 5_000 + [100] * 85)})
+    (result,) = simulate_dp(rows, epsilon=1, runs=100, seed=0, person="who", count=True).results
+    assert result.coverage >= 0.8
 
 
 @pytest.mark.parametrize("bounds", [{}, {"w": (0, 100)}])

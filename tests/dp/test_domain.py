@@ -20,7 +20,7 @@ def towns(sizes):
     return pl.DataFrame({"town": [town for town, size in sizes.items() for _ in range(size)]}).with_row_index("who")
 
 
-def test_common_labels_are_found_in_their_natural_order_and_delta_is_charged(seeded):
+def test_common_labels_are_found_in_their_natural_order_and_delta_is_charged():
     result = release(towns({10: 500, 9: 400, None: 300, 7: 1}))
     assert result.table["town"].to_list() == ["9", "10"]
     assert result.table["estimate"].to_list() == pytest.approx([400, 500], abs=15)
@@ -36,7 +36,7 @@ def test_common_labels_are_found_in_their_natural_order_and_delta_is_charged(see
         (pl.Series([1, 0]).cast(pl.Date), ["1970-01-01", "1970-01-02"]),
     ],
 )
-def test_labels_of_any_type_find_their_rows(values, labels, seeded):
+def test_labels_of_any_type_find_their_rows(values, labels):
     table = release(pl.DataFrame({"town": pl.concat([values] * 300)}).with_row_index("who")).table
     assert table["town"].to_list() == labels
     assert table["estimate"].to_list() == pytest.approx([300] * len(labels), abs=15)
@@ -58,7 +58,7 @@ def test_finding_no_group_is_an_empty_table_and_no_error(tmp_path):
     assert "No group had enough people" in result._repr_html_()
 
 
-def test_where_there_are_too_many_labels_the_commonest_stay(monkeypatch, seeded):
+def test_where_there_are_too_many_labels_the_commonest_stay(monkeypatch):
     monkeypatch.setattr(domain, "MOST_NUMBERS", 3)
     assert release(towns({"a": 300, "b": 900, "c": 200, "d": 600})).table["town"].to_list() == ["b", "d"]
 

@@ -27,7 +27,7 @@ def test_the_epsilon_needed_gives_the_wanted_accuracy(declared, delta):
     assert second.forecasts[0].margin == pytest.approx(0.5, rel=1e-3)
 
 
-def test_margins_are_those_that_a_release_then_has(people, declared, seeded):
+def test_margins_are_those_that_a_release_then_has(people, declared):
     options = {"count": True, "sum": "days", "mean": "age", "ratio": "claims/days", "per": 365, "guess": 0.3}
     options |= {"by": "sex", "median": "days"}
     table = private_statistics(people, population="motor", epsilon=0.5, **declared, **options).table.filter(sex="f")

@@ -73,7 +73,7 @@ def test_overlapping_tables_agree(ask):
     assert (result.charged, len(Register().budgets.charges())) == (0.5, 1)
 
 
-def test_rows_in_no_group_of_one_column_still_count_in_other_tables(ask, people, seeded):
+def test_rows_in_no_group_of_one_column_still_count_in_other_tables(ask, people):
     tables = [{"by": "sex", "count": True}, {"by": "region", "count": True}]
     result = ask(tables=tables, values={"sex": ["f", "m"], "region": ["east", "North"]})
     assert result.frames["count by sex"]["estimate"].sum() == pytest.approx(len(people), abs=50)
@@ -91,7 +91,7 @@ def test_a_guess_at_a_ratio_moves_the_budget_to_its_numerator(ask):
     assert shares == pytest.approx([0.88, 0.12], abs=0.015)
 
 
-def test_empty_groups_are_present_each_with_its_own_noise_and_unusable(ask, seeded):
+def test_empty_groups_are_present_each_with_its_own_noise_and_unusable(ask):
     table = ask(count=True, mean="age", median="age", ratio="claims/days", by={"region": list("abcdefgh")}).table
     assert len(table) == 32
     assert table.filter(statistic="count")["estimate"].n_unique() > 4
@@ -100,7 +100,7 @@ def test_empty_groups_are_present_each_with_its_own_noise_and_unusable(ask, seed
 
 
 @pytest.mark.parametrize("odd", [None, math.nan, math.inf, -math.inf])
-def test_one_missing_or_infinite_value_changes_neither_the_noise_nor_the_outcome(ask, people, odd, seeded):
+def test_one_missing_or_infinite_value_changes_neither_the_noise_nor_the_outcome(ask, people, odd):
     rows = people.with_columns(people["value"].clone().scatter(0, odd))
     plain, changed = (ask(each, sum="value", mean="value", median="value") for each in (people, rows))
     assert changed.table.select(pl.col("estimate", "low", "high").is_finite()).to_numpy().all()
@@ -126,7 +126,7 @@ def test_the_median_of_mostly_equal_values(ask):
     assert ask(rows, median="age").table.row(0)[:3] == pytest.approx((40, 39.95, 40.05))
 
 
-def test_a_finer_step_finds_the_median_of_a_long_tail(ask, people, seeded):
+def test_a_finer_step_finds_the_median_of_a_long_tail(ask, people):
     options = {"median": "value", "bounds": {"value": (0, 5_000_000)}}
     (_, low, high, *_), (_, fine_low, fine_high, *_) = (ask(**options, step=s).table.row(0) for s in (None, 100))
     assert low < fine_low < people["value"].median() < fine_high < high

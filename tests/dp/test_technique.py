@@ -33,7 +33,7 @@ COUNTS = '{ by = "sex", count = true }'
 
 
 @pytest.fixture
-def spec(people, tmp_path, seeded):
+def spec(people, tmp_path):
     people.write_parquet(tmp_path / "rows.parquet")
 
     def write(*recipients, data=""):

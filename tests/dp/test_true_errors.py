@@ -22,7 +22,7 @@ def test_a_figure_is_its_truth_plus_clamping_capping_and_noise():
     assert "Noise against epsilon and group size" in errors._repr_html_()
 
 
-def test_every_statistic_has_a_truth(people, declared, seeded):
+def test_every_statistic_has_a_truth(people, declared):
     options = {"count": True, "mean": "age", "median": "age", "proportion": "claims > 0", "ratio": "claims/days"}
     released = private_statistics(people, population="motor", epsilon=1, band={"age": [40]}, **declared, **options)
     young = people.filter(pl.col("age") <= 40)

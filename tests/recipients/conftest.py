@@ -8,6 +8,11 @@ import pytest
 from recipients.sender import Sender
 
 
+@pytest.fixture(autouse=True)
+def seeded_noise():
+    """Left out here: recipients face the noise that is really released."""
+
+
 @pytest.fixture
 def seed(request):
     """Of the test's name and of RECIPIENTS_SEED, which deals every test other tables."""

@@ -1,11 +1,12 @@
 """Find, with a stated part of the budget, what was not declared: groups, bands, bounds, and the caps on a person.
 
-Each search is one noisy histogram in which a person weighs one row. What is measured afterwards depends on the data
-only through those, so the epsilons add up.
+Each search is a noisy histogram in which a person weighs one row. One that leaves a cap or a bound in doubt is drawn
+again, out of what the figures would have had. Each step and its share depend on the data only through earlier noisy
+steps, and the shares always come to one, so the whole costs epsilon (Rogers, Roth, Ullman and Vadhan, 2016).
 """
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import cache, partial
@@ -20,7 +21,9 @@ from discreet.dp.ranges import (
     ROUND_NUMBERS,
     FittedTail,
     NoisyHistogram,
+    bounds_in_doubt,
     cap_edges,
+    cap_in_doubt,
     find_bands,
     find_cap,
     find_mean,
@@ -39,6 +42,8 @@ USUAL_DELTA = Fraction(1, 10**7)
 """For finding groups, where no delta is given: a hundredth of a population's usual total."""
 
 _SHARE, _SHARE_FOR_GROUPS, _MOST_SHARE = Fraction(1, 10), Fraction(1, 5), Fraction(1, 3)
+_REDRAW, _MOST_WITH_REDRAWS = 2, Fraction(3, 5)
+"""A second histogram has this many times the share of the first, while the searches together stay within the most."""
 
 
 class Sought(NamedTuple):
@@ -54,6 +59,14 @@ class ExactTotals:
         self.values = cache(partial(value_weights, table))
         self.rows_per_person = cache(partial(rows_per_person, table))
         self.of_plan = cache(partial(exact_numbers, table))
+
+
+class SearchResult(NamedTuple):
+    domain: FoundDomain
+    lost: CappingLoss
+    excesses: Excesses
+    search: "DomainSearch"
+    """With the shares that were spent."""
 
 
 @dataclass(frozen=True)
@@ -94,30 +107,41 @@ class DomainSearch:
             self.workload.unit.person, PrivacyCost(epsilon, delta / len(self.workload.undeclared))
         )
 
-    def find(self, exact: ExactTotals, sampler: Sampler) -> tuple[FoundDomain, CappingLoss, Excesses]:
-        workload, person = self.workload, self.workload.unit.person
+    def find(self, exact: ExactTotals, sampler: Sampler) -> SearchResult:
+        workload, person, spent = self.workload, self.workload.unit.person, dict(self.shares)
 
-        def histogram(sought: Sought, edges: Floats) -> NoisyHistogram:
+        def histogram(
+            sought: Sought, edges: Floats, in_doubt: Callable[[NoisyHistogram], bool] | None = None
+        ) -> NoisyHistogram:
             if sought.what == "rows":
                 counts, one = exact.rows_per_person(sought.column), 1
             else:
                 where = workload.shared_filter(sought.column) if sought.what == "bounds" else ()
                 counts, one = exact.values(sought.column, person, where), ContributionBound(person).full_weight
-            noise = Noise.costing("Laplace", one, self.cost.epsilon * self.shares[sought])
-            return NoisyHistogram.draw(counts, edges, one, noise, sampler)
+
+            def draw(share: Fraction) -> NoisyHistogram:
+                noise = Noise.costing("Laplace", one, self.cost.epsilon * share)
+                return NoisyHistogram.draw(counts, edges, one, noise, sampler)
+
+            first, more = draw(self.shares[sought]), _REDRAW * self.shares[sought]
+            if not (in_doubt and in_doubt(first)) or sum(spent.values()) + more > _MOST_WITH_REDRAWS:
+                return first
+            spent[sought] += more
+            return draw(more)
 
         found, lost = FoundDomain(), CappingLoss()
         for sought in (each for each in self.shares if each.what in ("rows", "weights")):
             whole = sought.what == "rows"
             declared = workload.max_rows if whole else workload.max_weight
-            cap, its = find_cap(histogram(sought, cap_edges(declared, whole=whole)), declared, whole=whole)
+            in_doubt = partial(cap_in_doubt, limit=declared, whole=whole)
+            cap, its = find_cap(histogram(sought, cap_edges(declared, whole=whole), in_doubt), declared, whole=whole)
             found = replace(found, max_rows=int(cap)) if whole else replace(found, max_weight=cap)
             lost = CappingLoss(lost.likely + its.likely, lost.most + its.most)
         bands = {name: find_bands(histogram(Sought("bands", name), ROUND_NUMBERS)) for name in workload.unbanded}
         found = self._with_groups(replace(found, bands=bands), exact, sampler)
         excesses: dict[tuple[str, int], Excess] = {}
         for sought in (each for each in self.shares if each.what == "bounds"):
-            column, octaves = sought.column, histogram(sought, OCTAVES)
+            column, octaves = sought.column, histogram(sought, OCTAVES, bounds_in_doubt)
             tails = fit_tails(octaves)
             bounds = self._bounds(found, column, tails)
             means = {**found.means, column: mean} if (mean := find_mean(octaves)) else found.means
@@ -128,7 +152,7 @@ class DomainSearch:
                 excesses[column, side] = excess._replace(is_found=bound not in declared_bounds)
             if not (tails or declared_bounds):
                 excesses[column, 1] = Excess(math.inf, is_found=True)
-        return found, lost, excesses
+        return SearchResult(found, lost, excesses, replace(self, shares=spent))
 
     def _with_groups(self, found: FoundDomain, exact: ExactTotals, sampler: Sampler) -> FoundDomain:
         """If the tables would be too large, the labels with the lowest noisy counts go."""

@@ -67,6 +67,7 @@ class NoisyAnswer:
 class Draw:
     domain: FoundDomain
     lost: CappingLoss
+    search: DomainSearch
     workload: Workload
     plan: MeasurementPlan
     answers: Answers
@@ -95,11 +96,11 @@ class Mechanism:
         return cls(workload, assumed, cost, search, plan)
 
     def draw(self, exact: ExactTotals, sampler: Sampler) -> Draw:
-        domain, lost, fitted = self.search.find(exact, sampler)
+        domain, lost, fitted, search = self.search.find(exact, sampler)
         workload = self.workload.with_found(domain) if self.search.shares else self.workload
-        plan = make_plan(workload.queries, workload.unit, self.plan.cost)
+        plan = make_plan(workload.queries, workload.unit, self.plan.cost._replace(epsilon=search.rest.epsilon))
         noisy = add_all_noise(plan, exact.of_plan(plan), sampler)
-        return Draw(domain, lost, workload, plan, answer(plan, noisy, lost, fitted))
+        return Draw(domain, lost, search, workload, plan, answer(plan, noisy, lost, fitted))
 
     def stored(self, draw: Draw) -> NoisyAnswer:
         answers, plan, clamped = draw.answers, draw.plan, dict[str, float]()
@@ -112,7 +113,7 @@ class Mechanism:
             figures=[[np.ravel(cells).tolist() for cells in answers.figures[query]] for query in queries],
             ungrouped=answers.ungrouped,
             mechanism=plan.mechanism,
-            method=method(plan, self.search),
+            method=method(plan, draw.search),
             rules=rules(plan) + findings(plan, answers, draw.lost),
             measured=measured(plan),
             drawn_on=datetime.datetime.now(datetime.UTC).date().isoformat(),

@@ -11,6 +11,8 @@ from discreet.model.arrays import Floats, Integers
 
 _FALSE_ALARM = 0.002
 """The chance that noise makes any empty bin of a histogram look occupied."""
+_LENIENT, _STRICT = 0.02, 1e-6
+"""Two other such chances. Where they lead to different choices, the noise would make the choice."""
 _WINDOW, _WINDOW_SCALES = 4, 4.5
 """A sum of four Laplace draws is as rare as one draw when it is about 4.5 scales larger."""
 _ONE_IN_FORTY = math.log(20)
@@ -30,6 +32,7 @@ class NoisyHistogram(NamedTuple):
     people: Floats
     scale: float
     """Of the Laplace noise, in people."""
+    false_alarm: float = _FALSE_ALARM
 
     @classmethod
     def draw(
@@ -42,7 +45,7 @@ class NoisyHistogram(NamedTuple):
 
     def occupied(self) -> Integers:
         """The bins that clearly hold people: alone, as the fullest of a few neighbours, or just above such a bin."""
-        least = self.scale * math.log(len(self.people) / _FALSE_ALARM)
+        least = self.scale * math.log(len(self.people) / self.false_alarm)
         found = self.people > least
         for start in np.flatnonzero(
             np.convolve(self.people, np.ones(_WINDOW), "valid") > least + _WINDOW_SCALES * self.scale
@@ -51,6 +54,11 @@ class NoisyHistogram(NamedTuple):
         for index in np.flatnonzero(self.people[1:] > 4 * self.scale):
             found[index + 1] |= found[index]
         return np.flatnonzero(found)
+
+    def has_doubtful_end(self) -> bool:
+        """Whether a bin past the last that surely holds people may hold some, or only noise."""
+        maybe, sure = (self._replace(false_alarm=chance).occupied() for chance in (_LENIENT, _STRICT))
+        return bool(maybe.max(initial=-1) > sure.max(initial=-1))
 
 
 class FittedTail(NamedTuple):
@@ -79,10 +87,12 @@ class FittedTail(NamedTuple):
 
 def fit_tails(octaves: NoisyHistogram) -> dict[int, FittedTail]:
     """By the sign of each side of zero that shows people."""
-    count = len(_DOUBLINGS)
-    sides = {-1: octaves.people[:count][::-1], 1: octaves.people[-count:]}
-    tails = {side: _fit_tail(NoisyHistogram(_DOUBLINGS, people, octaves.scale)) for side, people in sides.items()}
-    return {side: tail for side, tail in tails.items() if tail}
+    return {side: tail for side, histogram in _sides(octaves).items() if (tail := _fit_tail(histogram))}
+
+
+def bounds_in_doubt(octaves: NoisyHistogram) -> bool:
+    """Whether the noise may decide how far out a bound lies."""
+    return any(histogram.has_doubtful_end() for histogram in _sides(octaves).values())
 
 
 def find_mean(octaves: NoisyHistogram) -> float | None:
@@ -123,6 +133,14 @@ def find_cap(histogram: NoisyHistogram, limit: float | None, *, whole: bool) -> 
     return limit, CappingLoss(float(likely) / kept, float(most) / kept)
 
 
+def cap_in_doubt(histogram: NoisyHistogram, limit: float | None, *, whole: bool) -> bool:
+    """Whether the noise may decide how far out the cap lies, or that it takes too much for the figures to be used."""
+    is_sure = histogram.people > histogram.scale * math.log(len(histogram.people) / _STRICT)
+    sure = histogram._replace(people=np.where(is_sure, histogram.people, 0))
+    lost, surely_lost = (find_cap(each, limit, whole=whole)[1] for each in (histogram, sure))
+    return histogram.has_doubtful_end() or (lost.is_large and not surely_lost.is_large)
+
+
 def tail_shapes(steps: Floats, people: Floats, variance: float, widths: Floats | float = 1) -> tuple[Floats, Floats]:
     """Curves through noisy counts, one in each line, and the likelihood of each. `steps` are in octaves.
 
@@ -136,6 +154,13 @@ def tail_shapes(steps: Floats, people: Floats, variance: float, widths: Floats |
     fits = shapes * heights.clip(0)[:, None]
     misfit = ((fits - people) ** 2 / variances).sum(axis=1)
     return fits, np.exp((misfit.min() - misfit) / 2)
+
+
+def _sides(octaves: NoisyHistogram) -> dict[int, NoisyHistogram]:
+    """The bins on each side of zero, from the inside out."""
+    count = len(_DOUBLINGS)
+    sides = {-1: octaves.people[:count][::-1], 1: octaves.people[-count:]}
+    return {side: NoisyHistogram(_DOUBLINGS, people, octaves.scale) for side, people in sides.items()}
 
 
 def _fit_tail(octaves: NoisyHistogram) -> FittedTail | None:

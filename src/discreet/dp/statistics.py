@@ -37,7 +37,7 @@ def release_statistics(
 
     parameters: dict[str, Stated] = {
         "noise": "discrete Laplace" + ", or Gaussian under zCDP if that is less" * bool(mechanism.search.rest.delta),
-        "share_for_domain": float(sum(mechanism.search.shares.values())),
+        "least_share_for_domain": float(sum(mechanism.search.shares.values())),
         "person": dataset.unit.person,
         "max_rows": options.max_rows,
     }

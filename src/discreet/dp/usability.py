@@ -25,6 +25,11 @@ class CappingLoss(NamedTuple):
     likely: float = 0.0
     most: float = 0.0
 
+    @property
+    def is_large(self) -> bool:
+        """Enough to make a group's total unusable by itself."""
+        return self.likely > MOST_BIAS or self.most * _UNEVENNESS > MOST_MARGIN
+
 
 class Excess(NamedTuple):
     """What the search for a column's bounds puts beyond one of them."""
