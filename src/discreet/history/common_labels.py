@@ -13,6 +13,7 @@ from discreet.history.arrivals import arrivals
 from discreet.history.contents import Contents
 from discreet.history.paths import HOLDERS_AMONG_K
 from discreet.history.periods import Periods
+from discreet.history.recurring import recurring_values
 from discreet.model.recodings import POOLED, Bands, Groups, Recoding
 from discreet.tables.classes import count_classes
 
@@ -21,12 +22,13 @@ _MARGIN = 1.2
 
 
 def columns_to_pool(pairs: Sequence[FilePair], later: Contents, k: int) -> set[str]:
-    """Those that last in a table of events, within it or from an earlier one, and those followed on unknown paths."""
+    """Those that last or recur in a table of events, and those that are followed on unknown paths."""
     panel = Periods.of(later)
     over_events = panel.lasting if panel and not panel.follows_people else []
     if later.people < len(later) and not panel:
         over_events = [name for pair in pairs if pair.follows_people for name in pair.lasting]
-    return {*over_events, *(name for each in arrivals(pairs, later, k) for name in each.columns)}
+    recurring = (each.column for each in recurring_values(pairs, later))
+    return {*over_events, *recurring, *(name for each in arrivals(pairs, later, k) for name in each.columns)}
 
 
 def common_recodings(dataset: Dataset, solved: Anonymiser, columns: Collection[str]) -> dict[str, Recoding]:

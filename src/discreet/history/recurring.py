@@ -3,7 +3,8 @@
 Two of a person's rows then seldom agree, so the column does not seem to last. Yet the code follows them when they move.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -17,22 +18,35 @@ from discreet.model.arrays import Integers
 _FEWEST_HOLDERS, _STANDARD_ERRORS = 5, 4
 
 
+class Recurring(NamedTuple):
+    column: str
+    values: Hashes
+    pairs: list[FilePair]
+    """Those whose people can be followed, and in which the column as a whole does not last."""
+
+
 def exposed_by_recurring_values(pairs: Sequence[FilePair], later: Contents, k: int) -> Hashes:
     """By the rule on paths, where a path is the classes that somebody is in, whatever their periods and rows."""
+    for name, values, open_pairs in recurring_values(pairs, later):
+        ours = _holders(later, name, values)
+        theirs = [FilePair(_holders(pair.earlier, name, values), ours, [name]) for pair in open_pairs]
+        if len(people := exposed_by_paths(theirs, ours, k)):
+            return people
+    return later.person[:0]
+
+
+def recurring_values(pairs: Sequence[FilePair], later: Contents) -> Iterator[Recurring]:
+    """For each sensitive column that has any: between the later file's periods, or from an earlier file."""
     followed = [pair for pair in pairs if pair.follows_people]
     if all(file.people == len(file) for file in (later, *(pair.earlier for pair in followed))):
-        return later.person[:0]
+        return
     periods = varied_keys(later)
     half = later.values(periods) < np.median(np.unique(later.values(periods)))
     for name in later.sensitive:
         open_pairs = [pair for pair in followed if name in pair.earlier.labels and name not in pair.lasting]
         parts = [(later.where(half), later.where(~half)), *map(_in_other_periods, open_pairs)]
         if len(values := np.concatenate([_recurring(*each, name) for each in parts])):
-            ours = _holders(later, name, values)
-            theirs = [FilePair(_holders(pair.earlier, name, values), ours, [name]) for pair in open_pairs]
-            if len(people := exposed_by_paths(theirs, ours, k)):
-                return people
-    return later.person[:0]
+            yield Recurring(name, values, open_pairs)
 
 
 def _in_other_periods(pair: FilePair) -> tuple[Contents, Contents]:
