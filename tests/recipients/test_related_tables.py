@@ -4,46 +4,18 @@ import numpy as np
 import polars as pl
 import pytest
 from recipients import tables
-from recipients.scoring import assert_learns_little
 from recipients.sender import QUASI, SENSITIVE, outsider
+from recipients.town_tables import BUSY, LONE, assert_keeps, by_town, costs, send, town_clients
 from scipy.sparse import csr_array
 
 from discreet.tabulation.solver.elimination import hidden_by_elimination
 
 pytestmark = pytest.mark.slow
 
-TOWNS = tables.names(40)
-LONE, BUSY = TOWNS[:20], TOWNS[20:]
-
 
 @pytest.fixture
 def clients(rng):
-    """Of 100 in each town, one is `odd` in the first 20 towns, and 40 are in the others."""
-    place = np.arange(4000)
-    is_odd = (place < 20) | ((place % 40 >= 20) & (place < 1600))
-    return pl.DataFrame({"id": rng.permutation(4000) + 10**9, "town": TOWNS * 100, "odd": is_odd, "cost": costs(rng)})
-
-
-def costs(rng, count=4000):
-    return rng.lognormal(6, 0.4, count).round(2)
-
-
-def send(sender, rows, *asked, sensitive=("cost",)):
-    columns = {name: SENSITIVE if name in sensitive else QUASI for name in rows.columns if name not in ("id", "odd")}
-    package = sender.send(rows.select("id", *columns), columns, outsider("exact-totals", tables=list(asked)))
-    files = sorted(package.folder.glob("[0-9]*.csv"))
-    return [pl.read_csv(each, infer_schema=False).cast({"value": float}, strict=False) for each in files]
-
-
-def by_town(figures, towns=LONE, **labels):
-    """NaN where it is hidden."""
-    values = dict(figures.filter(True, **labels).select("town", "value").rows())
-    return np.array([values[town] for town in towns], float)
-
-
-def assert_keeps(guesses, clients, column="cost"):
-    truth = dict(clients.filter("odd").select("town", column).rows())
-    assert_learns_little(np.isclose(guesses, [truth[town] for town in LONE], rtol=0.05), [True] * 20, 0.05)
+    return town_clients(rng)
 
 
 @pytest.mark.parametrize(("periods", "share", "rows_each"), [(2, 1, 1), (4, 1, 1), (2, 0.4, 1), (2, 1, 2)])

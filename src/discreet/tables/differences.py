@@ -23,6 +23,8 @@ class ColumnDifference(NamedTuple):
     """What is left counts as nothing up to this size."""
     per: tuple[str, ...] = ()
     """If it holds for the totals of rows that are alike in these columns: those rows share one `usual` amount."""
+    slack: float = PRECISION
+    """What is left also counts as nothing up to this share of the terms' sizes."""
 
 
 def with_differences(table: Table, differences: Mapping[str, ColumnDifference]) -> Table:
@@ -47,4 +49,4 @@ def _left_over(difference: ColumnDifference) -> nw.Expr:
     left, size = nw.sum_horizontal(terms), nw.sum_horizontal(term.abs() for term in terms)
     is_shared = difference.per and difference.usual
     left -= difference.usual / ((size > 0).cast(nw.Int64).sum().over(*difference.per).clip(1) if is_shared else 1)
-    return nw.when((size > 0) & (left.abs() > difference.rounding + PRECISION * size)).then(left).otherwise(0.0)
+    return nw.when((size > 0) & (left.abs() > difference.rounding + difference.slack * size)).then(left).otherwise(0.0)

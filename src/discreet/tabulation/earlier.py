@@ -1,7 +1,7 @@
 """Tables that were released before, as the register keeps them, and their atoms lined up with today's."""
 
 import secrets
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,10 +9,9 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from discreet.history.contents import Hashes, combined
-from discreet.history.pairing import paired, paired_in_turn
+from discreet.history.pairing import paired
 from discreet.model.arrays import Flags, Integers
 from discreet.tables.contributions import Contributions
-from discreet.tabulation.relations import linear_relations
 from discreet.tabulation.rules import Targets
 
 Arrays = Mapping[str, NDArray[Any]]
@@ -94,32 +93,6 @@ def is_renamed(today: Extract, earlier: Published) -> bool:
         return False
     ours, theirs = (_keys(each, each.person)[each.amount != 0] for each in (today.entries, earlier.entries))
     return 2 * len(paired(ours, theirs).later) > min(len(ours), len(theirs))
-
-
-def rescaled(today: Extract, earlier: Published) -> Iterator[Published]:
-    """The earlier cells as they are after each rate or flat rise that gives many of today's amounts, as indexing does.
-
-    Under another name, it must give most of them.
-    """
-    is_alike = today.measure.startswith(IMPLIED) == earlier.measure.startswith(IMPLIED)
-    if not (today.measure and earlier.measure and len(today.entries.row) and is_alike):
-        return
-    new, old = today.entries, earlier.entries
-    ours, theirs = (np.flatnonzero(each.amount)[np.argsort(each.amount[each.amount != 0])] for each in (new, old))
-    # A person's rows that kept their labels go together, lest one month of a panel pass for another that has risen.
-    names, both = sorted(today.labels.keys() & earlier.labels.keys()), ((today, ours), (earlier, theirs))
-    people = [each.entries.person[rows].view(np.uint64) for each, rows in both]
-    labels = [[each.labels[name][each.entries.atom[rows]] for name in names] for each, rows in both]
-    pairs = paired_in_turn([combined([who, *own]) for who, own in zip(people, labels, strict=True)], people)
-    order = np.random.default_rng(0).permutation(len(pairs.later))
-    ours, theirs = ours[pairs.earlier[order]], theirs[pairs.later[order]]
-    for (own, weight, usual), _, holds in linear_relations(np.c_[new.amount[ours], old.amount[theirs]], fitted=1):
-        rate, is_same = -weight / own, np.isclose(new.amount[ours], old.amount[theirs], rtol=1e-7, atol=0)
-        if rate and not is_same[holds].all() and (today.measure == earlier.measure or holds.mean() > 0.5):
-            amount = np.where(old.amount == 0, 0, rate * old.amount - usual / own)
-            amount[theirs[holds]] = new.amount[ours[holds]]
-            targets = earlier.targets._replace(up=earlier.targets.up * abs(rate), down=earlier.targets.down * abs(rate))
-            yield earlier._replace(entries=old._replace(amount=amount), targets=targets)
 
 
 def joint_atoms(today: Extract, count: int, earlier: Sequence[Published]) -> tuple[Contributions, list[csr_array]]:

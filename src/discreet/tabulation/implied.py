@@ -5,7 +5,7 @@ Incurred cost, less paid cost and fees, is the reserve. In a cell with one open 
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from itertools import chain
+from itertools import chain, combinations
 
 import numpy as np
 import polars as pl
@@ -25,9 +25,12 @@ from discreet.tabulation.earlier import IMPLIED
 from discreet.tabulation.history import IF_UNSENT, TableHistory
 from discreet.tabulation.long_form import refuse_related_slices
 from discreet.tabulation.options import TabulationOptions, summands_of
+from discreet.tabulation.rates import fit_rate
 from discreet.tabulation.relations import linear_relations
 
 _SAMPLED_ROWS = 200_000
+_MOST_SLACK = 1 / 3
+"""That is a drift of a tenth. With more, a dozen people's hides a third of one amount."""
 
 
 def with_implied_tables(
@@ -54,6 +57,7 @@ def with_implied_tables(
     for keys, rows in _totals_by_person(dataset, [name for name in columns if name not in recalled], summed):
         for each in _differences(dataset, rows):
             found += [each._replace(per=keys)] * (not any(_is_implied(each, other) for other in found))
+    found += _drifts(samples[0][[name for name in columns if name not in older]], now, found)
     for each in found:
         name = " ".join(f"{'+' if weight > 0 else '-'} {column}" for column, weight in each.weights.items())
         while name in table.columns or not _are_same(differences.get(name, each), each):
@@ -160,6 +164,24 @@ def _differences(dataset: Dataset, rows: pl.DataFrame) -> Iterator[ColumnDiffere
             unit, usual = weights[names[0]], -float(relation.weights[-1])
             scaled = {name: float(f"{weights[name] / unit:.9g}") for name in names}
             yield ColumnDifference(scaled, float(f"{usual / unit:.9g}"), relation.rounding / abs(unit))
+
+
+def _drifts(rows: pl.DataFrame, now: Mapping[str, str], exact: Sequence[ColumnDifference]) -> list[ColumnDifference]:
+    """Between two columns of which one is nearly a multiple of the other, as a closing reserve is of the opening one.
+
+    Not where an `exact` relation has both, nor between a column and its own earlier state.
+    """
+    amounts = [each.name for each in rows if each.n_unique() >= FEWEST_PEOPLE_TO_NAME and each.name not in now]
+    sample, found = rows.fill_null(0).sort(rows.columns).sample(fraction=1, shuffle=True, seed=0), []
+    for one, other in combinations(sorted(amounts, key=str.casefold), 2):
+        new, old = sample[one].to_numpy(), sample[other].to_numpy()
+        fit = fit_rate(new, old)
+        has_both = 2 * np.count_nonzero(new * old) > np.count_nonzero(abs(new) + abs(old))
+        slack = fit.slack.item()
+        if 0 < slack <= _MOST_SLACK and has_both and not any({one, other} <= each.weights.keys() for each in exact):
+            weights = {one: 1.0, other: -float(f"{fit.rate.item():.9g}")}
+            found.append(ColumnDifference(weights, fit.rise.item(), fit.rounding.item(), slack=slack / (2 - slack)))
+    return found
 
 
 def _mostly_equal(one: pl.Series, other: pl.Series) -> bool:

@@ -3,9 +3,13 @@
 Incurred less paid less fees is the reserve, whether those are columns or rows. Only as columns can it be protected.
 """
 
+from itertools import combinations
+
+import numpy as np
 import polars as pl
 
 from discreet.dataset.dataset import Dataset
+from discreet.model.arrays import Flags, Floats
 from discreet.model.conditions import Condition
 from discreet.model.errors import InputError
 from discreet.model.wording import listed
@@ -13,11 +17,13 @@ from discreet.spec.statistics import TableRequest
 from discreet.tables.conditions import keep_rows
 from discreet.tables.recode import recode
 from discreet.tables.sample import sample_people
+from discreet.tabulation.rates import fit_rate
 from discreet.tabulation.relations import linear_relations
 
 _SAMPLED_ROWS = 50_000
 _FEWEST_LABELS, _MOST_LABELS = 3, 30
 """The difference of two slices is protected where it stands."""
+_OFTEN = 0.1
 _AMOUNT = "__amount"
 
 
@@ -41,10 +47,19 @@ def refuse_related_slices(dataset: Dataset, request: TableRequest, column: str) 
         wide = several.group_by(owner).agg(each.alias(f"{_AMOUNT}{place}") for place, each in enumerate(amounts))
         wide = wide.sort(owner).drop(owner).sample(fraction=1, shuffle=True, seed=0)
         for relation in linear_relations(wide.to_numpy()):
-            if len(related := labels.filter(relation.weights[:-1] != 0)) >= _FEWEST_LABELS:
+            related = labels.filter(is_term := relation.weights[:-1] != 0)
+            if len(related) >= _FEWEST_LABELS and _needs_all(wide.to_numpy()[:, is_term], relation.holds):
                 raise InputError(
                     f'For many people, the amounts of "{column}" under {listed(related)} follow from each other. '
                     "What their cells leave when subtracted could be one person's.",
                     f'Give each of those labels of "{name}" a column of its own, and ask for the sum of each.',
                     where=name,
                 )
+
+
+def _needs_all(terms: Floats, holds: Flags) -> bool:
+    """Whether a relation often `holds` where no two of its `terms` follow from each other, as equal months do."""
+    for new, old in combinations(terms.T, 2):
+        follows = fit_rate(new, old).is_exact(new, old)
+        holds = holds & ~(follows & (follows.mean() > 0.5))
+    return bool((holds & (np.count_nonzero(terms, axis=1) >= _FEWEST_LABELS)).mean() > _OFTEN)

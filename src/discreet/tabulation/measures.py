@@ -95,7 +95,7 @@ def reduce_rows(dataset: Dataset, options: TabulationOptions, history: TableHist
             entries = largest_contributions(atoms.table, atoms.classes, factors, person, options.rules.largest)
             labels = {}
         today = Extract(" * ".join(factors).casefold(), lister.basis if lister else "", entries, labels, atoms.group)
-        earlier = history.of_measure(today) if history else {}
+        earlier = history.of_measure(today, options.rules.p_percent) if history else {}
         layers, extents, places, start = [], [], dict[tuple[int, Summand], slice](), 0
         known: dict[tuple[tuple[str, ...], bytes], slice] = {}
         for index, part in (each for each in asked if each[1].column == column):

@@ -12,6 +12,7 @@ from discreet.tabulation.differences import CellSums, unsafe_differences
 from discreet.tabulation.earlier import Extract, Published, joint_atoms
 from discreet.tabulation.layout import Layer, by_table
 from discreet.tabulation.options import CellRules
+from discreet.tabulation.remainders import telling_remainders
 from discreet.tabulation.rules import (
     Contributors,
     Targets,
@@ -121,7 +122,8 @@ def state_problem(
     ]
     found, near = unsafe_differences(tables, layers, people, rules)
     slices = slice_differences(tables, layers, of_today, people, rules)
-    near = by_table(np.concatenate(near) | slices.near, [layer.table for layer in layers])
+    remainders = np.concatenate([telling_remainders(layer, today.entries, rules.k) for layer in layers])
+    near = by_table(np.concatenate(near) | slices.near | remainders, [layer.table for layer in layers])
     found += slices.targets
 
     reasons, own, unions = [], [], []

@@ -13,7 +13,7 @@ from discreet.report.blocks import Block, Checks, Figure, Figures, Grid, Page, S
 from discreet.report.result import Result
 from discreet.tables.table import Table
 from discreet.tabulation.options import CellRules
-from discreet.tabulation.problem import REASONS
+from discreet.tabulation.problem import DIFFERENCED, REASONS
 
 LEGEND = (
     "Every figure is exact. Total marks a sum over that column.",
@@ -86,6 +86,11 @@ class ExactTables(Result):
         return sum(each.unsafe + each.secondary for each in self.tables)
 
     @property
+    def few_changed(self) -> bool:
+        """Whether cells are mostly hidden because few people set them apart from others, and not for what they hold."""
+        return 3 * (self.unsafe - sum(each.reasons[DIFFERENCED] for each in self.tables)) < self.hidden
+
+    @property
     def audit(self) -> Check:
         """A table that fails is never written, so a result has passed."""
         finding = "No cell is unsafe, and every figure is the true one."
@@ -113,7 +118,7 @@ class ExactTables(Result):
         return [
             *(f"Labels of {name} that fewer than {self.rules.k} people hold are pooled." for name in self.pooled),
             *(f"The bands of {name} now end at {listed(map(exact, self.bands[name]))}." for name in self.merged),
-            *(f"Labels of {name} are merged, since few people changed since an earlier table." for name in self.joined),
+            *(f"Labels of {name} are merged, since few people changed under each." for name in self.joined),
         ]
 
     def page(self) -> Page:

@@ -8,22 +8,15 @@ from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
-import polars as pl
-from scipy.sparse import coo_array, csr_array, diags_array, eye_array, triu, vstack
+from scipy.sparse import csr_array, diags_array, eye_array, vstack
 
-from discreet.history.contents import combined
 from discreet.model.arrays import Flags, Floats, Integers
-from discreet.model.errors import InputError
-from discreet.tables.differences import PRECISION
+from discreet.tabulation.alike_cells import AlikeCells, alike_cells, cell_levels, refuse_work
 from discreet.tabulation.differences import CellSums
 from discreet.tabulation.layout import Layer
 from discreet.tabulation.options import CellRules
-from discreet.tabulation.relations import rounding_of
+from discreet.tabulation.rates import hides_one
 from discreet.tabulation.rules import Contributors, Targets, as_unions, distinct_rows
-
-_MOST_COMPARED = 1_000_000_000
-"""Amounts, over all pairs of slices."""
-_SAME_RATE, _FEWEST_FOR_A_RATE = 2e-4, 3
 
 
 class SliceDifferences(NamedTuple):
@@ -43,30 +36,30 @@ def slice_differences(
     is_telling = any(layer.sensitive or layer.has_sensitive_condition for layer in layers)
     if (layers[0].counts_rows and not is_telling) or (people.only_here == people.people).all():
         return nothing
-    amounts, rates = people.listed.real, np.ones(len(people.size))
-    error = 2 * rounding_of(amounts.data)[0]
-    rates += 0 if people.is_count else (_rates(of_today @ amounts, error) - 1) @ of_today
-    error *= (rates != 1).any()
-    if not (shared := _shared_amounts(_without_rates(amounts, rates, error))).nnz:
-        return nothing
     # Last come the groups that a sensitive condition picks from. Nobody is sent those.
     whole = [each.table.sums(each.eligible) @ of_today for each in layers if each.has_sensitive_condition]
     cells, count = vstack([*(each.sums for each in tables), *whole], format="csr"), sum(len(t.people) for t in tables)
     released = np.pad(np.concatenate([each.released for each in tables]), (0, cells.shape[0] - count))
     size = people.facts(cells, 1).people
     among = np.union1d(distinct_rows(cells[:count]), np.r_[: starts[-1], count : len(size)])
-    one, other = _alike(cells, shared, among)
-    one, other = (each[~(released[one] & released[other])] for each in (one, other))
+    amounts = csr_array(cells @ people.listed.real[:, np.random.default_rng(0).permutation(people.listed.shape[1])])
+    amounts.eliminate_zeros()
+    amounts.sort_indices()
+    pairs = alike_cells(cells, amounts, among)
+    # An earlier cell whose amounts have all changed stands here once more, brought up to date.
+    is_current = 2 * (cells @ (people.people * of_today.sum(axis=0))) >= cells @ people.people
+    pairs = pairs.where((is_current[pairs.one] & is_current[pairs.other]) | (pairs.rates.rounding == 0))
+    levels = cell_levels(pairs, len(size))
+    one, other, _ = pairs = pairs.where(~(released[pairs.one] & released[pairs.other]))
     if not (np.minimum(size[one], size[other]) >= rules.k).any():
         return nothing
-    _refuse_work(size[one].sum())
-    rates = _cell_rates(cells, rates, people)
-    rate, each_pair = rates[one] / rates[other], eye_array(len(one), format="csr")
-    sums = csr_array(cells[one] - diags_array(rate) @ cells[other])
-    netted = _netted(sums, people, rate, error)
+    refuse_work(size[one].sum())
+    rate, each_pair = levels[one] / levels[other], eye_array(len(one), format="csr")
+    sums, most = csr_array(cells[one] - diags_array(rate) @ cells[other]), np.maximum(size[one], size[other])
+    netted = _netted(pairs, amounts, sums, most, people, rules, is_telling=is_telling)
     targets, is_unsafe = as_unions(each_pair, netted, rules)
     changed = netted.facts(each_pair, 1)
-    is_alike = 2 * changed.people <= np.maximum(size[one], size[other]) + rules.k
+    is_alike = _is_alike(changed.people, most, rules)
     is_unsafe &= is_alike & (changed.size > 0)
 
     near = nothing.near.copy()
@@ -87,93 +80,77 @@ def slice_differences(
     is_unsafe &= other < count
     if not (is_unsafe.any() or near.any()):
         return nothing
-    found = [targets.where(is_unsafe)]
+    unsafe = np.flatnonzero(is_unsafe)
+    marginal = np.concatenate([each.marginal * len(tables) + place for place, each in enumerate(tables)])
+    over_periods, cell, total = _summed_over_periods(
+        one[unsafe], other[unsafe], rate[unsafe], cells[:count], size, marginal
+    )
+    differences = vstack([each_pair[unsafe], over_periods @ each_pair[unsafe]], format="csr")
+    cell, other_cell = np.r_[one[unsafe], cell], np.r_[other[unsafe], total]
+    found = [targets.where(is_unsafe), Targets.where(*as_unions(differences[len(unsafe) :], netted, rules))]
     for layer, start in zip(layers, starts, strict=False):
-        own = np.flatnonzero(is_unsafe & (one >= start) & (one < start + layer.table.size))
-        together = layer.table.siblings(one[own] - start, other[own] - one[own]) @ each_pair[own]
+        own = np.flatnonzero((cell >= start) & (cell < start + layer.table.size))
+        together = layer.table.siblings(cell[own] - start, other_cell[own] - cell[own]) @ differences[own]
         found.append(Targets.where(*as_unions(together, netted, rules)))
     is_known = (changed.size == 0) & (other < count) & (abs(sums) @ (near @ cells[: len(near)]) == 0)
     first = np.flatnonzero(is_known)[np.unique(other[is_known], return_index=True)[1]]  # the rest follow from these
     return SliceDifferences([each._replace(sums=each.sums @ sums) for each in found], near, sums[first])
 
 
-def _in_turn(amounts: csr_array) -> tuple[coo_array, Integers]:
-    """The amounts that are not 0, person after person; and the places of those that are not a person's first."""
-    listed = amounts.tocsc().tocoo()
-    listed.eliminate_zeros()
-    return listed, np.flatnonzero(np.diff(listed.col) == 0) + 1
+def _is_alike(changed: Integers, people: Integers, rules: CellRules) -> Flags:
+    return 2 * changed <= people + rules.k
 
 
-def _rates(amounts: csr_array, error: float) -> Floats:
-    """What each atom multiplies most of its people's amounts by, as a longer month or indexing does.
+def _netted(
+    pairs: AlikeCells,
+    amounts: csr_array,
+    sums: csr_array,
+    most: Integers,
+    people: Contributors,
+    rules: CellRules,
+    *,
+    is_telling: bool,
+) -> Contributors:
+    """With the pairs' `sums` for atoms. Each holds only those whose amounts in it do not cancel.
 
-    An amount is compared with its person's last before it. Rates that differ only by rounding are made the same.
+    Amounts that have only drifted cancel too, unless the few who have are the secret, or the drift of many hides one
+    amount. It is not relied on to hide a sensitive value, since the cells of a line would differ in that.
     """
-    (listed, later), rates, rate = _in_turn(amounts), np.ones(amounts.shape[0]), pl.col("new") / pl.col("old")
-    atom, amount = listed.row, listed.data
-    fits = (pl.col("new") - rate.median() * pl.col("old")).abs() <= error + _SAME_RATE * pl.col("new").abs()
-    steps = pl.DataFrame({"to": atom[later], "from": atom[later - 1], "new": amount[later], "old": amount[later - 1]})
-    steps = steps.group_by("to", "from").agg(rate=rate.median(), fits=fits.sum(), of=pl.len())
-    steps = steps.filter(pl.col("fits") > (pl.col("of") / 2).clip(_FEWEST_FOR_A_RATE), pl.col("rate") > 0)
-    for to, source, step, *_ in steps.sort("to", "fits", "from").iter_rows():
-        rates[to] = rates[source] * (step if abs(step - 1) > _SAME_RATE else 1)
-    level = (pl.col("rate").log().diff() > _SAME_RATE).fill_null(False).cum_sum()
-    levels = pl.DataFrame({"rate": np.sort(rates)}).select(pl.col("rate").median().over(level))
-    rates[np.argsort(rates)] = levels.to_series().to_numpy()
-    return rates
-
-
-def _without_rates(amounts: csr_array, rates: Floats, error: float) -> coo_array:
-    """Those of a person that then differ only by rounding are made the same."""
-    listed, later = _in_turn(amounts)
-    plain, start = listed.data / rates[listed.row], np.arange(listed.nnz)
-    start[later[abs(plain[later] - plain[later - 1]) <= (error and error + _SAME_RATE * abs(plain[later]))]] = 0
-    return coo_array((plain[np.maximum.accumulate(start)], listed.coords), listed.shape)
-
-
-def _cell_rates(cells: csr_array, rates: Floats, people: Contributors) -> Floats:
-    """The rate of most of each cell's people."""
-    levels, level = np.unique(rates, return_inverse=True)
-    by_level = cells @ csr_array((people.people, (np.arange(len(level)), level)))
-    return np.asarray(levels[by_level.argmax(axis=1)] if len(levels) > 1 else levels.repeat(cells.shape[0]))
-
-
-def _shared_amounts(listed: coo_array) -> csr_array:
-    """For each two atoms: how many people have the same amount in both. On the diagonal, how many have an amount.
-
-    Atoms that share under half of theirs count as sharing none, and the result is empty if all do.
-    """
-    atom, person, amount = listed.row, listed.col, listed.data
-    keys = combined(each.astype(np.uint64) for each in (amount.astype(np.float32).view(np.uint32), person))
-    _, key, atoms = np.unique(keys, return_inverse=True, return_counts=True)
-    _refuse_work((atoms**2).sum())
-    is_repeated, size = atoms[key] > 1, np.bincount(atom, minlength=listed.shape[0])
-    held = csr_array((np.ones(is_repeated.sum()), (atom[is_repeated], key[is_repeated])), (len(size), len(atoms)))
-    both = (held @ held.T).tocoo()
-    kept = (both.row != both.col) & (2 * both.data >= np.maximum(size[both.row], size[both.col]))
-    shared = csr_array((both.data[kept], (both.row[kept], both.col[kept])), both.shape)
-    return csr_array(shared + diags_array(size * 1.0)) if kept.any() else shared
-
-
-def _alike(cells: csr_array, shared: csr_array, among: Integers) -> tuple[Integers, Integers]:
-    """Pairs of cells that have no atom in common, but half of their amounts. The lower number comes first."""
-    cells, own = cells[among], shared.diagonal()
-    both, size = triu(cells @ (shared - diags_array(own)) @ cells.T, 1).tocoo(), cells @ own
-    one, other = (each[2 * both.data >= np.maximum(size[both.row], size[both.col])] for each in (both.row, both.col))
-    is_apart = (cells[one] * cells[other]).sum(axis=1) == 0
-    return among[one[is_apart]], among[other[is_apart]]
-
-
-def _netted(sums: csr_array, people: Contributors, rate: Floats, error: float) -> Contributors:
-    """With the `sums` for atoms. Each holds only those whose amounts in it do not cancel, but for rounding."""
-    amounts = people.listed.real
-    net = csr_array(sums @ amounts)
-    largest, rate = abs(amounts).max(axis=0).toarray().ravel()[net.indices], rate.repeat(np.diff(net.indptr))
-    rounding = error * np.maximum(abs(rate), 1) + _SAME_RATE * largest if error else 0
-    net.data *= np.abs(net.data) > PRECISION * largest + rounding
-    net.eliminate_zeros()
+    both = (amounts[pairs.one] + 1j * amounts[pairs.other]).tocoo()
+    new, old, rates = both.data.real, both.data.imag, pairs.rates.where(both.row)
     others = {"other_people": (sums != 0) @ people.other_people, "other_size": abs(sums) @ people.other_size}
-    return replace(people, listed=net + 1j * (net != 0), **others)
+    left, each_pair = (new - rates.expected(old)) * ~rates.is_exact(new, old), eye_array(len(most), format="csr")
+
+    def of(kept: Flags) -> Contributors:
+        listed = csr_array((left[kept] + 1j, (both.row[kept], both.col[kept])), both.shape)
+        return replace(people, listed=listed, **others)
+
+    has_drifted = (left != 0) & rates.is_near(new, old) & (not people.is_count)
+    if not has_drifted.any():
+        return of(left != 0)
+    changed = (exact := of(left != 0)).facts(each_pair, 1)
+    stays = as_unions(each_pair, exact, rules)[1] & _is_alike(changed.people, most, rules)
+    if not is_telling:
+        variance = np.bincount(both.row, left**2 * has_drifted, len(most)).astype(np.float64)
+        stays |= hides_one(variance, people.typical, changed.largest[:, 0], rules.p_percent)
+    return of((left != 0) & (stays[both.row] | ~has_drifted))
+
+
+def _summed_over_periods(
+    one: Integers, other: Integers, rate: Floats, cells: csr_array, size: Integers, marginal: Integers
+) -> tuple[csr_array, Integers, Integers]:
+    """Sums of the pairs' differences, each with its cell and its total: the quarter's, less three times January's.
+
+    Each adds up the differences between one cell and those parts of one total that are paired with it.
+    """
+    cell, part, weight = np.r_[other, one], np.r_[one, other], np.r_[np.ones(len(one)), -1 / rate]
+    within = (cells[part] @ cells.T).tocoo()
+    is_total = (within.data == cells[part].sum(axis=1)[within.row]) & (size[within.col] <= 2 * size[cell[within.row]])
+    place, total = within.row[is_total], within.col[is_total]
+    keys = np.c_[cell[place], total, marginal[part[place]]]
+    keys, group, count = np.unique(keys, axis=0, return_inverse=True, return_counts=True)
+    sums = csr_array((weight[place], (group, place % max(len(one), 1))), shape=(len(keys), len(one)))
+    return sums[count > 1], keys[count > 1, 0], keys[count > 1, 1]
 
 
 def _groups(layers: Sequence[Layer], starts: Integers, first_whole: int, count: int) -> Iterator[Integers]:
@@ -188,11 +165,3 @@ def _groups(layers: Sequence[Layer], starts: Integers, first_whole: int, count: 
                 group[own] += whole - start
             whole += layer.table.size * layer.has_sensitive_condition
         yield group
-
-
-def _refuse_work(compared: int) -> None:
-    if compared > _MOST_COMPARED:
-        raise InputError(
-            "People have the same amounts in so many cells that the differences between those cannot be protected.",
-            "Tabulate by fewer periods, or ask for each period as a release of its own.",
-        )

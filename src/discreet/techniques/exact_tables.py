@@ -23,7 +23,6 @@ from discreet.tabulation.atoms import MOST_CELLS
 from discreet.tabulation.history import TableHistory, counted_columns
 from discreet.tabulation.merging import with_merged_labels
 from discreet.tabulation.options import STATISTIC, VALUE, CellRules, TabulationOptions
-from discreet.tabulation.problem import DIFFERENCED
 from discreet.tabulation.result import LEGEND, NOT_A_PROOF, ExactTables
 from discreet.tabulation.tabulate import Tabulator, tabulation_identity
 from discreet.techniques.core.protocol import Settings, Technique
@@ -148,12 +147,12 @@ class ExactTabulation(Technique[ExactSettings]):
     def _tabulator(self, history: TableHistory) -> Tabulator:
         """Made anew for each use, since another recipient of this run may have been given tables meanwhile.
 
-        Where earlier tables leave too little to show, bands and then labels are merged, so that each cell differs by
-        more people.
+        Where earlier tables or other periods leave too little to show, bands and then labels are merged, so that each
+        cell differs by more people.
         """
         (dataset, asked, pooled), most = self._labelled, self.context.policy.max_hidden
         tabulator, own = Tabulator(dataset, asked, history), asked.relabelled
-        while (result := tabulator.result).earlier and self._enough(result).status != "pass":
+        while self._enough(result := tabulator.result).status != "pass" and (result.earlier or result.few_changed):
             if result.alternative:
                 asked = replace(asked, merge_bands=(*asked.merge_bands, result.alternative[0]))
             elif coarser := with_merged_labels(dataset, asked, result, most):
@@ -196,7 +195,7 @@ class ExactTabulation(Technique[ExactSettings]):
         finding = f"{percent(share)} of the cells are hidden; the policy allows {percent(most)}."
         if share <= most:
             return _ENOUGH.check("Enough is shown", "pass", finding)
-        wait = " Or wait until more people have come or gone." * any(t.reasons[DIFFERENCED] for t in result.tables)
+        wait = " Or wait until more people have come or gone." * bool(result.earlier and result.few_changed)
         merge = "".join(f', or add merge_bands = ["{name}"]' for name in result.alternative[:1])
         return _ENOUGH.check(
             "Enough is shown", "fail", finding, f"Tabulate by fewer columns or wider groups{merge}.{wait}"

@@ -1,0 +1,94 @@
+"""How the same people's amounts follow from others of theirs: by a rate and a fixed rise, exactly or nearly.
+
+Reserves at several rates of interest all drift a little. In a cell's sum the differences mostly cancel, so a reader who
+takes off the usual rate is left with about the amount of whoever came or went.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from discreet.model.arrays import Flags, Floats, Integers
+from discreet.tables.differences import PRECISION
+from discreet.tabulation.relations import rounding_of
+
+_SAME_RATE = 2e-4
+_FEWEST_FOR_A_RATE, _FEWEST_FOR_DRIFT = 4, 8
+_FITTED_ROWS = 10_000
+_MOST_SPREAD = 0.3
+"""Past this, the drift of a dozen people is as large as one person's whole amount."""
+_LEAST_DRIFT, _DEVIATIONS = 0.25, 4
+"""An amount has only drifted if its logarithm is within the first of the fit, or so many standard deviations."""
+_MEDIAN_DEVIATION = 0.6745
+"""Of a normal distribution, in standard deviations."""
+
+
+class Rates(NamedTuple):
+    """For each of several sets of people: the new amount is about `rate` times the old, plus `rise`."""
+
+    rate: Floats
+    rise: Floats
+    rounding: Floats
+    """How far an amount may be from that, and still follow exactly."""
+    slack: Floats
+    """The same as a share of the amount, for one that has only drifted."""
+    following: Integers
+    """How many follow exactly; or all of them, if they lie close about it."""
+
+    def where(self, kept: Flags | Integers) -> "Rates":
+        return Rates._make(each[kept] for each in self)
+
+    def expected(self, old: Floats) -> Floats:
+        return np.where(old == 0, 0, self.rate * old + self.rise)
+
+    def is_exact(self, new: Floats, old: Floats) -> Flags:
+        return _is_within(new, self.expected(old), np.where(self.rounding, _SAME_RATE, PRECISION), self.rounding)
+
+    def is_near(self, new: Floats, old: Floats) -> Flags:
+        return _is_within(new, self.expected(old), self.slack, self.rounding)
+
+
+def fit_rates(new: Floats, old: Floats, rounding: float) -> Rates:
+    """One fit for each column of the two, which hold no zero and end in NaN. The simplest that serves is taken."""
+    count, zeros = np.isfinite(new).sum(axis=0), np.zeros(new.shape[1])
+    with np.errstate(divide="ignore", invalid="ignore"):
+        rate, slope = _median(new / old), _median(np.diff(new, axis=0) / np.diff(old, axis=0))
+        error = zeros + max(2 * rounding, np.finfo(float).tiny)
+        fits = [
+            Rates(zeros + 1, zeros, zeros, zeros, count),
+            Rates(rate, zeros, error * np.fmax(rate, 1), zeros, count),
+            Rates(slope, _median(new - slope * old), error * np.fmax(slope, 1), zeros, count),
+        ]
+        exact = np.array([each.is_exact(new, old).sum(axis=0) * (each.rate > 0) for each in fits])
+        exact[1:] *= exact[1:] >= _FEWEST_FOR_A_RATE
+        best = (2 * exact >= count).argmax(axis=0)
+        is_exact = 2 * exact.max(axis=0) >= count
+        fit = Rates._make(np.choose(np.where(is_exact, best, 1), field) for field in zip(*fits, strict=True))
+        spread = _median(abs(np.log((new / fit.expected(old)).clip(1e-9))))
+    spread /= _MEDIAN_DEVIATION
+    drifts = (spread * (1 + 2 / np.sqrt(count.clip(1))) <= _MOST_SPREAD) & (count >= _FEWEST_FOR_DRIFT) & (fit.rate > 0)
+    slack = -np.expm1(-np.fmax(_LEAST_DRIFT, _DEVIATIONS * spread)) * drifts
+    return fit._replace(slack=slack, following=np.where(drifts, count, np.choose(best, exact) * is_exact))
+
+
+def fit_rate(new: Floats, old: Floats) -> Rates:
+    """Of one set of people, in a random order, by the first who have both amounts."""
+    has_both = np.flatnonzero((new != 0) & (old != 0) & np.isfinite(new + old))[:_FITTED_ROWS]
+    ours, theirs = (np.r_[each[has_both], np.nan, np.nan][:, None] for each in (new, old))
+    return fit_rates(ours, theirs, rounding_of(new[has_both])[0])
+
+
+def hides_one(variance: Floats, typical: float, largest: Floats | float, p_percent: float) -> Flags:
+    """Whether drift of this variance in a sum is half a typical amount, and p% of the largest."""
+    return np.asarray(np.sqrt(variance) >= np.maximum(typical / 2, p_percent / 100 * largest))
+
+
+def _is_within(new: Floats, expected: Floats, share: Floats, rounding: Floats) -> Flags:
+    return np.asarray(abs(new - expected) <= rounding + share * np.maximum(abs(new), abs(expected)))
+
+
+def _median(values: Floats) -> Floats:
+    """The lower one of each column's finite values. NumPy's would warn of each column that has none."""
+    is_finite = np.isfinite(values)
+    middle = (is_finite.sum(axis=0) - 1).clip(0) // 2
+    return np.asarray(np.sort(np.where(is_finite, values, np.nan), axis=0)[middle, np.arange(values.shape[1])])
