@@ -50,6 +50,12 @@ def test_the_first_person_does_not_become_the_header(sender, rng):
     assert attacks.mentions(package, marks) == []
 
 
+def test_staff_do_not_get_a_number_through_a_column_that_quotes_it(sender, rng):
+    numbers = rng.choice(900_000, 300, replace=False) + 100_000
+    table = pl.DataFrame({"id": numbers, "renewed_from": numbers * (rng.random(300) < 0.6)})
+    assert sender.send(table, {"id": {"role": "identifier"}, "renewed_from": QUASI}, staff()) is None
+
+
 def test_staff_do_not_get_contract_numbers_as_they_are(sender, rng):
     table, numbers = tables.contracts(rng)
     package = sender.send_as_drafted(table, {"analysts": staff()})["analysts"]

@@ -73,3 +73,33 @@ def test_uniqueness_is_judged_on_people():
     rows = pl.DataFrame({"who": person[::-1] ** 2, "token": np.array(words(ROWS))[person[::-1]]})
     assert "token" not in find_identifiers(rows)
     assert list(find_identifiers(rows, person="who")) == ["who", "token"]
+
+
+SPARSE, RUNNING = RANDOM.choice(900_000, ROWS, replace=False) + 100_000, RANDOM.permutation(ROWS) + 4_000_000
+QUOTING = {
+    "its own, on some rows": lambda ids: np.where(RANDOM.random(ROWS) < 0.2, ids, 0),
+    "with more digits": lambda ids: np.where(RANDOM.random(ROWS) < 0.2, ids * 100 + 1, 0),
+    "among other labels": lambda ids: np.where(
+        RANDOM.random(ROWS) < 0.05, np.char.add("DD", ids.astype(str)), RANDOM.choice(words(40), ROWS)
+    ),
+    "another row's": lambda ids: np.where(RANDOM.random(ROWS) < 0.1, RANDOM.choice(ids[:200], ROWS), 0),
+}
+
+
+@pytest.mark.parametrize("ids", [SPARSE, RUNNING], ids=["sparse", "running"])
+@pytest.mark.parametrize("kind", QUOTING)
+def test_a_column_that_quotes_an_identifier_is_one(kind, ids):
+    rows = pl.DataFrame({"policy": np.char.add("P-", ids.astype(str)), "x": QUOTING[kind](ids)})
+    assert find_identifiers(rows, declared=["policy"])["x"].kind == "identifier"
+
+
+@pytest.mark.parametrize("ids", [SPARSE, RUNNING - 3_980_000, 1_000 * np.arange(ROWS)])
+@pytest.mark.parametrize("step", [1, 1_000])
+def test_amounts_that_equal_some_identifiers_by_chance_are_none(ids, step):
+    amounts = step * (RANDOM.lognormal(11, 1, ROWS) // step).astype(int)
+    assert "x" not in find_identifiers(pl.DataFrame({"policy": ids, "x": amounts}), declared=["policy"])
+
+
+def test_a_few_addresses_among_ordinary_labels_are_found():
+    labels = [*RANDOM.choice(words(30), ROWS), *(f"{word}@example.org" for word in words(15))]
+    assert "e-mail" in find_identifiers(pl.DataFrame({"x": labels}))["x"].reason

@@ -1,6 +1,6 @@
 """Which columns point straight at a person, judged from their values. A name can only support or excuse them."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from typing import Literal, NamedTuple
 
 import polars as pl
@@ -11,12 +11,15 @@ from discreet.tables.agreement import Sample
 from discreet.tables.keys import MOSTLY_DISTINCT, could_be_a_key, find_repeating_keys
 from discreet.tables.people import person_codes
 from discreet.tables.probing import spread_rows
+from discreet.tables.quoted_identifiers import quotes
 from discreet.tables.sample import sample_people
 from discreet.tables.table import Table
 
 _SAMPLE_ROWS, _SAMPLE_CELLS = 100_000, 4_000_000
 _FEWEST_VALUES = 10
 _NEARLY_ALL = 0.9
+_ALL_BUT_PLACEHOLDERS = 0.98
+"""Beside common values, rare ones must be this distinct. The long tail of an ordinary column has many ties."""
 
 
 class Identifier(NamedTuple):
@@ -31,19 +34,30 @@ def sample_to_screen(table: Table, person: str | None) -> pl.DataFrame:
 
 
 def find_identifiers(
-    rows: pl.DataFrame, *, person: str | None = None, shared: Collection[str] = ()
+    rows: pl.DataFrame, *, person: str | None = None, shared: Collection[str] = (), declared: Collection[str] = ()
 ) -> dict[str, Identifier]:
     """Direct identifiers and free text, in the table's order. Near-unique amounts and dates are neither.
 
     The `shared` columns were declared to be nobody's key, so they are found only if most people have their own value.
+    Others may quote those that are found, or `declared` to be identifiers.
     """
     people = pl.Series("person", person_codes(rows, person))
     keys = find_repeating_keys(Sample(spread_rows(rows)))
     known = {key.column: Identifier("identifier", key.reason) for key in keys if key.column not in shared}
+    known |= dict.fromkeys(declared, Identifier("identifier", "it is declared to be one"))
     if person:
         known[person] = Identifier("identifier", "it says whose row it is")
     found = {each.name: known.get(each.name) or _classify(each, people, each.name in shared) for each in rows}
+    keys_found = [rows[name] for name, each in found.items() if each and each.kind == "identifier"]
+    found |= {each.name: _quoting(each, keys_found) for each in rows if not (found[each.name] or each.name in shared)}
     return {name: identifier for name, identifier in found.items() if identifier}
+
+
+def _quoting(column: pl.Series, identifiers: Sequence[pl.Series]) -> Identifier | None:
+    if not identifiers or column.n_unique() < _FEWEST_VALUES or (codes := shapes.as_codes(column)) is None:
+        return None
+    quoted = (each.name for each in identifiers if (own := shapes.as_codes(each)) is not None and quotes(codes, own))
+    return next((Identifier("identifier", f"it holds values of {name}") for name in quoted), None)
 
 
 def _classify(column: pl.Series, people: pl.Series, is_shared: bool) -> Identifier | None:
@@ -60,8 +74,11 @@ def _classify(column: pl.Series, people: pl.Series, is_shared: bool) -> Identifi
         return None
     # A placeholder such as "unknown" or 0 may fill most rows, so the rare values are judged on their own.
     rare = holders.filter(pl.col("people") < FEWEST_PEOPLE_TO_NAME)
-    if len(rare) < max(_FEWEST_VALUES, _NEARLY_ALL * len(holders)):
+    if len(rare) < _FEWEST_VALUES:
         return None
+    if len(rare) < _NEARLY_ALL * len(holders):  # an ordinary column, into which a few of these may have strayed
+        what = is_text and shapes.what_it_holds(rare["value"], shapes.PERSONAL)
+        return Identifier("identifier", f"some of its values are {what}") if what else None
     is_alone = len(holders) - len(rare) <= 2
     if is_text and (found := _classify_text(rare, is_alone=is_alone)):
         return found
@@ -82,7 +99,7 @@ def _classify_text(rare: pl.DataFrame, *, is_alone: bool) -> Identifier | None:
         return Identifier("identifier", "it holds what look like personal names")
     if distinct >= 0.5 and shapes.share_like(values, shapes.SENTENCE) >= 0.5:
         return Identifier("free text", "it holds free text")
-    if is_alone and distinct >= MOSTLY_DISTINCT:
+    if distinct >= (MOSTLY_DISTINCT if is_alone else _ALL_BUT_PLACEHOLDERS):
         return Identifier("identifier", "most people have a value of their own")
     if is_alone and shapes.repeats_evenly(rare["people"].to_numpy()):
         return Identifier("identifier", "each value marks the same small number of rows")

@@ -4,6 +4,7 @@ from functools import cached_property
 from pathlib import Path
 
 from discreet.dataset.dataset import Dataset
+from discreet.dataset.unit import grouped_by
 from discreet.model.checks import Check, Claim
 from discreet.model.identity import identity
 from discreet.model.progress import announce
@@ -49,7 +50,8 @@ class Governance(Technique[Settings]):
         parts = [counted(len(columns), "column")]
         if dataset.linked:
             parts.insert(0, counted(len(dataset.linked.tables), "linked table"))
-        pseudonymous = f", with pseudonyms for {listed(identifiers)}" if identifiers else ""
+        named = ["each person" if grouped_by(name, columns=()) else name for name in identifiers]
+        pseudonymous = f", with pseudonyms for {listed(named)}" if identifiers else ""
         return Outlook(
             gets=f"{counted(dataset.rows, 'true record')} in {listed(parts)}{pseudonymous}.",
             cost="No value is changed or blanked.",

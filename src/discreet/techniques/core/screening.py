@@ -23,8 +23,9 @@ def screen(dataset: Dataset, unchanged: Sequence[str]) -> list[Check]:
     if not unchanged:
         return []
     person, shared = dataset.repeated_person, shared_columns(dataset.table.reading, unchanged)
-    rows = sample_to_screen(dataset.table.select([*filter(None, [person]), *unchanged]), person)
-    found = find_identifiers(rows, person=person, shared=shared)
+    identifiers = [name for name in dataset.with_role("identifier") if name not in (person, *unchanged)]
+    rows = sample_to_screen(dataset.table.select([*filter(None, [person]), *identifiers, *unchanged]), person)
+    found = find_identifiers(rows, person=person, shared=shared, declared=identifiers)
     if suspects := [f"{name} ({found[name].reason})" for name in unchanged if name in found]:
         return [
             _NAMELESS.check(

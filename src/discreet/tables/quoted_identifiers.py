@@ -1,0 +1,44 @@
+"""Whether a column quotes an identifier: the row's own, as a mandate does, or another's, as a referral does."""
+
+import numpy as np
+import polars as pl
+
+from discreet.model.arrays import Integers
+
+_ROWS_READ, _FEWEST_QUOTED, _TIMES_CHANCE = 5_000, 10, 5
+_SHORTEST, _NUMBER = 4, r"\d{5,18}"
+
+
+def quotes(codes: pl.Series, identifiers: pl.Series) -> bool:
+    """Both are as `as_codes` gives them, row by row."""
+    rows = (
+        pl.DataFrame({"code": codes, "identifier": identifiers}).drop_nulls("code").unique("code", maintain_order=True)
+    )
+    rows = rows.gather_every(1 + len(rows) // _ROWS_READ).cast(pl.String)
+    return _quotes_own(rows.drop_nulls()) or _quotes_others(_numbers(rows["code"]), identifiers)
+
+
+def _quotes_own(rows: pl.DataFrame) -> bool:
+    """An identifier's number counts without its prefix. Chance is judged with the identifiers of other rows."""
+    number = pl.col("identifier").str.extract(rf"^\D*({_NUMBER})\D*$")
+    rows = rows.with_columns(identifier=number.fill_null(pl.col("identifier"))).select(pl.all().str.to_lowercase())
+    rows = rows.filter(pl.col("identifier").str.len_chars() >= _SHORTEST)
+    own, others = pl.col("identifier"), pl.col("identifier").reverse()
+    found, by_chance = (rows.filter(pl.col("code").str.contains(each, literal=True)).height for each in (own, others))
+    return found >= max(_FEWEST_QUOTED, _TIMES_CHANCE * by_chance)
+
+
+def _quotes_others(numbers: Integers, identifiers: pl.Series) -> bool:
+    """Chance is judged by the numbers one step away. Among running numbers, only a narrow range of them can tell."""
+    if len(numbers) < _FEWEST_QUOTED or len(known := _numbers(identifiers.drop_nulls())) < _FEWEST_QUOTED:
+        return False
+    step = np.gcd.reduce(np.diff(known))
+    found, by_chance = (int(np.isin(each, known).sum()) for each in (numbers, numbers + step))
+    is_narrow = known[-1] - known[0] < known[0] / 10 and found >= 0.9 * len(numbers)
+    return bool(is_narrow or found >= max(_FEWEST_QUOTED, _TIMES_CHANCE * by_chance))
+
+
+def _numbers(codes: pl.Series) -> Integers:
+    """The distinct long numbers in them, in order."""
+    runs = codes.cast(pl.String).str.extract_all(_NUMBER).explode().cast(pl.Int64, strict=False)
+    return runs.drop_nulls().unique().sort().to_numpy()
