@@ -141,12 +141,22 @@ def test_a_known_difference_is_not_taken_for_a_sum():
     assert hidden_by_elimination(cells[[0, 3]], 1, csr_array([[2.0, 0, 1]]), *nobody).tolist() == [False, True]
 
 
-@pytest.mark.parametrize("is_related", [True, False])
-def test_three_kinds_of_amount_in_one_column_are_not_sent_if_they_leave_a_reserve(sender, rng, is_related):
+@pytest.mark.parametrize(("share_open", "is_sent"), [(0, False), (0.03, False), (0.5, True), (1, True)])
+def test_three_kinds_of_amount_in_one_column_are_not_sent_if_they_leave_few_reserves(sender, rng, share_open, is_sent):
     paid, fees, other = rng.gamma(3, 400, (3, 1800)).round(2)
-    incurred = paid + fees + other * (rng.random(1800) < 0.03) if is_related else other
+    incurred = paid + fees + other * (rng.random(1800) < share_open)
     rows = pl.DataFrame({"town": tables.names(30) * 60, "paid": paid, "fees": fees, "incurred": incurred.round(2)})
     rows = rows.with_row_index("id", 10**6).unpivot(index=["id", "town"], variable_name="kind", value_name="amount")
     regulator = outsider("exact-totals", tables=[{"by": ["town", "kind"], "sum": "amount"}])
     package = sender.send(rows, {"town": QUASI, "kind": QUASI, "amount": SENSITIVE}, regulator)
-    assert (package is None) == is_related
+    assert (package is not None) == is_sent
+
+
+def test_a_cumulative_return_of_mostly_whole_years_hides_nothing(sender, rng, clients):
+    """The usual exposure is found anew in each extract, and must come out the same."""
+    years = []
+    for year in range(3):
+        days = np.where(rng.random(4000) < 0.6, rng.choice([365, 366], 4000), rng.integers(1, 365, 4000))
+        years.append(clients.with_columns(cost=days / 366, year=pl.lit(f"Y{year}")))
+        (figures,) = send(sender, pl.concat(years), {"by": ["town", "year"], "sum": "cost"})
+        assert (len(figures), figures["value"].null_count()) == (41 * (year + 2), 0)

@@ -6,6 +6,7 @@ Incurred cost, less paid cost and fees, is the reserve. In a cell with one open 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import chain, combinations
+from operator import mul
 
 import numpy as np
 import polars as pl
@@ -17,6 +18,7 @@ from discreet.model.errors import InputError
 from discreet.model.recodings import FEWEST_PEOPLE_TO_NAME
 from discreet.spec.statistics import TableRequest
 from discreet.tables.conditions import keep_rows
+from discreet.tables.contributions import Contributions
 from discreet.tables.differences import PRECISION, ColumnDifference, with_earlier_amounts
 from discreet.tables.rosters import with_person_hash
 from discreet.tables.sample import sample_people
@@ -45,7 +47,7 @@ def with_implied_tables(
     if not asked.keys() & columns:
         return dataset, options
     for name, request in summed:
-        refuse_related_slices(dataset, request, name)
+        refuse_related_slices(dataset, request, name, options.rules)
     table, recalled, older = _with_recalled(dataset, columns, history)
     wheres = dict.fromkeys([(), *(request.where for _, request in summed)])  # a relation may hold only in those rows
     kept = (keep_rows(table, map(Condition.parse, each)).select([*columns, *recalled]) for each in wheres)
@@ -87,6 +89,8 @@ def _with_recalled(
         is_column = name and measure.endswith(weight) and not name.startswith(IMPLIED)
         if is_column and unit.person:
             states = [each.entries for each in releases if each and each.basis == history.people.basis]
+            if dataset.repeated_person and name in today:
+                states = [each for each in states if not _is_repeated(each, table, today[name], unit.weight)]
             names = [f"{name}__before{number if number < len(states) else ''}" for number in range(1, len(states) + 1)]
             older |= dict.fromkeys(names[:-1], f"{name}__before")
             for old, entries in zip(names, states, strict=True):
@@ -102,6 +106,16 @@ def _with_recalled(
                 f'Keep "{name}" in the input, or name the person in both. {IF_UNSENT}',
             )
     return table, recalled, older
+
+
+def _is_repeated(earlier: Contributions, table: Table, column: str, weight: str | None) -> bool:
+    """Whether today's rows hold nearly all of the earlier amounts again, as a cumulative extract does."""
+    factors = [column, *filter(None, [weight])]
+    rows = sample_people(table.select([PERSON, *factors]), _SAMPLED_ROWS, person=PERSON, seed=0)
+    ours = rows.select(PERSON, amount=pl.reduce(mul, pl.col(factors).cast(pl.Float64)).cast(pl.Float32))
+    theirs = pl.DataFrame({PERSON: earlier.person, "amount": earlier.amount.astype(np.float32)})
+    theirs = theirs.filter(pl.col("amount") != 0).join(ours, on=PERSON, how="semi")
+    return 10 * len(theirs.join(ours, on=ours.columns, how="anti")) < len(theirs)
 
 
 def _totals_by_person(

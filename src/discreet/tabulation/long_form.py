@@ -7,18 +7,22 @@ from itertools import combinations
 
 import numpy as np
 import polars as pl
+from scipy.sparse import eye_array
 
 from discreet.dataset.dataset import Dataset
-from discreet.model.arrays import Flags, Floats
+from discreet.model.arrays import Flags, Floats, Integers
 from discreet.model.conditions import Condition
 from discreet.model.errors import InputError
 from discreet.model.wording import listed
 from discreet.spec.statistics import TableRequest
 from discreet.tables.conditions import keep_rows
+from discreet.tables.contributions import Contributions
 from discreet.tables.recode import recode
 from discreet.tables.sample import sample_people
+from discreet.tabulation.options import CellRules
 from discreet.tabulation.rates import fit_rate
-from discreet.tabulation.relations import linear_relations
+from discreet.tabulation.relations import Relation, linear_relations
+from discreet.tabulation.rules import Contributors, is_dominated
 
 _SAMPLED_ROWS = 50_000
 _FEWEST_LABELS, _MOST_LABELS = 3, 30
@@ -27,7 +31,8 @@ _OFTEN = 0.1
 _AMOUNT = "__amount"
 
 
-def refuse_related_slices(dataset: Dataset, request: TableRequest, column: str) -> None:
+def refuse_related_slices(dataset: Dataset, request: TableRequest, column: str, rules: CellRules) -> None:
+    """Unless what the relation leaves is safe in every line, or its labels are already related two by two."""
     person, by = dataset.repeated_person, [name for name in request.by if name != column]
     if not (person and by and dataset.table.is_numeric(column)) or person in (column, *by):
         return
@@ -45,14 +50,17 @@ def refuse_related_slices(dataset: Dataset, request: TableRequest, column: str) 
             continue
         amounts = (pl.col(_AMOUNT).filter(pl.col(name) == label).sum() for label in labels)
         wide = several.group_by(owner).agg(each.alias(f"{_AMOUNT}{place}") for place, each in enumerate(amounts))
-        wide = wide.sort(owner).drop(owner).sample(fraction=1, shuffle=True, seed=0)
-        for relation in linear_relations(wide.to_numpy()):
+        wide = wide.sort(owner).sample(fraction=1, shuffle=True, seed=0)
+        terms = wide.drop(owner).to_numpy()
+        line = wide[owner[1:]].to_struct().rank("dense").to_numpy() - 1 if len(by) > 1 else np.zeros(len(wide), int)
+        for relation in linear_relations(terms):
             related = labels.filter(is_term := relation.weights[:-1] != 0)
-            if len(related) >= _FEWEST_LABELS and _needs_all(wide.to_numpy()[:, is_term], relation.holds):
+            is_triple = len(related) >= _FEWEST_LABELS and _needs_all(terms[:, is_term], relation.holds)
+            if is_triple and not _leaves_many(terms, relation, line, rules):
                 raise InputError(
-                    f'For many people, the amounts of "{column}" under {listed(related)} follow from each other. '
-                    "What their cells leave when subtracted could be one person's.",
-                    f'Give each of those labels of "{name}" a column of its own, and ask for the sum of each.',
+                    f'For many people, the amounts of "{column}" where "{name}" is {listed(related)} follow from each '
+                    "other. In some line of the table, subtracting those cells would leave a few people's amounts.",
+                    "Tabulate by wider groups. Or give each of those labels a column of its own, and sum each.",
                     where=name,
                 )
 
@@ -63,3 +71,14 @@ def _needs_all(terms: Floats, holds: Flags) -> bool:
         follows = fit_rate(new, old).is_exact(new, old)
         holds = holds & ~(follows & (follows.mean() > 0.5))
     return bool((holds & (np.count_nonzero(terms, axis=1) >= _FEWEST_LABELS)).mean() > _OFTEN)
+
+
+def _leaves_many(terms: Floats, relation: Relation, line: Integers, rules: CellRules) -> bool:
+    """Whether in each `line` of the table enough people break the relation, and none dominates what it leaves."""
+    left = (terms @ relation.weights[:-1] + relation.weights[-1]) * ~relation.holds
+    rows, lines = np.flatnonzero(left), int(line.max()) + 1
+    entries = Contributions(rows, rows[:0], line[rows], left[rows], np.ones_like(rows))
+    facts = Contributors.of(entries, lines, rules.largest, is_count=False).facts(
+        eye_array(lines).tocsr(), rules.largest
+    )
+    return bool(((facts.people >= rules.k) & ~is_dominated(facts, rules)).all())

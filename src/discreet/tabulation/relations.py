@@ -4,6 +4,7 @@ Each column in turn is fitted to the others, and replaced by what the fit leaves
 from which the other relations follow (Gottlieb and Neylon, Matrix sparsification, 2010).
 """
 
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -114,8 +115,17 @@ def _best_fit(column: int, rows: Floats, basis: Floats, errors: Floats, often: f
         weights = _refitted(rows[_holds(rows, weights, errors)], weights, errors)
         share = (_holds(rows, weights, errors).sum() - np.count_nonzero(weights)) / len(rows)
         if share > _by_chance(rows, weights, errors) + max(often, 2 / np.sqrt(len(rows))):
-            return weights
+            return _rounded(rows[_holds(rows, weights, errors)], weights, errors)
     return None
+
+
+def _rounded(rows: Floats, weights: Floats, errors: Floats) -> Floats:
+    """With the fewest digits at which nearly all `rows` still hold, so that another extract gives the same weights."""
+    for digits, unit in product(range(1, 7), weights[:-1][weights[:-1] != 0]):
+        short = unit * np.array([float(f"{each / unit:.{digits}g}") for each in weights])
+        if _holds(rows, short, errors).mean() > 0.995:
+            return np.asarray(short)
+    return weights
 
 
 def _orthonormal(terms: Floats) -> tuple[Floats, Floats]:
