@@ -46,6 +46,14 @@ def test_orphans_are_reported_and_left_out(caplog):
     assert '"cars" has 2 orphans' in caplog.text
 
 
+def test_a_few_rows_may_have_no_time_but_not_many(caplog):
+    links = {"people": {"key": "id"}, "years": {"parent": "people", "time": "year"}}
+    linked(links, people={"id": range(20)}, years={"id": range(20), "year": [None] + [2024] * 19})
+    assert '"year" is empty in 1 row, which synthesis leaves out' in caplog.text
+    with pytest.raises(InputError, match='"year" is empty in 3 rows'):
+        linked(links, people={"id": range(20)}, years={"id": range(20), "year": [None] * 3 + [2024] * 17})
+
+
 def test_every_fault_in_the_keys_is_reported_at_once_without_a_cell():
     with pytest.raises(InputError) as raised:
         linked(PAIR, people={"id": ["Ann", "Ann", ""]}, cars={"car": [7, 7], "id": ["Ann", "Bob"]})

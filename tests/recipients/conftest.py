@@ -1,3 +1,4 @@
+import itertools
 import os
 import random
 import secrets
@@ -34,10 +35,11 @@ def sender(tmp_path, monkeypatch, seed):
 @pytest.fixture
 def persistently(tmp_path, monkeypatch):
     """Send until there is a package, each time with a new register: noise now and then makes figures unusable."""
+    registers = (tmp_path / f"register-{number}" for number in itertools.count())
 
     def first_package(send):
-        for attempt in range(4):
-            monkeypatch.setenv("DISCREET_HOME", str(tmp_path / f"register-{attempt}"))
+        for _ in range(4):
+            monkeypatch.setenv("DISCREET_HOME", str(next(registers)))
             if package := send():
                 return package
         pytest.fail("every package was withheld")

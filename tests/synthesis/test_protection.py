@@ -47,6 +47,17 @@ def test_one_person_s_extreme_changes_nothing(random, sign):
     assert not np.isin([wild["x"].min(), wild["x"].max()], amounts).any()
 
 
+def test_a_column_s_top_does_not_give_away_one_of_the_highest_people(random):
+    salaries, tops = np.sort(random.lognormal(10.6, 0.2, 1_500).round()), set()
+    for fifth in np.linspace(salaries[-6] + 1, salaries[-4] - 1, 6).round():
+        salaries[-5] = fifth
+        last = salaries - random.integers(300, size=1_500)  # drawn as a distance from this, rows pile up on the limit
+        made = synthesise(pl.DataFrame({"last": last, "now": salaries}), seed=0, order=["last"], rows=50_000).table
+        tops.add(made["now"].max())
+    assert len(tops) <= 2
+    assert salaries[-20] < min(tops) <= max(tops) < salaries[-3]
+
+
 def test_one_person_s_many_rows_make_nothing_common(random):
     others = pl.DataFrame({"who": np.arange(1_000), "x": random.lognormal(6, 1, 1_000).round(2), "kind": "car"})
     fleet = pl.DataFrame({"who": [-1] * 500, "x": [987_654.32] * 500, "kind": "tractor"})

@@ -56,8 +56,10 @@ def test_the_size_of_the_file_changes_no_test_and_a_large_one_is_tested_further(
 
 def test_a_lost_association_is_named(real):
     real = real.drop("w").with_columns(limit=(pl.col("loss") / 100).round())
-    kept, weakened = compare_associations(real, real.with_columns(pl.col("limit").shuffle(0)), 1_500)
-    assert (kept, weakened) == ([("rich", "income")], [("loss", "limit")])
+    made = real.with_columns(pl.col("limit").shuffle(0))
+    for rows in (real, real.shift()):  # in the second, one person is blank throughout
+        kept, weakened = compare_associations(rows, made, np.arange(1_500), 1_500)
+        assert (kept, weakened) == ([("rich", "income")], [("loss", "limit")])
 
 
 def test_the_note_does_not_show_that_one_odd_person_is_in_the_table():

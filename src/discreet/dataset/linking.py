@@ -12,6 +12,9 @@ from discreet.tables import joins
 from discreet.tables.sample import held_if_small
 from discreet.tables.table import Table
 
+_MOST_UNTIMED = 0.1
+"""The share of a table's rows whose time may be empty."""
+
 
 def order_links(declared: Mapping[str, Link]) -> Links:
     """Parents first, and each child's `on` filled in. Raises unless the tables form one tree."""
@@ -103,7 +106,7 @@ def _faults(name: str, table: Table, link: Link) -> Iterator[str]:
             f'In "{name}", the key {_quoted(link.key)} repeats ({counted(repeated, "value")}). '
             "Remove the repeats, or add a column to the key."
         )
-    if link.time and (empty := joins.count_empty(table, [link.time])):
+    if link.time and (empty := joins.count_empty(table, [link.time])) > _MOST_UNTIMED * table.row_count:
         yield f'In "{name}", the time "{link.time}" is empty in {counted(empty, "row")}. Fill it in, or name no time.'
 
 
@@ -113,6 +116,8 @@ def _remarks(name: str, tables: Mapping[str, Table], links: Links) -> Iterator[s
     child, parent, shared = joins.with_shared_keys(tables[name], link.on, tables[link.parent], links[link.parent].key)
     if orphans := joins.count_unmatched(child, parent, shared):
         yield f'"{name}" has {counted(orphans, "orphan")}, with no row in "{link.parent}". Orphans are left out.'
+    if link.time and (empty := joins.count_empty(child, [link.time])):
+        yield f'In "{name}", the time "{link.time}" is empty in {counted(empty, "row")}, which synthesis leaves out.'
     if link.time and (repeated := joins.count_repeated(child, [*shared, link.time])):
         yield f'In "{name}", rows of one parent have the same "{link.time}" in {counted(repeated, "case")}.'
 

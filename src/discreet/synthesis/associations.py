@@ -5,6 +5,8 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
+from discreet.model.arrays import Integers
+from discreet.model.holders import FEWEST_PEOPLE_TO_NAME
 from discreet.synthesis.columns.raw import GROUPS, RawColumn
 from discreet.synthesis.people import People
 from discreet.synthesis.structure.order import chi_squared
@@ -25,11 +27,14 @@ class AssociationsKept(NamedTuple):
     """Under three quarters of their strength is left."""
 
 
-def compare_associations(real: pl.DataFrame, synthetic: pl.DataFrame, people: int) -> AssociationsKept:
-    """Both have the same columns, and rows of equal weight. `people` stand behind the real rows."""
+def compare_associations(
+    real: pl.DataFrame, synthetic: pl.DataFrame, person: Integers, people: int
+) -> AssociationsKept:
+    """Both have the same columns, and rows of equal weight. `person` is of each real row; they are worth `people`."""
     both = pl.concat([real, synthetic], how="vertical_relaxed")
-    anybody = People(np.arange(len(both)), np.ones(len(both)), 1)
-    groups = np.array([RawColumn.of(column, anybody).grouped(GROUPS, len(both)) for column in both])
+    whose = np.append(np.unique(person, return_inverse=True)[1] + len(synthetic), np.arange(len(synthetic)))
+    everybody = People(whose, np.ones(len(both)), FEWEST_PEOPLE_TO_NAME)
+    groups = np.array([RawColumn.of(column, everybody).grouped(GROUPS, len(both)) for column in both])
     (found, freedom), (made, made_freedom) = chi_squared(groups[:, : len(real)]), chi_squared(groups[:, len(real) :])
     worth = min(people, len(real))
     strength = np.sqrt((found / len(real) - freedom / worth).clip(0))

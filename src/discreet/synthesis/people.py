@@ -39,7 +39,8 @@ class People:
     def capped(cls, person: Integers, weight: Floats, fewest: int) -> Self:
         """Cap each person's total weight at the `fewest`-th heaviest, so that no output mirrors one owner's fleet."""
         totals = np.bincount(person, weight)
-        weight = weight * np.minimum(1, np.partition(totals, -fewest)[-fewest] / totals)[person]
+        most = np.partition(totals, -fewest)[-fewest]
+        weight = weight * (most / totals.clip(min=most))[person]
         return cls(person, weight / weight.mean(), fewest)
 
     @cached_property

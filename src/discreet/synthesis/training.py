@@ -1,11 +1,13 @@
 """The rows that a model learns from: a sample of people if the table is large, less what must not be copied."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
 
 from discreet.dataset.dataset import Dataset
+from discreet.dataset.nesting import stays_the_same
 from discreet.model.arrays import Floats
 from discreet.model.errors import InputError
 from discreet.model.holders import holders_of, nameable
@@ -85,11 +87,14 @@ def prepare_training(dataset: Dataset, options: SynthesisOptions, seed: int) -> 
     kept = rows[[name for name in used if name not in left_out]][order]
     reasons = {name: left_out[name] for name in table.columns if name in left_out}
     whose = rows[keys][order] if keys and (options.refit or has_histories(person, min_leaf)) else None
-    personal = [
-        name for name in identifiers if whose is not None and rows.n_unique([*{*keys, name}]) == rows.n_unique(keys)
-    ]
+    personal = [] if whose is None else _personal(identifiers, rows, keys)
     source = without_rare_labels(table, kept, people)
     return Training(kept, people, reasons, is_sample, identifiers, source, whose, personal)
+
+
+def _personal(identifiers: Iterable[str], rows: pl.DataFrame, keys: list[str]) -> list[str]:
+    person = person_codes(rows.select(person=pl.struct(keys).rank("dense")), "person")
+    return [name for name in identifiers if stays_the_same(rows[name], person)]
 
 
 def _keys_to_keep(dataset: Dataset, options: SynthesisOptions) -> list[str]:

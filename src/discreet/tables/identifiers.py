@@ -108,7 +108,7 @@ def _classify_text(rare: pl.DataFrame, *, is_alone: bool) -> Identifier | None:
 
 def _why_numbers_identify(rare: pl.DataFrame, in_row_order: pl.Series) -> str | None:
     values, people = rare["value"], int(rare["people"].sum())
-    if shapes.share_like(values, shapes.COMPACT_DATE) == 1:
+    if shapes.share_like(values, shapes.COMPACT_DATE) >= _NEARLY_ALL:
         return None
     if shapes.are_running_numbers(values, people):
         return "it holds running numbers"

@@ -57,7 +57,7 @@ class Synthetic(Technique[SyntheticSettings]):
     reason = "An outsider needs rows that behave like the real ones, but not rows that belong to anybody."
     protection = "Analysts see synthetic records only, which were attacked before release."
     precedence = 30
-    version = 2
+    version = 3
     Options = SyntheticSettings
     true_records = False
     takes_linked = True

@@ -107,5 +107,4 @@ def _completed(table: Table, link: Link) -> Link:
     parent = person_codes(rows.select(parent=pl.struct(link.on).hash()), "parent")
     time = find_time({each.name: each for each in rows.drop(*link.on, *identifiers)}, parent)
     keys = ((name,) for name in identifiers if joins.count_distinct(table, [name]) == table.row_count)
-    time = time if time and not joins.count_empty(table, [time]) else None
     return replace(link, time=time, key=link.key or next(keys, ()))

@@ -9,6 +9,7 @@ import polars as pl
 
 from discreet.model.arrays import Flags, Floats, Integers
 from discreet.model.holders import highest_of_each
+from discreet.model.outliers import MOST_OUTLIERS
 from discreet.synthesis.bins import size_ranks
 from discreet.synthesis.columns.gaps import find_clusters
 from discreet.synthesis.columns.grid import Grid, find_grid
@@ -23,7 +24,7 @@ _MANY_VALUES, _PEOPLE_A_NAT = 24, 5
 _HOUR = DAY // 24
 _WALL = 0.1
 """No span reaches across common values that hold this share of the people."""
-_EXTREME, _AMOUNT = 5, 3
+_AMOUNT = 3
 """A column is an amount, and may have a heavy tail, if its fifth highest person has three times its median."""
 _APART = 3
 _FURTHEST = 1_000
@@ -73,7 +74,7 @@ class Numbers:
         is_rare = column.holders < people.fewest
         grid = find_grid(column, is_rare if is_rare.sum() >= 10 and not column.few_hold(is_rare) else None)
         stands_out = np.ones(len(is_rare), np.bool_) if is_code else _stands_out(column, grid, people.fewest)
-        least = _PEOPLE_A_NAT * people.price if not is_code and len(column.distinct) > _MANY_VALUES else 0
+        least = _PEOPLE_A_NAT * people.price if not is_code and column.variety > _MANY_VALUES else 0
         is_common = stands_out & (column.holders >= people.threshold(column.holders[stands_out], least))
         if is_common.sum() > _MOST_COMMON_VALUES:
             is_common &= size_ranks(column.holders) < _MOST_COMMON_VALUES
@@ -215,7 +216,7 @@ def _find_spans(column: RawColumn, is_common: Flags, axis: FreeGrid, people: Peo
     covered = [(spans, *part) for part in parts if (spans := cut_spans(*part, people.fewest))]
     for side, end in ((1, -1), (-1, 0)) if covered and column.kind == "number" else ():
         spans, own, person = covered[end]
-        extreme = float(axis.value(side * highest_of_each(side * own, person, _EXTREME)[-1:]).item())
+        extreme = float(axis.value(side * highest_of_each(side * own, person, MOST_OUTLIERS + 1)[-1:]).item())
         if not spans[end].scale and (bound := _tail_bound(column, is_common, side, extreme)) is not None:
             place = (axis.place_before if side > 0 else axis.place)(np.array([bound])).item()
             spans[end] = with_tail(spans[end], side, own, person, people.fewest, place)
@@ -231,9 +232,7 @@ def _tail_bound(column: RawColumn, is_common: Flags, side: int, extreme: float) 
     if not (sizes > 0).any() or side * extreme <= _AMOUNT * np.median(sizes[sizes > 0]):
         return None
     bounds = [value for value in side * column.distinct[is_common] if value > side * extreme]
-    for whole in (1, 100):  # the two highest people change nothing
-        if whole / 2 < side * extreme and column.holders[side * column.distinct > whole].sum() <= 2:
-            bounds.append(whole)
+    bounds += [whole for whole in (1, 100) if whole / 2 < side * extreme <= whole]
     if column.dtype.is_integer():
         bounds.append(min(pl.select(column.dtype.max()).item(), 2**53))  # type: ignore[attr-defined]
     return float(side * min(bounds, default=_FURTHEST * side * extreme))

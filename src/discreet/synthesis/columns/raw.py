@@ -9,6 +9,7 @@ import polars as pl
 
 from discreet.model.arrays import Flags, Floats, Integers, distinct
 from discreet.model.errors import InputError, Option, Remedy
+from discreet.model.holders import count_holders
 from discreet.model.kernels import kernel
 from discreet.model.progress import notify
 from discreet.synthesis.bins import equal_groups, size_ranks
@@ -20,6 +21,7 @@ Kind = Literal["number", "date", "time", "category"]
 DAY = 86_400_000_000
 GROUPS = 8
 _ROWS_GROUPED = 50_000
+_THIN = 0.02
 _VAST = 1e100
 """Sums of squares of such numbers still fit in a float."""
 _ISO_DATE = r"^\d{4}-\d\d-\d\d$"
@@ -60,6 +62,12 @@ class RawColumn:
     def has_whole_days(self) -> bool:
         return self.kind == "date" and self.few_hold(self.distinct % DAY != 0)
 
+    @cached_property
+    def variety(self) -> int:
+        """How many distinct values there are, leaving out the rare ones if only a few people hold any."""
+        is_rare = self.holders < self.people.fewest
+        return int(np.count_nonzero(~is_rare)) if self.few_hold(is_rare) else len(self.distinct)
+
     def few_hold(self, values: Flags) -> bool:
         """Whether too few people hold these distinct values, between them, for the output to show them."""
         holders, fewest = self.holders[values], self.people.fewest
@@ -73,12 +81,18 @@ class RawColumn:
         return self.grouped(GROUPS, _ROWS_GROUPED)
 
     def grouped(self, groups: int, rows: int) -> Integers:
-        """The first rows in a few groups, of which missing is the last."""
-        if self.kind == "category" or len(self.distinct) < groups:
+        """The first rows in a few groups, of which missing is the last.
+
+        A thin group joins the largest. Otherwise one person who is odd in two columns would tie them together.
+        """
+        if self.kind == "category" or self.variety < groups:
             group = size_ranks(self.holders).clip(max=groups - 2)
         else:
             group = equal_groups(self.holders, groups - 1)
-        return np.append(group, groups - 1)[self.codes[:rows]]
+        group = np.append(group, groups - 1)[self.codes[:rows]]
+        holders = count_holders(group, self.people.person[:rows], groups)
+        is_thin = holders < min(self.people.fewest, _THIN * holders.sum())
+        return np.where(is_thin[group], holders.argmax(), group)
 
 
 @kernel

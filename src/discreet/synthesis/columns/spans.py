@@ -8,6 +8,7 @@ import numpy as np
 
 from discreet.model.arrays import Floats, Integers
 from discreet.model.holders import highest_of_each
+from discreet.model.outliers import rounded_limit
 from discreet.synthesis.columns.tails import excess_at, fit_tail, hazard_at
 
 _MOST_SPANS = 250
@@ -103,4 +104,4 @@ def _limit(extremes: Floats) -> tuple[float, float]:
     """The limit of a tail, and the most that a value may count in its mean. Neither uses the highest person."""
     fence = extremes[-1] + _FENCE * (extremes[len(extremes) // 2] - extremes[-1])
     fenced = np.minimum(extremes, fence)
-    return float(fenced[2:7].mean()), float(fenced[1])
+    return rounded_limit(fenced), float(fenced[1])

@@ -11,6 +11,7 @@ import numpy as np
 
 from discreet.model.arrays import Floats, Integers
 from discreet.model.holders import highest_of_each
+from discreet.model.outliers import MOST_OUTLIERS
 
 _FEWEST_PEAKS, _MOST_PEAKS = 80, 160
 """The shape rests on the highest quarter of people, within these. More would reach into the body."""
@@ -29,6 +30,7 @@ _FEWEST_STEPS = 5
 _LARGER_TABLE = 2
 """No draw passes what one person would reach in a table this many times as large."""
 _TIED_AT_A_CAP = 5
+"""So many people with one value show a limit of cover, even if a few outliers lie above it."""
 _QUANTILES = (np.arange(2_000) + 0.5) / 2_000
 
 
@@ -45,7 +47,8 @@ def fit_tail(places: Floats, person: Integers, threshold: float, fewest: int) ->
         places, person, max(int(np.clip(len(places) / 4, _FEWEST_PEAKS, _MOST_PEAKS)), 2 * fewest)
     )
     highest = highest[np.isfinite(highest)]
-    if highest[0] == highest[_TIED_AT_A_CAP - 1] or highest[2] <= threshold:
+    is_capped = any(highest[above] == highest[above + _TIED_AT_A_CAP - 1] for above in range(MOST_OUTLIERS + 1))
+    if is_capped or highest[2] <= threshold:
         return None
     start = min(highest[-1], threshold)
     excess, weight = _peaks(places, person, start)

@@ -170,7 +170,7 @@ def find_transitions(
     tied = {each.columns[-1] for each in patterns if each.kind in ("derived", "determined")}
     tied |= {each.columns[0] for each in patterns if each.kind == "banded"}
     implied = {name for each in patterns if each.kind == "implied" for name in each.columns if name in after}
-    tied |= {name for name in implied if after[name].n_unique() <= _FEW_VALUES}
+    tied |= {name for name in implied if RawColumn.of(after[name], people).variety <= _FEW_VALUES}
     elapsed = timeline.elapsed(before[timeline.name], after[timeline.name]) if timeline else None
     others = [name for name in after if not timeline or name != timeline.name]
     found = {name: each for name in others if (each := find_transition(before[name], after[name], elapsed, people))}

@@ -12,6 +12,7 @@ import polars as pl
 
 from discreet.dataset.linked_rows import Columns
 from discreet.model.arrays import Floats, Integers
+from discreet.model.outliers import winsorised
 from discreet.synthesis.columns.raw import RawColumn, to_numbers
 from discreet.synthesis.linked.transitions import SAME, Drift, Transition
 from discreet.synthesis.people import People
@@ -44,7 +45,7 @@ class CredibleMean(NamedTuple):
         return _numbers(column if self.label is None else column.eq_missing(self.label))
 
     def fitted(self, rows: Columns, parent: Integers) -> "CredibleMean":
-        values = self.values(rows)
+        values = winsorised(self.values(rows), parent)
         parent, values = parent[~np.isnan(values)], values[~np.isnan(values)]
         sizes = np.bincount(parent)
         if len(values) == np.count_nonzero(sizes) or not values.var():

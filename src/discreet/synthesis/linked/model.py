@@ -43,7 +43,7 @@ class LinkedModel:
 
     @classmethod
     def fit(cls, rows: LinkedRows, weight: Floats, options: SynthesisOptions, seed: int) -> Self:
-        """`weight` has one entry for each person."""
+        """`weight` has one entry for each person. A row with no time has no place in a history, and is left out."""
         links, random, fewest = rows.links, np.random.default_rng([seed, 1]), options.fewest
         if rows.people < fewest:
             raise InputError(
@@ -54,7 +54,9 @@ class LinkedModel:
         shuffled = random.permutation(rows.people)
         rows, weight, most, heads = rows.take(links.top, shuffled), weight[shuffled], {}, dict[str, str]()
         for name in list(links)[1:]:
-            if not links[name].time:
+            if time := links[name].time:
+                rows = rows.take(name, rows.columns[name][time].is_not_null().to_numpy())
+            else:
                 order, head = order_siblings(rows, name, random)
                 rows, heads = rows.take(name, order), heads | ({name: head} if head else {})
             most[name] = most_rows(rows, name, fewest)

@@ -4,7 +4,8 @@ import numpy as np
 
 from discreet.dataset.linked_rows import LinkedRows
 from discreet.model.arrays import Integers, turns
-from discreet.model.holders import highest_of_each
+from discreet.model.holders import FEWEST_PEOPLE_TO_NAME, highest_of_each
+from discreet.model.outliers import rounded_limit
 from discreet.synthesis.linked.transitions import STICKY
 from discreet.synthesis.structure.patterns import FEWEST_EXPECTED
 
@@ -20,7 +21,7 @@ def most_rows(rows: LinkedRows, name: str, fewest: int) -> int:
     )
     if highest[-1] < 2:  # too few people to learn a second row from, or even a first
         return int(max(highest[-1], 0))
-    return int(np.minimum(highest[2:7], _FENCE * highest[-1]).mean())
+    return int(rounded_limit(np.minimum(highest, _FENCE * highest[-1])))
 
 
 def order_siblings(rows: LinkedRows, name: str, random: np.random.Generator) -> tuple[Integers, str | None]:
@@ -31,14 +32,16 @@ def order_siblings(rows: LinkedRows, name: str, random: np.random.Generator) -> 
     """
     parent, role, most = rows.parents[name], None, 0
     precedence, likeness, sizes = np.zeros(len(parent)), np.zeros(len(parent)), np.bincount(parent)
-    pairs = (sizes * (sizes - 1)).sum()
-    # Each parent's pairs together count once, or one giant would decide.
-    share = 1 / (sizes * (sizes - 1)).clip(1)[parent] / max((sizes > 1).sum(), 1)
+    # One giant must not decide. So a parent's pairs count together once, or as no more than the twentieth largest's.
+    pairs = sizes * (sizes - 1)
+    share = 1 / pairs.clip(1)[parent] / max((sizes > 1).sum(), 1)
+    capped = np.minimum(pairs, np.sort(pairs)[-FEWEST_PEOPLE_TO_NAME:][:1])
+    weight = (capped / pairs.clip(1))[parent]
     for label, column in rows.columns[name].items():
         codes = column.rank("dense").fill_null(0).to_numpy().astype(np.int64)
         held = np.bincount(codes)
         _, group, repeats = np.unique(parent * len(held) + codes, return_inverse=True, return_counts=True)
-        twice, by_chance = np.bincount(codes, repeats[group] - 1), (held / len(codes)) ** 2 * pairs
+        twice, by_chance = np.bincount(codes, (repeats[group] - 1) * weight), (held / len(codes)) ** 2 * capped.sum()
         usual = float(((held / len(codes)) ** 2).sum())
         if (repeats[group] - 1) @ share > usual + STICKY * (1 - usual):
             likeness += repeats[group]

@@ -9,7 +9,6 @@ import polars as pl
 
 from discreet.dataset.linked_rows import Columns
 from discreet.model.arrays import Flags, Floats, Integers
-from discreet.model.holders import highest_of_each
 from discreet.synthesis.options import SynthesisOptions
 from discreet.synthesis.people import People
 from discreet.synthesis.protected import ProtectedModel
@@ -24,21 +23,6 @@ def people_in(people: People, rows: Flags) -> People:
     """Those of some of the rows."""
     person = people.person[rows]
     return People.capped(np.cumsum(np.diff(person, prepend=person[0]) > 0), people.weight[rows], people.fewest)
-
-
-def upper_limit(values: Floats, people: People) -> float:
-    """About the highest value, but no one person's: the mean of the third to the seventh highest people, rounded down.
-
-    Rows that reach a limit show it exactly, so it is rounded at the first digit of its lead over the `fewest`-th.
-    """
-    highest = highest_of_each(values, people.person, people.fewest)
-    if not np.isfinite(highest[2:7]).all():
-        return np.inf
-    mean = float(highest[2:7].mean())
-    if (lead := mean - highest[np.isfinite(highest)][-1]) <= 0:
-        return mean
-    step = 10.0 ** np.floor(np.log10(lead))
-    return float(mean // step * step)
 
 
 @dataclass(frozen=True, repr=False)

@@ -10,14 +10,14 @@ from discreet.dataset.linked_rows import Columns
 from discreet.model.arrays import Floats, Integers
 from discreet.model.errors import InputError
 from discreet.model.holders import highest_of_each
+from discreet.model.outliers import are_exceptions, rounded_limit
 from discreet.synthesis.columns.grid import Grid, find_grid
 from discreet.synthesis.columns.raw import DAY, RawColumn, from_numbers, to_numbers
-from discreet.synthesis.linked.stage import upper_limit
 from discreet.synthesis.people import People
 from discreet.synthesis.structure.patterns import MOST_EXCEPTIONS
 
-_ON_CALENDAR = 0.98
-"""If this share of the rows fall on times that many people hold, such as years or month ends, only those are used."""
+_OFF_CALENDAR = 0.02
+"""If all but this share of rows fall on times that many people hold, such as month ends, only those are used."""
 _MOST_TIES = 0.05
 """If more steps than this take no time, the time is a coarse one, such as a claim's year, and may repeat."""
 _SAME_DAY = 0.5
@@ -47,20 +47,21 @@ class Timeline:
     @classmethod
     def of(cls, time: pl.Series, is_first: np.ndarray, ancestors: Columns, people: People) -> Self:
         raw = RawColumn.of(time, people)
-        is_common = raw.holders >= people.fewest
-        is_on_calendar = np.append(is_common, False)[raw.codes].mean() >= _ON_CALENDAR
+        is_common = np.append(raw.holders >= people.fewest, False)[raw.codes]
+        is_on_calendar = are_exceptions(~is_common, people.person, _OFF_CALENDAR)
         if raw.kind == "category" and not is_on_calendar:
             raise InputError(
                 f'The time "{time.name}" is text, and too few people hold many of its values.',
                 "Write it as dates or numbers, or name no time.",
             )
         if is_on_calendar:
-            calendar = time.filter(np.append(is_common, False)[raw.codes]).unique().sort()
+            calendar = time.filter(is_common).unique().sort()
             bare = cls(time.name, time.dtype, raw.kind, calendar, None)
         else:
             bare = cls(time.name, time.dtype, raw.kind, None, find_grid(raw))
         places = bare.place(time)
-        last = np.floor(upper_limit(places, people)) if bare.calendar is None else len(bare.calendar) - 1
+        latest = highest_of_each(places, people.person, people.fewest)
+        last = np.floor(rounded_limit(latest)) if bare.calendar is None else len(bare.calendar) - 1
         ends = []
         for name, column in ancestors.items():
             if raw.kind != "category" and _is_like(column, raw.kind, people):

@@ -7,12 +7,13 @@ import numpy as np
 import polars as pl
 
 from discreet.dataset.linked_rows import LinkedRows
-from discreet.model.arrays import Flags, Floats
+from discreet.model.arrays import Flags, Floats, Integers, distinct
+from discreet.model.outliers import MOST_OUTLIERS, are_exceptions
 from discreet.synthesis.columns.raw import from_numbers, to_numbers
 from discreet.synthesis.structure.patterns import Pattern
 from discreet.tables.roll_up import TOTAL_DECIMALS
 
-_AGREEMENT = 0.98
+_MOST_DIFFERENT = 0.02
 _CENT = 0.0051
 """Each part may have been rounded to the cent."""
 
@@ -50,17 +51,18 @@ def find_totals(rows: LinkedRows, fewest: int) -> Iterator[Total]:
             column = rows.columns[table][name]
             values = np.nan_to_num(to_numbers(column).to_numpy())
             for below, summed, sums, counts in candidates:
-                agrees, is_telling = np.abs(values - sums) <= _CENT * counts, (values != 0) | (sums != 0)
-                # Where there is one child, a copy of the parent's value would pass for its total.
-                holds = _mostly(agrees, is_telling) and _mostly(agrees, is_telling & (counts > 1))
-                if holds and is_telling.sum() >= fewest:
+                is_telling = (values != 0) | (sums != 0)
+                differs = np.abs(values - sums) > _CENT * counts
+                if _is_total(differs[is_telling], counts[is_telling], rows.person(table)[is_telling], fewest):
                     is_missing = column.is_null().to_numpy()[counts == 0]
                     yield Total(table, name, below, summed, column.dtype, bool(is_missing.sum() > len(is_missing) / 2))
                     break
 
 
-def _mostly(agrees: Flags, among: Flags) -> bool:
-    return bool(agrees[among].sum() >= _AGREEMENT * among.sum())
+def _is_total(differs: Flags, counts: Integers, person: Integers, fewest: int) -> bool:
+    """Where there is one child, a copy of the parent's value would pass for its total. So most others must agree."""
+    is_copy = differs[counts > 1].sum() > (~differs[counts > 1]).sum() + MOST_OUTLIERS
+    return not is_copy and len(distinct(person)) >= fewest and are_exceptions(differs, person, _MOST_DIFFERENT)
 
 
 def _numeric(rows: LinkedRows, table: str) -> list[str]:

@@ -10,9 +10,10 @@ import numpy as np
 import polars as pl
 
 from discreet.model.arrays import Flags, Floats, Integers
+from discreet.model.holders import highest_of_each
+from discreet.model.outliers import rounded_limit, winsorised
 from discreet.synthesis.columns.grid import Grid, find_grid
 from discreet.synthesis.columns.raw import RawColumn, from_numbers, to_numbers
-from discreet.synthesis.linked.stage import upper_limit
 from discreet.synthesis.people import People
 
 SAME, AGED, CHANGED = range(3)
@@ -69,14 +70,13 @@ class Drift:
     @classmethod
     def of(cls, raw: RawColumn, old: Floats, new: Floats, people: People) -> Self:
         grid, is_known = find_grid(raw), ~np.isnan(old + new)
-        limits = [side * upper_limit(np.fmax(side * old, side * new), people) for side in (-1, 1)]
-        low, high = grid.value(np.rint(grid.place(np.array(limits))))
-        old, new = old[is_known], new[is_known]
-        is_amount = min(old.min(), new.min()) > 0 and np.median(grid.place(old)) > _FINE_GRID
-        is_large, change = old > np.median(old), np.abs(new - old)
+        bottom, top = (highest_of_each(np.fmax(s * old, s * new), people.person, people.fewest) for s in (-1, 1))
+        low, high = grid.value(np.rint(grid.place(np.array([-rounded_limit(bottom), rounded_limit(top)]))))
+        is_positive = people.are_few(np.minimum(old, new) <= 0)
+        old, change = old[is_known], winsorised(np.abs(new - old), people.person)[is_known]
+        is_amount, is_large = is_positive and np.median(grid.place(old)) > _FINE_GRID, old > np.median(old)
         grows = is_large.any() and change[is_large].mean() > 1.25 * change[~is_large].mean()
-        is_complete = people.among(~is_known) < people.fewest
-        return cls("ratio" if is_amount and grows else "difference", grid, (low, high), is_complete)
+        return cls("ratio" if is_amount and grows else "difference", grid, (low, high), people.are_few(~is_known))
 
     def change(self, old: Floats, new: Floats) -> Floats:
         if self.scale == "difference":

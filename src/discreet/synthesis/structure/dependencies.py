@@ -15,6 +15,8 @@ _ROWS_READ, _CELLS_READ = 50_000, 3_000_000
 _PAIRS = 1_000
 _SLACK = 0.03
 """Two makes may share the name of a model."""
+_PAIRS_A_PERSON = 2
+"""So many pairs may always differ, or one person's exception would decide."""
 
 
 class Dependency(NamedTuple):
@@ -65,7 +67,7 @@ class AllowedPairs(NamedTuple):
 
 def find_dependencies(columns: list[RawColumn], people: People) -> list[Dependency]:
     """Each fine column follows its finest parent; what else it settles follows it."""
-    columns = sorted(columns, key=lambda column: (-len(column.distinct), column.kind == "category"))
+    columns = sorted(columns, key=lambda column: (-column.variety, column.kind == "category"))
     if len(columns) < 2:
         return []
     rows = min(_ROWS_READ, max(_CELLS_READ // len(columns), _ROWS_READ // 5))
@@ -96,10 +98,11 @@ def _settled_by(own: Integers, by_row: Integers, person: Integers) -> Flags:
     places = places[:: 1 + len(places) // (_PAIRS + 1)]
     ones, twins = order[places], order[places + 1]
     # A tenth of the pairs rules out nearly every column.
-    left = np.flatnonzero(_differences(by_row[ones[::10]], by_row[twins[::10]]) <= _SLACK * len(places))
+    glance = _differences(by_row[ones[::10]], by_row[twins[::10]])
+    left = np.flatnonzero(glance <= max(_SLACK * len(places), _PAIRS_A_PERSON))
     one, other = (by_row[rows[:, None], left] for rows in (ones, twins))
     differ, by_chance = _differences(one, other), _differences(one, np.roll(other, len(places) // 2, axis=0))
-    settled[left] = (by_chance >= 2 * FEWEST_EXPECTED) & (differ <= _SLACK * by_chance)
+    settled[left] = (by_chance >= 2 * FEWEST_EXPECTED) & (differ <= np.maximum(_SLACK * by_chance, _PAIRS_A_PERSON))
     return settled
 
 

@@ -3,6 +3,7 @@
 Drawn on its own, such a column would disagree with its terms, which gives every synthetic row away.
 """
 
+import math
 from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
@@ -81,14 +82,14 @@ class Formula(NamedTuple):
 def find_formulas(columns: list[RawColumn], people: People, given: Collection[str] = ()) -> list[Formula]:
     """The columns that are worked out from others, apart from the `given`, which can only be terms.
 
-    Of columns that could each be worked out from the others, the one with the most distinct values is.
+    Of columns that could each be worked out from the others, the finest is.
     """
-    values = {c.name: c.values for c in columns if c.kind != "category" and len(c.distinct) > 1}
-    waiting = [c for c in columns if c.name in values and c.name not in given and len(c.distinct) >= _FEWEST_VALUES]
+    values = {c.name: c.values for c in columns if c.kind != "category" and c.variety > 1}
+    waiting = [c for c in columns if c.name in values and c.name not in given and c.variety >= _FEWEST_VALUES]
     if len(values) > _MANY_NUMBERS:
         explained = _share_explained(values)
         waiting = [column for column in waiting if explained[column.name] > _WELL_EXPLAINED]
-    waiting.sort(key=lambda column: -len(column.distinct))
+    waiting.sort(key=_fineness, reverse=True)
     formulas = []
     for must_be_exact in (True, False):
         candidates, waiting = waiting, []
@@ -100,6 +101,12 @@ def find_formulas(columns: list[RawColumn], people: People, given: Collection[st
                 formulas.append(formula)
                 del values[column.name]
     return formulas
+
+
+def _fineness(column: RawColumn) -> tuple[int, float]:
+    """Its distinct values, counted too roughly for one person to part two columns, and then its usual size in steps."""
+    middle = column.distinct[[len(column.distinct) // 2]]
+    return round(10 * math.log(column.variety)), abs(find_grid(column).place(middle).item())
 
 
 def _share_explained(values: Values) -> dict[str, float]:
@@ -127,7 +134,7 @@ def _explain(column: RawColumn, values: Values, people: People) -> Formula | Non
         fuller = _search(column, values, np.append(rows, np.flatnonzero(exceptions)[: len(rows)]))
         if fuller and (is_known & ~fuller.agrees(values)).sum() < exceptions.sum():
             formula, exceptions = fuller, is_known & ~fuller.agrees(values)
-    if exceptions.sum() > (1 - _AGREEMENT) * is_known.sum():
+    if people.share @ exceptions > (1 - _AGREEMENT) * (people.share @ is_known):
         return None
     return formula._replace(is_exact=people.among(exceptions) < people.fewest)
 

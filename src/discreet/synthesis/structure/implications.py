@@ -5,6 +5,7 @@ from functools import cache
 
 import numpy as np
 
+from discreet.model.arrays import Floats
 from discreet.model.recodings import FEWEST_PEOPLE_TO_NAME
 from discreet.synthesis.columns.variable import Encoded, Variable
 from discreet.synthesis.people import People
@@ -29,7 +30,7 @@ def find_implications(
     contraries = [~_lenient(mark) for mark in marks]
     holds, breaks = (cache(lambda index, of=clauses: of[index].holds(table)) for clauses in (marks, contraries))
     named = {column.name: column for column in columns}
-    for cause, effect in _candidates(marks, contraries, first, len(people.person)):
+    for cause, effect in _candidates(marks, contraries, first, people.share):
         when, then = marks[cause], marks[effect]
         pair, is_presence = frozenset((when.column, then.column)), not then.values
         if len(pair) == 1 or (pair in settled and not is_presence):
@@ -66,10 +67,11 @@ def _lenient(clause: Clause) -> Clause:
 
 
 def _candidates(
-    marks: list[Clause], contraries: list[Clause], first: Mapping[str, Encoded], rows: int
+    marks: list[Clause], contraries: list[Clause], first: Mapping[str, Encoded], share: Floats
 ) -> list[list[int]]:
-    """Pairs that the `first` of the `rows` do not refute."""
+    """Pairs that the `first` rows do not refute. `share` has the part of its person that each of all the rows is."""
     holds, breaks = (np.array([each.holds(first) for each in clauses], np.float32) for clauses in (marks, contraries))
+    holds *= share[: holds.shape[1]]
     expected = np.outer(holds.sum(axis=1), breaks.mean(axis=1))
     is_likely = holds @ breaks.T <= np.minimum(2 + expected / 4, MOST_EXCEPTIONS + expected / 50)
-    return list(np.argwhere(is_likely & (expected * rows / holds.shape[1] >= FEWEST_EXPECTED / 4)).tolist())
+    return list(np.argwhere(is_likely & (expected * len(share) / holds.shape[1] >= FEWEST_EXPECTED / 4)).tolist())

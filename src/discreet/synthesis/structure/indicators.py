@@ -22,12 +22,12 @@ def find_one_hot_groups(
     raw: list[RawColumn], columns: Mapping[str, Variable], table: Mapping[str, Encoded], people: People
 ) -> Iterator[tuple[list[Rule], Pattern]]:
     """`raw` is in the table's order, in which a group stands side by side, and `columns` in visit order."""
-    flags = [column for column in raw if len(column.distinct) == 2]
+    flags = [column for column in raw if _is_flag(column)]
     if len(flags) < _FEWEST_COLUMNS:
         return
     is_set = np.array([column.codes[:_ROWS_READ] == _set_code(column) for column in flags])
-    counts, share = is_set.sum(axis=1), people.share[:_ROWS_READ]
-    both = is_set.astype(np.float32) @ is_set.T.astype(np.float32)
+    share = people.share[:_ROWS_READ]
+    counts, both = is_set @ share, (is_set * share.astype(np.float32)) @ is_set.T.astype(np.float32)
     is_apart = both <= np.minimum(np.minimum.outer(counts, counts) // 10, MOST_EXCEPTIONS)
     waiting = list(range(len(flags)))
     while waiting:
@@ -37,13 +37,13 @@ def find_one_hot_groups(
                 group.append(other)
         if len(group) < _FEWEST_COLUMNS:
             continue
-        set_in_row, chances = is_set[group].sum(axis=0), (counts[group] / is_set.shape[1]).clip(max=1 - 1e-9)
+        set_in_row, chances = is_set[group].sum(axis=0), (counts[group] / share.sum()).clip(max=1 - 1e-9)
         none = float(np.prod(1 - chances))
         several = 1 - none * (1 + (chances / (1 - chances)).sum())
         if not is_rule(share[set_in_row > 1].sum(), several * share.sum()):
             continue
         waiting = [index for index in waiting if index not in group]
-        is_filled = np.all([flags[index].codes[:_ROWS_READ] < 2 for index in group], axis=0)
+        is_filled = np.all([~np.isnan(flags[index].values[:_ROWS_READ]) for index in group], axis=0)
         is_complete = is_rule(share[is_filled & (set_in_row == 0)].sum(), none * share[is_filled].sum())
         members = {flags[index].name: flags[index] for index in group}
         clauses = [_is_set(members[name], columns[name], table[name]) for name in columns if name in members]
@@ -56,10 +56,15 @@ def find_one_hot_groups(
             yield rules, Pattern("one-hot", tuple(names), text)
 
 
+def _is_flag(column: RawColumn) -> bool:
+    """It has two values, apart from those of a few people."""
+    return len(column.distinct) >= 2 >= column.variety
+
+
 def _set_code(column: RawColumn) -> int:
     """1 or true; of two labels, the rarer."""
-    is_label = column.kind == "category" and column.dtype != pl.Boolean
-    return int(np.argmin(column.holders)) if is_label else 1
+    usual, rarer = np.argsort(-column.holders, kind="stable")[:2].tolist()
+    return int(rarer if column.kind == "category" and column.dtype != pl.Boolean else max(usual, rarer))
 
 
 def _is_set(column: RawColumn, variable: Variable, rows: Encoded) -> Clause | None:

@@ -52,7 +52,7 @@ def _closest_first(columns: list[RawColumn], first: Sequence[str]) -> list[RawCo
     Columns in which nearly everybody holds one value go last, since rare events are learnt best as outcomes of the
     rest. One that an ordinary column says much about is no event, but a rare kind of person or thing.
     """
-    columns = sorted(columns, key=lambda column: len(column.distinct))
+    columns = sorted(columns, key=lambda column: column.variety)
     if len(columns) > _WIDE:
         return sorted(columns, key=_is_rare_event)
     rows = min(len(columns[0].codes), _ROWS_ORDERED)
@@ -103,9 +103,7 @@ def choose_predictors(columns: list[RawColumn], most: int | None) -> dict[str, l
         return {name: names[:index] for index, name in enumerate(names)}
     strength = _associations(columns)
     # A few groups cannot show what a category of many levels knows, so it gets the benefit of the doubt.
-    strength += [
-        _MANY_LEVELS_BONUS * (column.kind == "category" and len(column.distinct) > 3 * GROUPS) for column in columns
-    ]
+    strength += [_MANY_LEVELS_BONUS * (column.kind == "category" and column.variety > 3 * GROUPS) for column in columns]
     closest = (np.sort(np.argsort(-row[:index], kind="stable")[:most]) for index, row in enumerate(strength))
     return {name: [names[index] for index in kept] for name, kept in zip(names, closest, strict=True)}
 

@@ -7,7 +7,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from discreet.model.arrays import Floats, Integers, distinct
+from discreet.model.arrays import Floats, Integers, distinct, stable_order, turns
 from discreet.model.rounding import round_numbers
 from discreet.synthesis.bins import Bins
 from discreet.synthesis.columns.raw import RawColumn, start_of_day
@@ -23,7 +23,7 @@ _MOST_BANDS = 30
 
 
 def find_orderings(columns: list[RawColumn], people: People) -> Iterator[tuple[Rule, Pattern]]:
-    columns = [column for column in columns if column.kind != "category" and len(column.distinct) > 2]
+    columns = [column for column in columns if column.kind != "category" and column.variety > 2]
     yield from _orderings(columns, people, by_day=False)
     dates = [column for column in columns if column.kind == "date"]
     if len({column.has_whole_days for column in dates}) > 1:
@@ -34,11 +34,11 @@ def _orderings(columns: list[RawColumn], people: People, *, by_day: bool) -> Ite
     """A date and a moment are compared `by_day`, and no other pair is."""
     values = np.array([column.values[:_ROWS_READ] for column in columns])
     strangers = np.roll(values, values.shape[-1] // 2, axis=-1)
-    kinds = np.array([column.kind for column in columns])
+    kinds, share = np.array([column.kind for column in columns]), people.share[:_ROWS_READ]
     for low, own in zip(columns, values, strict=True):
-        glance = (own[:_GLANCE] > values[:, :_GLANCE]).sum(axis=1)
+        glance = (own[:_GLANCE] > values[:, :_GLANCE]) @ share[:_GLANCE]
         left = np.flatnonzero((glance <= _GLANCE // 16) & (kinds == low.kind))
-        broken, by_chance = ((own > others[left]).sum(axis=1) for others in (values, strangers))
+        broken, by_chance = ((own > others[left]) @ share for others in (values, strangers))
         for other in left[(broken <= MOST_EXCEPTIONS) & (by_chance > 10 * broken)]:
             if (high := columns[other]) is low or by_day != (low.has_whole_days != high.has_whole_days):
                 continue
@@ -57,14 +57,12 @@ def find_bands(
     columns: list[Variable], table: Mapping[str, Encoded], people: People
 ) -> Iterator[tuple[list[Rule], Pattern]]:
     bands = [column for column in columns if 1 < column.encoding.size <= _MOST_BANDS]
-    labels, sizes = (
-        np.array([table[b.name].bins[:_ROWS_READ] for b in bands]),
-        np.array([b.encoding.size for b in bands]),
-    )
+    rows = stable_order(turns(people.person))[:_ROWS_READ]  # as few of each person as will do
+    labels, sizes = np.array([table[b.name].bins[rows] for b in bands]), np.array([b.encoding.size for b in bands])
     for number in columns:
         if number.is_category or not bands:
             continue
-        values = table[number.name].values[:_ROWS_READ]
+        values = table[number.name].values[rows]
         order = np.argsort(values)[: np.count_nonzero(~np.isnan(values))]
         # An exception, in the order of the numbers, changes the band twice.
         left = np.flatnonzero(_changes(labels.take(order[:_GLANCE], axis=1), sizes) < sizes + _GLANCE // 16)

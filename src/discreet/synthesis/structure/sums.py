@@ -15,7 +15,7 @@ from discreet.synthesis.structure.formulas import Formula
 
 _BLOCKS = 3
 """Of rows, each searched alone, so that one person's exception hides no sum."""
-_BLOCK_ROWS = 400
+_BLOCK_ROWS, _SPARE_ROWS = 400, 20
 
 
 def find_sums(columns: list[RawColumn], people: People, given: Collection[str]) -> list[Formula]:
@@ -24,12 +24,13 @@ def find_sums(columns: list[RawColumn], people: People, given: Collection[str]) 
         column
         for column in columns
         if column.kind == "number"
-        and len(column.distinct) > 2
+        and column.variety > 2
         and column.holders.sum() - column.holders.max() >= people.fewest
         and np.isnan(column.values).mean() < 0.5
     ]
-    columns.sort(key=lambda column: (column.name not in given, len(column.distinct), column.holders.max()))
-    values, size = {column.name: column.values for column in columns}, max(_BLOCK_ROWS, 2 * len(columns))
+    columns.sort(key=lambda column: (column.name not in given, column.variety, column.holders.max()))
+    values = {column.name: column.values for column in columns}
+    size = max(min(_BLOCK_ROWS, len(people.person) // _BLOCKS), 2 * (len(columns) + _SPARE_ROWS))
     sums: dict[str, Formula] = {}
     for block in range(_BLOCKS if len(columns) > 2 else 0):
         free = [column for column in columns if column.name not in sums]
@@ -45,7 +46,7 @@ def find_sums(columns: list[RawColumn], people: People, given: Collection[str]) 
 
 def _dependent(table: Floats) -> Iterator[tuple[int, Floats, float]]:
     """Each column that is a constant plus or minus earlier ones, with their slopes and that constant."""
-    if len(table) < table.shape[1] + 20:
+    if len(table) < table.shape[1] + _SPARE_ROWS:
         return
     centred = table - table.mean(axis=0)
     sizes = np.linalg.norm(centred, axis=0)

@@ -2,19 +2,21 @@
 
 import numpy as np
 
-from discreet.model.arrays import Flags, Floats
+from discreet.model.arrays import Flags, Floats, Integers
 
 _MOST_TERMS = 8
 _FEWEST_ROWS = 20
 _REFITS = 3
+_FAR, _FAR_RANK = 10, 10
+"""A value is far out if it lies ten times as far from its column's median as the tenth furthest does."""
 
 
 def choose_terms(terms: Floats, target: Floats, weight: Floats) -> list[int]:
     """Add the most useful term until none helps. Nothing, unless next to nothing is left unexplained."""
     is_known = np.isfinite(target)
     usable = np.flatnonzero(np.isfinite(terms[is_known]).sum(axis=0) >= 0.95 * is_known.sum())
-    rows = is_known & np.isfinite(terms[:, usable]).all(axis=1)
-    if rows.sum() < _FEWEST_ROWS or not len(usable):
+    rows = _ordinary_rows(terms[:, usable], target)
+    if len(rows) < _FEWEST_ROWS or not len(usable):
         return []
     terms, target, weight = terms[rows][:, usable], target[rows], weight[rows]
     terms, target = _standardised(terms)[0] * weight[:, None], (target - target.mean()) * weight
@@ -40,10 +42,21 @@ def choose_terms(terms: Floats, target: Floats, weight: Floats) -> list[int]:
 
 
 def fit_slopes(terms: Floats, target: Floats, weight: Floats) -> Floats:
-    rows = np.isfinite(target) & np.isfinite(terms).all(axis=1)
+    rows = _ordinary_rows(terms, target)
     (terms, sizes), target, weight = _standardised(terms[rows]), target[rows], weight[rows]
     design = np.column_stack([np.ones(len(target)), terms]) * weight[:, None]
     return _trimmed_fit(design, (target - target.mean()) * weight, np.ones(len(target), np.bool_))[0][1:] / sizes
+
+
+def _ordinary_rows(terms: Floats, target: Floats) -> Integers:
+    """Those with no value missing or far out. A far row draws a fit to itself, and so would never be set aside."""
+    table = np.column_stack([terms, target])
+    rows = np.flatnonzero(np.isfinite(table).all(axis=1))
+    if len(rows) < _FEWEST_ROWS:
+        return rows
+    distances = np.abs(table[rows] - np.median(table[rows], axis=0))
+    fences = _FAR * np.partition(distances, -_FAR_RANK, axis=0)[-_FAR_RANK]
+    return np.asarray(rows[((distances <= fences) | (fences == 0)).all(axis=1)])
 
 
 def _trimmed_fit(design: Floats, target: Floats, kept: Flags) -> tuple[Floats, Floats]:

@@ -15,7 +15,7 @@ from discreet.evaluation.cross_fitting import Fold, assign_folds, evaluate_cross
 from discreet.evaluation.evaluate import evaluate
 from discreet.evaluation.options import EvaluationOptions
 from discreet.evaluation.result import Evaluation
-from discreet.model.arrays import Flags
+from discreet.model.arrays import Flags, Integers, stable_order, turns
 from discreet.model.holders import FEWEST_PEOPLE_TO_NAME
 from discreet.model.wording import counted, listed
 from discreet.spec.policy import Policy
@@ -23,6 +23,7 @@ from discreet.synthesis.associations import ROWS_COMPARED, AssociationsKept, com
 from discreet.synthesis.capacity import count_parameters
 from discreet.synthesis.columns.raw import RawColumn
 from discreet.synthesis.columns.types import with_common_types
+from discreet.synthesis.linked.flat import has_histories
 from discreet.synthesis.options import SynthesisOptions
 from discreet.synthesis.people import People
 from discreet.synthesis.result import Synthesis
@@ -58,6 +59,8 @@ class SyntheticTrial(Trial[Synthesis, Table]):
         member = dataset.repeated_person if dataset.repeated_person != unit.person else None
         table = dataset.table.select([*unit.columns, *filter(None, [member]), *columns])
         rows = sample_people(table, min(MOST_ROWS, MOST_CELLS // len(table.columns)), person=unit.person, seed=seed)
+        if member and not has_histories(person_codes(rows, member), FEWEST_PEOPLE_TO_NAME):
+            rows, member = rows.drop(member), None  # or its key in the file would show that somebody has two rows
         typed = with_common_types(rows[list(columns)], table, person_codes(rows, unit.person), FEWEST_PEOPLE_TO_NAME)
         rows, table = rows.with_columns(typed), replace(table, source=None)  # so that no fold guesses them again
         real, holdout = Dataset(table.with_rows(rows), unit), None
@@ -84,6 +87,18 @@ class SyntheticTrial(Trial[Synthesis, Table]):
         people = People(person_codes(real, unit.person), np.ones(len(real)), FEWEST_PEOPLE_TO_NAME)
         columns = (RawColumn.of(column, people) for column in real.drop(*unit.columns, *filter(None, [self.member])))
         return {column.name: count_parameters(column, people.fewest) for column in columns}
+
+    @property
+    def capped_size(self) -> int:
+        return len(self._capped_rows)
+
+    @cached_property
+    def _capped_rows(self) -> Integers:
+        """The real rows in a random order, but no more of anybody than the twentieth largest person has."""
+        person = person_codes(self.train.table.collect(), self.train.unit.person)
+        rows = np.random.default_rng(self.seed).permutation(len(person))
+        order, most = stable_order(person[rows]), np.sort(np.bincount(person))[-FEWEST_PEOPLE_TO_NAME:][0]
+        return rows.take(np.sort(order[turns(person[rows[order]]) < most]))
 
     def worded(self, size: int) -> str:
         return counted(size, "synthetic record")
@@ -144,13 +159,14 @@ class SyntheticTrial(Trial[Synthesis, Table]):
 
     def _associations(self, made: Synthesis, drawn: pl.DataFrame) -> AssociationsKept:
         """Of the generator, whatever the size of the file."""
-        real, random = self.train.table.collect(), np.random.default_rng(self.seed)
-        people, chosen = self.train.people, random.permutation(len(real))[:ROWS_COMPARED]
+        real, people, chosen = self.train.table.collect(), self.train.people, self._capped_rows[:ROWS_COMPARED]
+        person = person_codes(real, self.train.unit.person)
         if weight := self.train.unit.weight:
-            chances = real[weight].cast(pl.Float64).to_numpy() / real[weight].cast(pl.Float64).sum()
-            chosen = random.choice(len(real), ROWS_COMPARED, p=chances)
-            people = int(1 / (1 / min(people, 1 / (chances @ chances)) + 1 / ROWS_COMPARED))
+            chances = People.capped(person, real[weight].cast(pl.Float64).to_numpy(), made.min_leaf).weight / len(real)
+            chosen = np.random.default_rng(self.seed).choice(len(real), ROWS_COMPARED, p=chances)
+            people = int(1 / (1 / min(people, 1 / float(chances @ chances)) + 1 / ROWS_COMPARED))
         names = [name for name in made.columns if name not in (*self.train.unit.columns, self.member)]
         real, synthetic = real.select(names)[chosen], drawn.select(names)
         labels = pl.selectors.categorical() | pl.selectors.enum()
-        return compare_associations(real.cast({labels: pl.String}), synthetic.cast({labels: pl.String}), people)
+        real, synthetic = (each.cast({labels: pl.String}) for each in (real, synthetic))
+        return compare_associations(real, synthetic, person[chosen], people)

@@ -66,13 +66,18 @@ class Trial(ABC, Generic[Made, Rows]):
         return affordable_parameters(self.people, self.policy.evaluation)
 
     @property
+    def capped_size(self) -> int:
+        """The size, where no one person can add much to it."""
+        return self.size
+
+    @property
     def usual_rows(self) -> int:
         """Rounded, or the size of the file would give away the exact size of the table.
 
         Fewer rows show less of a model, so a small table that is near what its people can afford gets half as many.
         """
         is_crowded = not self.set_aside and sum(self.parameters.values()) > _CROWDED * self.affordable
-        return int(float(f"{self.size / (1 + is_crowded):.2g}"))
+        return int(float(f"{self.capped_size / (1 + is_crowded):.2g}"))
 
     @property
     def design(self) -> str:
