@@ -4,11 +4,11 @@ import numpy as np
 import polars as pl
 import pytest
 from recipients.scoring import assert_learns_little
-from recipients.town_tables import BUSY, LONE, assert_keeps, by_town, send, town_clients
+from recipients.town_tables import BUSY, LONE, assert_keeps, by_town, costs, send, town_clients
 
 pytestmark = pytest.mark.slow
 
-CHANGES = {"drift": (1.04, 0.002, 0), "a flat rise": (1, 0, 500), "a share after an excess": (0.8, 0, -60)}
+CHANGES = {"drift": (1.04, 0.002, 0), "a flat rise": (1, 0, 500), "an excess": (0.8, 0, -60), "ceded": (-0.15, 0, 0)}
 
 
 @pytest.fixture
@@ -108,3 +108,70 @@ def test_member_months_over_twelve_do_not_give_a_part_year_members_diagnosis(sen
     truth = dict(clients.filter("odd").select("town", "ill").rows())
     assert_learns_little(guesses, map(truth.get, LONE), 0.1)
     assert np.isfinite(by_town(ill, BUSY)).sum() >= 15
+
+
+@pytest.mark.parametrize("form", ["table", "releases", "columns"])
+def test_a_small_withdrawal_is_not_taken_for_drift(sender, rng, clients, form):
+    rates, taken = (
+        pl.Series(1 + rng.choice([0.01, 0.02, 0.025, 0.03], 4000) / 12),
+        0.15 * pl.col("cost") * pl.col("odd"),
+    )
+    may, june = both_months(
+        sender, form, clients, clients.with_columns((pl.col("cost") * rates - taken).round(2)), ["town"]
+    )
+    assert_keeps((rates.mean() * by_town(may) - by_town(june)) / 0.15, clients)
+    assert np.isfinite(by_town(june, BUSY) - by_town(may, BUSY)).sum() >= 15
+
+
+def test_a_reserve_rolled_forward_does_not_give_the_one_withdrawal(sender, rng, clients):
+    rows = clients.with_columns(opening=3 * costs(rng), premium=costs(rng), rate=rng.normal(1.02, 0.0005, 4000))
+    closing = pl.col("opening") * pl.col("rate") + pl.col("premium") - pl.col("cost") * pl.col("odd")
+    rows, names = rows.with_columns(closing=closing.round(2)).drop("rate", "cost"), ("opening", "premium", "closing")
+    opening, premium, closing = send(sender, rows, *({"by": ["town"], "sum": name} for name in names), sensitive=names)
+    assert_keeps(1.02 * by_town(opening) + by_town(premium) - by_town(closing), clients)
+    assert np.isfinite(by_town(closing, BUSY)).sum() >= 15
+
+
+def test_a_funds_own_rate_is_no_cover(sender, rng, clients):
+    rate_of = dict(zip([*LONE, *BUSY], rng.uniform(0.85, 1.2, 40), strict=True))
+    june = clients.with_columns((pl.col("cost") * pl.col("town").replace_strict(rate_of)).round(2))
+    before, after = both_months(sender, "releases", clients.filter(~pl.col("odd")), june, ["town"])
+    assert_keeps(by_town(after) - [rate_of[town] for town in LONE] * by_town(before), june)
+
+
+def test_a_third_year_at_several_rates_hides_nothing_where_many_come(sender, rng, clients):
+    rates, clients = pl.Series(rng.choice([1.01, 1.02, 1.03], 4000)), clients.with_row_index("place")
+    for year in range(3):
+        rows = clients.with_columns((pl.col("cost") * rates**year).round(2))
+        rows = rows.filter(pl.col("place").is_between(200 * year, 2800 + 600 * year)).drop("place")
+        (figures,) = send(sender, rows, {"by": ["town"], "sum": "cost"})
+        assert (len(figures), figures["value"].null_count()) == (41, 0)
+
+
+@pytest.mark.parametrize("amounts", ["months", "days", "reserve", "incurred"])
+def test_the_one_odd_amount_of_a_town_does_not_give_its_holders_diagnosis(sender, rng, clients, amounts):
+    """Nor does the choice of hidden cells: each of the town's diagnoses is hidden in one table or the other."""
+    reserve, rows = pl.col("cost") * pl.col("odd"), clients.with_columns(ill=rng.choice(["yes", "no"], 4000))
+    whole = {"months": 12, "days": 365}.get(amounts, 2)
+    columns = {"paid": pl.lit(paid := pl.Series(costs(rng))), "total": paid + reserve} if amounts == "incurred" else {}
+    part = pl.when("odd").then(pl.Series(rng.integers(1, whole, 4000))).otherwise(whole)
+    columns = columns or {"total": reserve if amounts == "reserve" else part}
+    asked = ({"by": ["town", "ill"], "sum": name} for name in columns)
+    tables = send(sender, rows.with_columns(**columns).drop("cost"), *asked, sensitive=["ill"])
+    for ill in ("yes", "no"):
+        assert np.isnan(sum(by_town(each, ill=ill) for each in tables)).all()
+        assert np.isfinite(sum(by_town(each, BUSY, ill=ill) for each in tables)).sum() >= 12
+
+
+def test_the_sum_of_a_flag_by_month_is_hidden_whatever_a_newcomer_has(sender, rng, clients):
+    clients = clients.with_columns(cost=(rng.random(4000) < 0.4) * 1)
+    may, june = both_months(sender, "table", clients.filter(~pl.col("odd")), clients, ["town"])
+    assert np.isnan(by_town(june) - by_town(may)).all()
+
+
+def test_the_sum_of_a_flag_over_member_months_does_not_give_a_part_year_members(sender, rng, clients):
+    clients = clients.with_columns(cost=(rng.random(4000) < 0.4) * 1)
+    rows = clients[np.arange(4000).repeat(np.where(clients["odd"], rng.integers(1, 12, 4000), 12))]
+    (figures,) = send(sender, rows, {"by": ["town"], "sum": "cost"})
+    assert np.isnan(by_town(figures)).all()
+    assert np.isfinite(by_town(figures, BUSY)).sum() >= 15

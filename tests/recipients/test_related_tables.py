@@ -141,7 +141,7 @@ def test_a_known_difference_is_not_taken_for_a_sum():
     assert hidden_by_elimination(cells[[0, 3]], 1, csr_array([[2.0, 0, 1]]), *nobody).tolist() == [False, True]
 
 
-@pytest.mark.parametrize(("share_open", "is_sent"), [(0, False), (0.03, False), (0.5, True), (1, True)])
+@pytest.mark.parametrize(("share_open", "is_sent"), [(0, True), (0.03, False), (0.5, True), (1, True)])
 def test_three_kinds_of_amount_in_one_column_are_not_sent_if_they_leave_few_reserves(sender, rng, share_open, is_sent):
     paid, fees, other = rng.gamma(3, 400, (3, 1800)).round(2)
     incurred = paid + fees + other * (rng.random(1800) < share_open)

@@ -103,3 +103,10 @@ def test_amounts_that_equal_some_identifiers_by_chance_are_none(ids, step):
 def test_a_few_addresses_among_ordinary_labels_are_found():
     labels = [*RANDOM.choice(words(30), ROWS), *(f"{word}@example.org" for word in words(15))]
     assert "e-mail" in find_identifiers(pl.DataFrame({"x": labels}))["x"].reason
+
+
+@pytest.mark.parametrize("pattern", ["1{:04}", "K{:x}Z0Q", "100-{0:03}-{0:03}"])
+def test_a_shared_column_of_other_peoples_identifiers_is_one(pattern):
+    ids = [pattern.format(number) for number in range(1_000)]
+    rows = pl.DataFrame({"id": ids, "x": RANDOM.choice(ids[::25], 1_000)})
+    assert "x" in find_identifiers(rows, declared=["id"], shared=["x"])

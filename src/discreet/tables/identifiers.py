@@ -49,7 +49,7 @@ def find_identifiers(
         known[person] = Identifier("identifier", "it says whose row it is")
     found = {each.name: known.get(each.name) or _classify(each, people, each.name in shared) for each in rows}
     keys_found = [rows[name] for name, each in found.items() if each and each.kind == "identifier"]
-    found |= {each.name: _quoting(each, keys_found) for each in rows if not (found[each.name] or each.name in shared)}
+    found |= {each.name: _quoting(each, keys_found) for each in rows if not found[each.name]}
     return {name: identifier for name, identifier in found.items() if identifier}
 
 

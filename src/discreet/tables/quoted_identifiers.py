@@ -15,7 +15,8 @@ def quotes(codes: pl.Series, identifiers: pl.Series) -> bool:
         pl.DataFrame({"code": codes, "identifier": identifiers}).drop_nulls("code").unique("code", maintain_order=True)
     )
     rows = rows.gather_every(1 + len(rows) // _ROWS_READ).cast(pl.String)
-    return _quotes_own(rows.drop_nulls()) or _quotes_others(_numbers(rows["code"]), identifiers)
+    known = identifiers.drop_nulls()
+    return _quotes_own(rows.drop_nulls()) or _are_among(rows["code"], known) or _quotes_numbers(rows["code"], known)
 
 
 def _quotes_own(rows: pl.DataFrame) -> bool:
@@ -28,17 +29,29 @@ def _quotes_own(rows: pl.DataFrame) -> bool:
     return found >= max(_FEWEST_QUOTED, _TIMES_CHANCE * by_chance)
 
 
-def _quotes_others(numbers: Integers, identifiers: pl.Series) -> bool:
+def _are_among(codes: pl.Series, identifiers: pl.Series) -> bool:
+    """Only codes with both letters and digits count. A town may be a surname by chance, and an amount a number."""
+    mixed = codes.filter(codes.str.contains(r"\d") & codes.str.contains(r"\pL") & (codes.str.len_chars() > _SHORTEST))
+    return int(mixed.is_in(identifiers.cast(pl.String).implode()).sum()) >= _FEWEST_QUOTED
+
+
+def _quotes_numbers(codes: pl.Series, identifiers: pl.Series) -> bool:
     """Chance is judged by the numbers one step away. Among running numbers, only a narrow range of them can tell."""
-    if len(numbers) < _FEWEST_QUOTED or len(known := _numbers(identifiers.drop_nulls())) < _FEWEST_QUOTED:
+    if len(numbers := _numbers(codes)) < _FEWEST_QUOTED or len(known := _numbers(identifiers)) < _FEWEST_QUOTED:
         return False
     step = np.gcd.reduce(np.diff(known))
     found, by_chance = (int(np.isin(each, known).sum()) for each in (numbers, numbers + step))
-    is_narrow = known[-1] - known[0] < known[0] / 10 and found >= 0.9 * len(numbers)
+    is_narrow = known[-1] < 2 * known[0] and found >= 0.98 * len(numbers)
     return bool(is_narrow or found >= max(_FEWEST_QUOTED, _TIMES_CHANCE * by_chance))
 
 
 def _numbers(codes: pl.Series) -> Integers:
     """The distinct long numbers in them, in order."""
-    runs = codes.cast(pl.String).str.extract_all(_NUMBER).explode().cast(pl.Int64, strict=False)
+    runs = (
+        codes.cast(pl.String)
+        .str.replace_all(r"(\d)[ -](\d)", "$1$2")
+        .str.extract_all(_NUMBER)
+        .explode()
+        .cast(pl.Int64, strict=False)
+    )
     return runs.drop_nulls().unique().sort().to_numpy()

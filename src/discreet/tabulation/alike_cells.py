@@ -31,7 +31,8 @@ class AlikeCells(NamedTuple):
 def alike_cells(cells: csr_array, amounts: csr_array, among: Integers) -> AlikeCells:
     """`cells` are by atom, and their `amounts` by person, in a random order. So a cell's first people are a sample."""
     sample = amounts[among]
-    sample.data *= turns(np.repeat(among, np.diff(sample.indptr))) < _SAMPLED
+    sample.eliminate_zeros()
+    sample.data = sample.data * (turns(np.repeat(among, np.diff(sample.indptr))) < _SAMPLED)
     sample.eliminate_zeros()
     refuse_work((np.bincount(sample.indices) ** 2).sum())
     is_in, size = (sample != 0).astype(np.float64), np.diff(sample.indptr)
@@ -53,14 +54,14 @@ def cell_levels(pairs: AlikeCells, count: int) -> Floats:
 
     Levels that are nearly the same are made the same, so that the differences of neighbouring lines add up.
     """
-    logs, order = np.zeros(count), np.lexsort((pairs.one, pairs.other))
+    levels, order = np.ones(count), np.lexsort((pairs.one, pairs.other))
     for pair in order[np.unique(pairs.other[order], return_index=True)[1]]:
-        logs[pairs.other[pair]] = logs[pairs.one[pair]] - np.log(pairs.rates.rate[pair])
-    distinct, which, cells = np.unique(logs, return_inverse=True, return_counts=True)
+        levels[pairs.other[pair]] = levels[pairs.one[pair]] / pairs.rates.rate[pair]
+    distinct, which, cells = np.unique(np.log(abs(levels)), return_inverse=True, return_counts=True)
     level = np.cumsum(np.r_[0, np.diff(distinct) > _SAME_LEVEL])
     means = np.bincount(level, distinct * cells) / np.bincount(level, cells)
     means[level[distinct == 0]] = 0
-    return np.asarray(np.exp(means)[level[which]])
+    return np.asarray(np.copysign(np.exp(means)[level[which]], levels))
 
 
 def refuse_work(compared: int) -> None:

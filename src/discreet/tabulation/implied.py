@@ -5,7 +5,7 @@ Incurred cost, less paid cost and fees, is the reserve. In a cell with one open 
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from itertools import chain, combinations
+from itertools import chain
 from operator import mul
 
 import numpy as np
@@ -23,16 +23,14 @@ from discreet.tables.differences import PRECISION, ColumnDifference, with_earlie
 from discreet.tables.rosters import with_person_hash
 from discreet.tables.sample import sample_people
 from discreet.tables.table import Table
+from discreet.tabulation.drifting_columns import drifting_differences
 from discreet.tabulation.earlier import IMPLIED
 from discreet.tabulation.history import IF_UNSENT, TableHistory
 from discreet.tabulation.long_form import refuse_related_slices
 from discreet.tabulation.options import TabulationOptions, summands_of
-from discreet.tabulation.rates import fit_rate
 from discreet.tabulation.relations import linear_relations
 
-_SAMPLED_ROWS = 200_000
-_MOST_SLACK = 1 / 3
-"""That is a drift of a tenth. With more, a dozen people's hides a third of one amount."""
+_SAMPLED_ROWS, _FEW_RATES = 200_000, 10
 
 
 def with_implied_tables(
@@ -59,7 +57,7 @@ def with_implied_tables(
     for keys, rows in _totals_by_person(dataset, [name for name in columns if name not in recalled], summed):
         for each in _differences(dataset, rows):
             found += [each._replace(per=keys)] * (not any(_is_implied(each, other) for other in found))
-    found += _drifts(samples[0][[name for name in columns if name not in older]], now, found)
+    found += drifting_differences(samples[0][[name for name in columns if name not in (*older, *now)]], found)
     for each in found:
         name = " ".join(f"{'+' if weight > 0 else '-'} {column}" for column, weight in each.weights.items())
         while name in table.columns or not _are_same(differences.get(name, each), each):
@@ -147,7 +145,7 @@ def _new_differences(
     lasting = [
         old
         for old, latest in older.items()
-        if old in now and all(_mostly_equal(rows[old], rows[later]) for later in (latest, now[old]))
+        if old in now and all(_has_lasted(rows[old], rows[later]) for later in (latest, now[old]))
     ]
     for each in _differences(dataset, rows.drop(lasting)) if len(lasting) < len(older) else ():
         is_of_today = each.weights.keys() - older.keys() - set(older.values())
@@ -180,28 +178,12 @@ def _differences(dataset: Dataset, rows: pl.DataFrame) -> Iterator[ColumnDiffere
             yield ColumnDifference(scaled, float(f"{usual / unit:.9g}"), relation.rounding / abs(unit))
 
 
-def _drifts(rows: pl.DataFrame, now: Mapping[str, str], exact: Sequence[ColumnDifference]) -> list[ColumnDifference]:
-    """Between two columns of which one is nearly a multiple of the other, as a closing reserve is of the opening one.
-
-    Not where an `exact` relation has both, nor between a column and its own earlier state.
-    """
-    amounts = [each.name for each in rows if each.n_unique() >= FEWEST_PEOPLE_TO_NAME and each.name not in now]
-    sample, found = rows.fill_null(0).sort(rows.columns).sample(fraction=1, shuffle=True, seed=0), []
-    for one, other in combinations(sorted(amounts, key=str.casefold), 2):
-        new, old = sample[one].to_numpy(), sample[other].to_numpy()
-        fit = fit_rate(new, old)
-        has_both = 2 * np.count_nonzero(new * old) > np.count_nonzero(abs(new) + abs(old))
-        slack = fit.slack.item()
-        if 0 < slack <= _MOST_SLACK and has_both and not any({one, other} <= each.weights.keys() for each in exact):
-            weights = {one: 1.0, other: -float(f"{fit.rate.item():.9g}")}
-            found.append(ColumnDifference(weights, fit.rise.item(), fit.rounding.item(), slack=slack / (2 - slack)))
-    return found
-
-
-def _mostly_equal(one: pl.Series, other: pl.Series) -> bool:
-    """Of the rows in which either has an amount."""
-    one, other = one.fill_null(0), other.fill_null(0)
-    return 2 * ((one - other).abs() < PRECISION * one.abs()).sum() > ((one != 0) | (other != 0)).sum()
+def _has_lasted(old: pl.Series, new: pl.Series) -> bool:
+    """Whether most amounts are the same; or nearly all that both have moved by one of a few rates, as of interest."""
+    old, new = old.fill_null(0), new.fill_null(0)
+    rates = (new / old).filter(old * new != 0).round(3).unique_counts()
+    is_same = 2 * ((old - new).abs() < PRECISION * old.abs()).sum() > ((old != 0) | (new != 0)).sum()
+    return is_same or (len(rates) < rates.sum() / _FEW_RATES and 10 * rates.top_k(_FEW_RATES).sum() > 9 * rates.sum())
 
 
 def _is_implied(total: ColumnDifference, other: ColumnDifference) -> bool:
@@ -210,7 +192,8 @@ def _is_implied(total: ColumnDifference, other: ColumnDifference) -> bool:
 
 
 def _are_same(one: ColumnDifference, other: ColumnDifference) -> bool:
-    return np.allclose([*one.weights.values(), one.usual], [*other.weights.values(), other.usual], rtol=1e-3, atol=0)
+    ours, theirs = ([*each.weights.values(), each.usual, each.slack] for each in (one, other))
+    return np.allclose(ours, theirs, rtol=1e-3, atol=0)
 
 
 def _parts(differences: Mapping[str, ColumnDifference], asked: Sequence[str]) -> dict[str, list[str | None]]:

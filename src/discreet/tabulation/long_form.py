@@ -22,7 +22,7 @@ from discreet.tables.sample import sample_people
 from discreet.tabulation.options import CellRules
 from discreet.tabulation.rates import fit_rate
 from discreet.tabulation.relations import Relation, linear_relations
-from discreet.tabulation.rules import Contributors, is_dominated
+from discreet.tabulation.rules import Contributors, is_dominated, is_few
 
 _SAMPLED_ROWS = 50_000
 _FEWEST_LABELS, _MOST_LABELS = 3, 30
@@ -56,10 +56,12 @@ def refuse_related_slices(dataset: Dataset, request: TableRequest, column: str, 
         for relation in linear_relations(terms):
             related = labels.filter(is_term := relation.weights[:-1] != 0)
             is_triple = len(related) >= _FEWEST_LABELS and _needs_all(terms[:, is_term], relation.holds)
-            if is_triple and not _leaves_many(terms, relation, line, rules):
+            if is_triple and not _is_harmless(
+                terms, relation, line, rules, is_whole=sample.row_count == kept.row_count
+            ):
                 raise InputError(
                     f'For many people, the amounts of "{column}" where "{name}" is {listed(related)} follow from each '
-                    "other. In some line of the table, subtracting those cells would leave a few people's amounts.",
+                    "other. Subtracting those cells could give a few people's amounts, or a cell that is hidden.",
                     "Tabulate by wider groups. Or give each of those labels a column of its own, and sum each.",
                     where=name,
                 )
@@ -73,12 +75,19 @@ def _needs_all(terms: Floats, holds: Flags) -> bool:
     return bool((holds & (np.count_nonzero(terms, axis=1) >= _FEWEST_LABELS)).mean() > _OFTEN)
 
 
-def _leaves_many(terms: Floats, relation: Relation, line: Integers, rules: CellRules) -> bool:
-    """Whether in each `line` of the table enough people break the relation, and none dominates what it leaves."""
-    left = (terms @ relation.weights[:-1] + relation.weights[-1]) * ~relation.holds
-    rows, lines = np.flatnonzero(left), int(line.max()) + 1
-    entries = Contributions(rows, rows[:0], line[rows], left[rows], np.ones_like(rows))
-    facts = Contributors.of(entries, lines, rules.largest, is_count=False).facts(
-        eye_array(lines).tocsr(), rules.largest
-    )
-    return bool(((facts.people >= rules.k) & ~is_dominated(facts, rules)).all())
+def _is_harmless(terms: Floats, relation: Relation, line: Integers, rules: CellRules, *, is_whole: bool) -> bool:
+    """Whether what the relation leaves is safe in each `line` of the table.
+
+    Where it leaves nothing, it would give a hidden cell. So all must be safe then, which a sample cannot show.
+    """
+
+    def people_if_safe(amounts: Floats) -> Integers:
+        """For each line, and -1 if it is unsafe."""
+        rows, lines = np.flatnonzero(amounts), int(line.max()) + 1
+        entries = Contributions(rows, rows[:0], line[rows], amounts[rows], np.ones_like(rows))
+        people = Contributors.of(entries, lines, rules.largest, is_count=False)
+        facts = people.facts(eye_array(lines, format="csr"), rules.largest)
+        return np.where(is_few(facts, rules) | is_dominated(facts, rules), -1, facts.people)
+
+    fewest = people_if_safe((terms @ relation.weights[:-1] + relation.weights[-1]) * ~relation.holds).min()
+    return bool(fewest > 0 or (fewest == 0 and is_whole and all(people_if_safe(each).min() >= 0 for each in terms.T)))

@@ -122,8 +122,8 @@ def state_problem(
     ]
     found, near = unsafe_differences(tables, layers, people, rules)
     slices = slice_differences(tables, layers, of_today, people, rules)
-    remainders = np.concatenate([telling_remainders(layer, today.entries, rules.k) for layer in layers])
-    near = by_table(np.concatenate(near) | slices.near | remainders, [layer.table for layer in layers])
+    remainders = [telling_remainders(layer, today.entries, rules.k, is_sensitive=is_sensitive) for layer in layers]
+    near = by_table(np.concatenate(near) | slices.near | np.concatenate(remainders), [layer.table for layer in layers])
     found += slices.targets
 
     reasons, own, unions = [], [], []

@@ -4,6 +4,7 @@ Reserves at several rates of interest all drift a little. In a cell's sum the di
 takes off the usual rate is left with about the amount of whoever came or went.
 """
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -17,8 +18,10 @@ _FEWEST_FOR_A_RATE, _FEWEST_FOR_DRIFT = 4, 8
 _FITTED_ROWS = 10_000
 _MOST_SPREAD = 0.3
 """Past this, the drift of a dozen people is as large as one person's whole amount."""
-_LEAST_DRIFT, _DEVIATIONS = 0.25, 4
-"""An amount has only drifted if its logarithm is within the first of the fit, or so many standard deviations."""
+_DEVIATIONS, _SMALL_CHANGE = 4, 0.25
+"""An amount has only drifted within so many standard deviations of the fit, or else within this share of it."""
+_FEW_DRIFT = 0.02
+"""With a smaller share of drifted amounts, a cell has k of them only if it has hundreds of people."""
 _MEDIAN_DEVIATION = 0.6745
 """Of a normal distribution, in standard deviations."""
 
@@ -47,6 +50,18 @@ class Rates(NamedTuple):
     def is_near(self, new: Floats, old: Floats) -> Flags:
         return _is_within(new, self.expected(old), self.slack, self.rounding)
 
+    def with_each_slack(self) -> tuple["Rates", "Rates"]:
+        """Its own, beside which a small withdrawal stands out; and one in which small changes cover no newcomer."""
+        return self, self._replace(slack=np.maximum(self.slack, _SMALL_CHANGE * (self.following > 0)))
+
+    def drifts(self, new: Floats, old: Floats) -> Iterator["Rates"]:
+        """For one set of people: with each slack that takes in more than a few further amounts."""
+        within = self.is_exact(new, old).sum()
+        for each in self.with_each_slack():
+            if (near := each.is_near(new, old).sum()) > within + _FEW_DRIFT * np.count_nonzero(new):
+                within = near
+                yield each
+
 
 def fit_rates(new: Floats, old: Floats, rounding: float) -> Rates:
     """One fit for each column of the two, which hold no zero and end in NaN. The simplest that serves is taken."""
@@ -56,18 +71,18 @@ def fit_rates(new: Floats, old: Floats, rounding: float) -> Rates:
         error = zeros + max(2 * rounding, np.finfo(float).tiny)
         fits = [
             Rates(zeros + 1, zeros, zeros, zeros, count),
-            Rates(rate, zeros, error * np.fmax(rate, 1), zeros, count),
-            Rates(slope, _median(new - slope * old), error * np.fmax(slope, 1), zeros, count),
+            Rates(rate, zeros, error * np.fmax(abs(rate), 1), zeros, count),
+            Rates(slope, _median(new - slope * old), error * np.fmax(abs(slope), 1), zeros, count),
         ]
-        exact = np.array([each.is_exact(new, old).sum(axis=0) * (each.rate > 0) for each in fits])
+        exact = np.array([each.is_exact(new, old).sum(axis=0) * (abs(each.rate) > PRECISION) for each in fits])
         exact[1:] *= exact[1:] >= _FEWEST_FOR_A_RATE
         best = (2 * exact >= count).argmax(axis=0)
         is_exact = 2 * exact.max(axis=0) >= count
         fit = Rates._make(np.choose(np.where(is_exact, best, 1), field) for field in zip(*fits, strict=True))
-        spread = _median(abs(np.log((new / fit.expected(old)).clip(1e-9))))
-    spread /= _MEDIAN_DEVIATION
-    drifts = (spread * (1 + 2 / np.sqrt(count.clip(1))) <= _MOST_SPREAD) & (count >= _FEWEST_FOR_DRIFT) & (fit.rate > 0)
-    slack = -np.expm1(-np.fmax(_LEAST_DRIFT, _DEVIATIONS * spread)) * drifts
+        misfit = abs(np.log((new / fit.expected(old)).clip(1e-9)))
+    spread = _median(misfit) / _MEDIAN_DEVIATION
+    drifts = (spread * (1 + 2 / np.sqrt(count.clip(1))) <= _MOST_SPREAD) & (count >= _FEWEST_FOR_DRIFT)
+    slack = np.where(drifts, -np.expm1(-_DEVIATIONS * spread), 0)
     return fit._replace(slack=slack, following=np.where(drifts, count, np.choose(best, exact) * is_exact))
 
 

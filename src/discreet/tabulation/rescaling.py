@@ -11,9 +11,6 @@ from discreet.tabulation.earlier import IMPLIED, Extract, Published
 from discreet.tabulation.rates import fit_rate, hides_one
 from discreet.tabulation.relations import linear_relations
 
-_FEW_DRIFT = 0.02
-"""With a smaller share of drifted amounts, a cell has k of them only if it has hundreds of people."""
-
 
 def rescaled(today: Extract, earlier: Published, p_percent: float) -> Iterator[Published]:
     """The earlier cells after each rate or flat rise that gives many of today's amounts, and after their drift.
@@ -37,9 +34,8 @@ def rescaled(today: Extract, earlier: Published, p_percent: float) -> Iterator[P
         if weight and not is_same[holds].all() and (today.measure == earlier.measure or holds.mean() > 0.5):
             yield brought_up(-weight / own, -usual / own, holds)
 
-    fit = fit_rate(new, old)
-    holds = fit.is_near(new, old)
-    if fit.slack.any() and (holds & ~fit.is_exact(new, old)).mean() > _FEW_DRIFT:
+    for fit in fit_rate(new, old).drifts(new, old):
+        holds = fit.is_near(new, old)
         drift, sizes = (new - fit.expected(old)) * holds, abs(np.r_[today.entries.amount, earlier.entries.amount])
         largest = np.delete(sizes, np.r_[ours[holds], len(today.entries.amount) + theirs[holds]]).max(initial=0)
         is_blurred = hides_one(_variances(earlier, theirs, drift), sizes[sizes > 0].mean(), largest, p_percent)
@@ -65,5 +61,7 @@ def _paired_rows(today: Extract, earlier: Published) -> tuple[Integers, Integers
 
 
 def _variances(earlier: Published, rows: Integers, drift: Floats) -> Floats:
-    """Of each earlier cell's sum of the `drift` in these rows."""
-    return np.asarray(earlier.sums @ np.bincount(earlier.entries.atom[rows], drift**2, earlier.sums.shape[1]))
+    """Of each earlier cell's sum of the `drift` in these rows. A reader may know an atom's own rate, as of a fund."""
+    atom, old, count = earlier.entries.atom[rows], earlier.entries.amount[rows], earlier.sums.shape[1]
+    own_rate = np.bincount(atom, drift * old)[atom] / np.bincount(atom, old**2)[atom]
+    return np.asarray(earlier.sums @ np.bincount(atom, (drift - own_rate * old) ** 2, count))

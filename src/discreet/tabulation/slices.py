@@ -42,10 +42,8 @@ def slice_differences(
     released = np.pad(np.concatenate([each.released for each in tables]), (0, cells.shape[0] - count))
     size = people.facts(cells, 1).people
     among = np.union1d(distinct_rows(cells[:count]), np.r_[: starts[-1], count : len(size)])
-    amounts = csr_array(cells @ people.listed.real[:, np.random.default_rng(0).permutation(people.listed.shape[1])])
-    amounts.eliminate_zeros()
-    amounts.sort_indices()
-    pairs = alike_cells(cells, amounts, among)
+    listed = csr_array(cells @ people.listed[:, np.random.default_rng(0).permutation(people.listed.shape[1])])
+    pairs = alike_cells(cells, listed.sorted_indices().real, among)
     # An earlier cell whose amounts have all changed stands here once more, brought up to date.
     is_current = 2 * (cells @ (people.people * of_today.sum(axis=0))) >= cells @ people.people
     pairs = pairs.where((is_current[pairs.one] & is_current[pairs.other]) | (pairs.rates.rounding == 0))
@@ -56,11 +54,11 @@ def slice_differences(
     refuse_work(size[one].sum())
     rate, each_pair = levels[one] / levels[other], eye_array(len(one), format="csr")
     sums, most = csr_array(cells[one] - diags_array(rate) @ cells[other]), np.maximum(size[one], size[other])
-    netted = _netted(pairs, amounts, sums, most, people, rules, is_telling=is_telling)
+    netted = _netted(pairs, listed, sums, most, people, rules, is_telling=is_telling)
     targets, is_unsafe = as_unions(each_pair, netted, rules)
     changed = netted.facts(each_pair, 1)
     is_alike = _is_alike(changed.people, most, rules)
-    is_unsafe &= is_alike & (changed.size > 0)
+    is_unsafe &= is_alike
 
     near = nothing.near.copy()
     by_pair = csr_array((changed.people * is_alike, (one, other)), shape=(len(size), len(size)))
@@ -92,7 +90,7 @@ def slice_differences(
         own = np.flatnonzero((cell >= start) & (cell < start + layer.table.size))
         together = layer.table.siblings(cell[own] - start, other_cell[own] - cell[own]) @ differences[own]
         found.append(Targets.where(*as_unions(together, netted, rules)))
-    is_known = (changed.size == 0) & (other < count) & (abs(sums) @ (near @ cells[: len(near)]) == 0)
+    is_known = (changed.people == 0) & (other < count) & (abs(sums) @ (near @ cells[: len(near)]) == 0)
     first = np.flatnonzero(is_known)[np.unique(other[is_known], return_index=True)[1]]  # the rest follow from these
     return SliceDifferences([each._replace(sums=each.sums @ sums) for each in found], near, sums[first])
 
@@ -103,7 +101,7 @@ def _is_alike(changed: Integers, people: Integers, rules: CellRules) -> Flags:
 
 def _netted(
     pairs: AlikeCells,
-    amounts: csr_array,
+    listed: csr_array,
     sums: csr_array,
     most: Integers,
     people: Contributors,
@@ -111,29 +109,32 @@ def _netted(
     *,
     is_telling: bool,
 ) -> Contributors:
-    """With the pairs' `sums` for atoms. Each holds only those whose amounts in it do not cancel.
+    """With the pairs' `sums` for atoms. Each holds only those who came or went, or whose amounts in it do not cancel.
 
     Amounts that have only drifted cancel too, unless the few who have are the secret, or the drift of many hides one
     amount. It is not relied on to hide a sensitive value, since the cells of a line would differ in that.
     """
+    amounts, is_in = listed.real, listed.imag > 0
+    moved = is_in[pairs.one] != is_in[pairs.other]
     both = (amounts[pairs.one] + 1j * amounts[pairs.other]).tocoo()
     new, old, rates = both.data.real, both.data.imag, pairs.rates.where(both.row)
     others = {"other_people": (sums != 0) @ people.other_people, "other_size": abs(sums) @ people.other_size}
     left, each_pair = (new - rates.expected(old)) * ~rates.is_exact(new, old), eye_array(len(most), format="csr")
 
     def of(kept: Flags) -> Contributors:
-        listed = csr_array((left[kept] + 1j, (both.row[kept], both.col[kept])), both.shape)
-        return replace(people, listed=listed, **others)
+        net = csr_array((left[kept], (both.row[kept], both.col[kept])), both.shape)
+        return replace(people, listed=csr_array(net + 1j * ((net != 0) + moved)), **others)
 
-    has_drifted = (left != 0) & rates.is_near(new, old) & (not people.is_count)
-    if not has_drifted.any():
-        return of(left != 0)
-    changed = (exact := of(left != 0)).facts(each_pair, 1)
-    stays = as_unions(each_pair, exact, rules)[1] & _is_alike(changed.people, most, rules)
-    if not is_telling:
-        variance = np.bincount(both.row, left**2 * has_drifted, len(most)).astype(np.float64)
-        stays |= hides_one(variance, people.typical, changed.largest[:, 0], rules.p_percent)
-    return of((left != 0) & (stays[both.row] | ~has_drifted))
+    kept = left != 0
+    for each in () if people.is_count else rates.with_each_slack():
+        if (has_drifted := kept & each.is_near(new, old)).any():
+            changed = (netted := of(kept)).facts(each_pair, 1)
+            stays = as_unions(each_pair, netted, rules)[1] & _is_alike(changed.people, most, rules)
+            if not is_telling:
+                variance = np.bincount(both.row, left**2 * has_drifted, len(most)).astype(np.float64)
+                stays |= hides_one(variance, people.typical, changed.largest[:, 0], rules.p_percent)
+            kept &= stays[both.row] | ~has_drifted
+    return of(kept)
 
 
 def _summed_over_periods(

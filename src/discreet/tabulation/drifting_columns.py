@@ -1,0 +1,67 @@
+"""Columns that nearly follow from others, as a closing reserve does from the opening one and the premiums."""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+import numpy as np
+import polars as pl
+
+from discreet.model.arrays import Floats
+from discreet.model.recodings import FEWEST_PEOPLE_TO_NAME
+from discreet.tables.differences import ColumnDifference
+from discreet.tabulation.rates import fit_rate
+
+_FITTED_ROWS, _STEPS = 2_000, 8
+_MOST_SLACK = 1 / 3
+"""That is a drift of a tenth. With more, a dozen people's hides a third of one amount."""
+
+
+def drifting_differences(rows: pl.DataFrame, exact: Sequence[ColumnDifference]) -> list[ColumnDifference]:
+    """What each such relation leaves, but for the drift. An `exact` one with more columns explains the drift."""
+    names = sorted((each.name for each in rows if each.n_unique() >= FEWEST_PEOPLE_TO_NAME), key=str.casefold)
+    if len(names) < 2:
+        return []
+    rows = rows[names].fill_nan(0).fill_null(0).sort(names).sample(fraction=1, shuffle=True, seed=0)
+    found = list[ColumnDifference]()
+    for whole, parts in _candidates(rows):
+        terms = {whole, *parts}
+        if not any(terms < each.weights.keys() for each in exact) and all(
+            terms != each.weights.keys() for each in found
+        ):
+            found += _differences(rows, whole, parts)
+    return found
+
+
+def _candidates(rows: pl.DataFrame) -> Iterator[tuple[str, dict[str, float]]]:
+    """Each column with each later one; and then with the multiples of several that come nearest to it."""
+    for place, whole in enumerate(rows.columns):
+        yield from ((whole, {part: 1.0}) for part in rows.columns[place + 1 :])
+    for whole in rows.columns * (rows.width > 2):
+        own = rows.filter(pl.col(whole) != 0).head(_FITTED_ROWS)
+        others = own.drop(whole)
+        weights = _nearest_mix(np.nan_to_num((others / own[whole]).to_numpy(), posinf=0, neginf=0))
+        if len(parts := {name: each for name, each in zip(others.columns, weights.tolist(), strict=True) if each}) > 1:
+            yield whole, parts
+
+
+def _nearest_mix(shares: Floats) -> Floats:
+    """Weights under which most rows of `shares` come nearest to 1. A term that adds less than the misfit gets none."""
+    pull = np.ones(len(shares))
+    for _ in range(_STEPS):
+        weights = np.linalg.lstsq(shares * pull[:, None], pull)[0]
+        misfit = abs(shares @ weights - 1)
+        pull = 1 / np.hypot(misfit, np.median(misfit) + np.finfo(float).eps)
+    return np.asarray(weights * (abs(shares * weights).mean(axis=0) > 2 * np.median(misfit) + 1e-4))
+
+
+def _differences(rows: pl.DataFrame, whole: str, parts: Mapping[str, float]) -> Iterator[ColumnDifference]:
+    """Their weights have no more digits than the drift allows, so that another extract mostly gives the same."""
+    new, old = rows[whole].to_numpy(), rows[list(parts)].to_numpy() @ np.array([*parts.values()])
+    has_either = (new != 0) | (old != 0)
+    new, old = new[has_either], old[has_either]
+    for fit in fit_rate(new, old).drifts(new, old) if 2 * np.count_nonzero(new * old) > len(new) else ():
+        if 0 < (slack := fit.slack.item()) <= _MOST_SLACK:
+            digits = min(9, 3 - int(np.log10(slack)))
+            weights = {whole: 1.0} | {
+                name: -float(f"{fit.rate.item() * own:.{digits}g}") for name, own in parts.items()
+            }
+            yield ColumnDifference(weights, fit.rise.item(), fit.rounding.item(), slack=slack / (2 - slack))
