@@ -9,6 +9,7 @@ from specs import fix_seeds, recipient
 
 import discreet
 from discreet.synthesis.associations import compare_associations
+from discreet.synthesis.protected import ProtectedModel
 from discreet.techniques.core.synthetic_notes import column_notes
 
 
@@ -52,6 +53,21 @@ def test_the_size_of_the_file_changes_no_test_and_a_large_one_is_tested_further(
     assert (tested[None]["folds"], tested[None]["rows"]["train"]) == (5, 1_500)
     assert tested[2_000]["rows"]["synthetic"] == 6_000
     assert all(made.equals(runs[2_000][1][: len(made)]) for _, made, _ in runs.values())
+
+
+def test_a_large_model_is_smoothed_and_so_is_each_fold_that_stands_for_it(tmp_path, real, monkeypatch):
+    fits, fit = [], ProtectedModel.fit.__func__
+
+    def watched(cls, rows, people, options):
+        fits.append((options.smoothing, (model := fit(cls, rows, people, options)).size))
+        return model
+
+    monkeypatch.setattr(ProtectedModel, "fit", classmethod(watched))
+    monkeypatch.setattr("discreet.synthesis.capacity._SAFE_SIZE", -1_000)
+    record, _, note = release(tmp_path, real.drop("w", "loss"))
+    assert [smoothing for smoothing, _ in fits[-7:]] == [0] + [15] * 6
+    assert record.measured["synthesis"]["model_size"] == fits[-6][1] <= fits[-7][1]
+    assert "strongest first: rich with income." in note
 
 
 def test_a_lost_association_is_named(real):

@@ -1,4 +1,4 @@
-"""Which columns a small table can release together, worked out before any attack is run.
+"""How much a model may learn from its people, worked out before any attack is run.
 
 Whatever is learnt fits the people in the table a little better than others. A membership attack's AUC exceeds a half by
 about sqrt(parameters / people).
@@ -17,6 +17,8 @@ _SMALL_TABLE_POWER = 0.4
 """Of `caution`. In a small table the choice of parameters fits luck too: the ratio is 0.07 at 2,000 people."""
 _STANDARD_ERROR = 0.26
 """Of a cross-fitted AUC, times the root of the people."""
+_SAFE_SIZE, _SIZE_A_NAT, _MOST_SMOOTHING = 250, 10, 15
+"""On public tables, a model of 280 passed and those past 400 often failed. Past 15 nats, more hides little."""
 
 
 def count_parameters(column: RawColumn, fewest: int) -> float:
@@ -31,6 +33,15 @@ def affordable_parameters(people: int, limits: EvaluationLimits) -> float:
     error = _STANDARD_ERROR / math.sqrt(people)
     advantage = min(limits.membership_tolerance + 3 * error, limits.membership_ceiling - 2.5 * error)
     return people * (max(advantage, 0) / (_ADVANTAGE * math.pow(caution_for(people), _SMALL_TABLE_POWER))) ** 2
+
+
+def smoothing_for(model_size: int, tested_share: float) -> float:
+    """For a model that had so many splits and effects with none. `tested_share` of the people are ever held out.
+
+    An attack's advantage and its error both fall as the root of the people. So whether the attack can show what a model
+    knows of them depends on the model's size, and not on the table's.
+    """
+    return min(max(model_size * tested_share - _SAFE_SIZE, 0) / _SIZE_A_NAT, _MOST_SMOOTHING)
 
 
 def releasable_columns(parameters: Mapping[str, float], most: float, needed: Collection[str] = ()) -> list[str]:

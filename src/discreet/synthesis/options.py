@@ -34,6 +34,8 @@ class SynthesisOptions:
     output: Path | None = None
     where: Sequence[str] = ()
     fake_identifiers: bool = False
+    smoothing: float = 0.0
+    """The evidence, in nats, that each split and each effect needs on top of its usual price."""
     refit: Sequence[str] = ()
     """The columns of an earlier fit, when it is repeated on some of its people. They are not screened again."""
     given: Sequence[str] = ()

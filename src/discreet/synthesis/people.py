@@ -34,6 +34,8 @@ class People:
     """How many distinct people must stand behind anything that the output shows."""
     columns: int = 0
     """How many are learnt from them."""
+    smoothing: float = 0.0
+    """Added to the price of each split and each effect."""
 
     @classmethod
     def capped(cls, person: Integers, weight: Floats, fewest: int) -> Self:

@@ -41,7 +41,8 @@ class ProtectedModel:
         cls, rows: pl.DataFrame, people: People, options: SynthesisOptions, known: Mapping[str, Flags] | None = None
     ) -> Self:
         """`known` marks the rows in which a column was not chosen, such as those that repeat last year's value."""
-        masks, people = known or {}, replace(people, columns=rows.width - len(options.given))
+        masks = known or {}
+        people = replace(people, columns=rows.width - len(options.given), smoothing=options.smoothing)
         raw = {
             column.name: column
             for column in in_threads(lambda column: RawColumn.of(column, people), on_one_clock(rows, people))
@@ -79,6 +80,10 @@ class ProtectedModel:
     @property
     def order(self) -> list[str]:
         return [step.recipe.column.name for step in self.steps]
+
+    @property
+    def size(self) -> int:
+        return sum(model.size for step in self.steps for model in (step.presence, step.value) if model)
 
     def draw(
         self,

@@ -23,6 +23,9 @@ class SynthesisSummary:
     training_people: int
     is_sample: bool
     min_leaf: int
+    model_size: int
+    """The splits and effects by which columns depend on each other."""
+    smoothing: float
     most_predictors: int | None
     """How many other columns each may depend on; None for all that come before it."""
     visit_order: Sequence[str]
@@ -37,4 +40,4 @@ class SynthesisSummary:
     parameters: Mapping[str, float] = field(default_factory=dict, repr=False)
     """Roughly how many each column takes."""
     releasable: Sequence[str] | None = None
-    """If there are too few people for so many columns, those that can be released together."""
+    """If there are too few people for so many columns, a set that is few enough."""

@@ -54,6 +54,8 @@ def synthesise_dataset(dataset: Dataset, options: SynthesisOptions) -> Synthesis
         training_people=training.people.count,
         is_sample=training.is_sample,
         min_leaf=options.fewest,
+        model_size=protected.size if protected else 0,
+        smoothing=options.smoothing,
         most_predictors=most_predictors(training.rows.width) if protected else None,
         visit_order=described.order,
         rules=list(options.rules),

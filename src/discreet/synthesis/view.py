@@ -75,9 +75,7 @@ def too_many_columns(people: int, releasable: Sequence[str]) -> str:
     few = f"With {counted(people, 'person', 'people')}"
     if not releasable:
         return f"{few}, no attack can show that synthetic rows are safe."
-    return (
-        f"{few}, so many columns may show who was in the table. These can be released together: {listed(releasable)}."
-    )
+    return f"{few}, so many columns may show who was in the table. Fewer stand a better chance: {listed(releasable)}."
 
 
 def _protection(result: SynthesisSummary) -> str:
@@ -144,5 +142,7 @@ def _method(result: SynthesisSummary) -> list[Block]:
         Fact("Fewest people in a leaf", number(result.min_leaf)),
         Fact("Order of the columns", ", ".join(result.visit_order)),
     ]
+    if result.smoothing:
+        facts.append(Fact("Smoothing", "The weakest associations were left out, to hide who was learnt from."))
     rest = [pattern.text for pattern in result.structure[_LINES_ON_SCREEN:]]
     return [Facts(facts), *([Bullets(rest, "What else holds in the synthetic rows")] if rest else [])]

@@ -23,7 +23,6 @@ from discreet.synthesis.capacity import releasable_columns
 from discreet.synthesis.linked.result import LinkedSynthesis
 from discreet.synthesis.options import SynthesisOptions
 from discreet.synthesis.result import Synthesis
-from discreet.synthesis.summary import SynthesisSummary
 from discreet.synthesis.view import too_many_columns
 from discreet.techniques.core.evaluation_wording import exposure, kept, overview
 from discreet.techniques.core.protocol import Settings, Technique
@@ -32,9 +31,6 @@ from discreet.techniques.core.synthetic_trial import SyntheticTrial
 from discreet.techniques.core.treatment import Outlook, Treatment, as_evidence
 from discreet.techniques.core.trial import Trial
 from discreet.techniques.core.whole_people import WholePeople
-
-_FEWER = 0.45
-"""The share of its parameters that a table should keep, once an attack has succeeded on it."""
 
 
 class SyntheticSettings(Settings):
@@ -83,13 +79,12 @@ class Synthetic(Technique[SyntheticSettings]):
         return {}
 
     def describe(self) -> Outlook:
-        trial = self._trial
-        fitting = releasable_columns(trial.parameters, trial.affordable, self._needed)
+        trial, fewer = self._trial, self._fewer_columns
         return Outlook(
             gets=f"{trial.worded(self.options.rows or trial.usual_rows)}, if they pass the attacks.",
             cost=f"It learns from {trial.counted(trial.size)}. {trial.design}",
             columns=self.request.attributes,
-            warnings=[too_many_columns(trial.people, fitting)] if len(fitting) < len(trial.parameters) else [],
+            warnings=[] if fewer is None else [too_many_columns(trial.people, fewer)],
         )
 
     def specimen(self, rows: int) -> Mapping[str, pl.Series]:
@@ -108,7 +103,7 @@ class Synthetic(Technique[SyntheticSettings]):
             **options.model_dump(include={*OUTCOMES, "features"}),
         )
         announce(f"{request.name}: synthesising from {trial.counted(trial.size)}")
-        made, outcomes = trial.synthesise(drawing), []
+        made, outcomes = trial.fit(drawing), []
         files = trial.write(made, folder, request, lambda rows: outcomes.append(trial.test(made, rows, drawing, asked)))
         ((evaluation, size),) = outcomes
         return trial.complete(replace(self._treatment(made, evaluation, size), files=files), made)
@@ -126,7 +121,7 @@ class Synthetic(Technique[SyntheticSettings]):
             kept=kept(evaluation),
             overview=overview(evaluation),
             after=exposure(evaluation),
-            checks=with_private_offer(self._with_fewer_columns(evaluation, made)),
+            checks=with_private_offer(self._with_fewer_columns(list(evaluation.checks))),
             used=dict.fromkeys(made.columns, "Synthetic.") | dict.fromkeys(made.keys, "A fresh key."),
             left_out={name: f"Left out: {reason}." for name, reason in made.left_out.items() if name != unit},
             method=[
@@ -167,29 +162,20 @@ class Synthetic(Technique[SyntheticSettings]):
         return SyntheticTrial.plan(self.dataset, *given)
 
     @property
-    def _needed(self) -> list[str]:
-        return [name for _, name in self.options.columns_named()]
+    def _fewer_columns(self) -> list[str] | None:
+        """If the table is too small for its columns, a set that is few enough. Those that matter most are in it."""
+        needed = [*(name for _, name in self.options.columns_named()), *self.request.sensitive]
+        fewer = releasable_columns(self._trial.parameters, self._trial.affordable, needed)
+        return fewer if len(fewer) < len(self._trial.parameters) else None
 
-    def _with_fewer_columns(self, evaluation: Evaluation, made: SynthesisSummary) -> list[Check]:
-        """The checks. If the table is too small, the first that did not pass names columns that could go together."""
-        checks, most = list(evaluation.checks), self._trial.affordable
-        unpassed = [each for family in evaluation.findings.values() for each in family if each.check and each.remedy]
-        if (evaluation.folds == 1 and made.releasable is None) or not unpassed:
+    def _with_fewer_columns(self, checks: list[Check]) -> list[Check]:
+        """If the table is too small for its columns, the first check that did not pass names fewer."""
+        first = next((check for check in checks if check.status != "pass"), None)
+        if first is None or len(fewer := self._fewer_columns or []) < 2:
             return checks
-        # A table or an association that is too thinly filled to judge needs one of its columns gone.
-        thin = [each for each in unpassed if each in evaluation.findings["fidelity"]]
-        blamed = {
-            score.columns[-1] for each in thin for score in each.scores if score.status != "pass" and score.columns
-        }
-        parameters = {name: count for name, count in made.parameters.items() if name not in blamed - {*self._needed}}
-        if len(thin) < len(unpassed):
-            most = min(most, _FEWER * sum(parameters.values()))
-        if 1 < len(fitting := releasable_columns(parameters, most, self._needed)) < len(made.parameters):
-            at = [check.name for check in checks].index(unpassed[0].name)
-            line = Option("columns", fitting).worded("spec")
-            advice = f"There are few people for so many columns. These are likely to pass together: {line}."
-            checks[at] = replace(checks[at], remedy=advice)
-        return checks
+        line = Option("columns", fewer).worded("spec")
+        advice = f"There are few people for so many columns. Fewer stand a better chance, such as {line}."
+        return [replace(each, remedy=advice) if each is first else each for each in checks]
 
 
 _GENERATOR = (

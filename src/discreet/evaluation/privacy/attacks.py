@@ -30,16 +30,14 @@ _NO_RARE_ROW = "Almost nobody has a row that few others share."
 _NO_RARE_COMBINATION = "There are too few columns, or almost nobody has a row that few others share."
 _NO_RARE_VALUE = "Almost nobody has a value that few others share."
 _AGAINST = "{value} of members, against {reference} of others."
-_LEARN_LESS = (
-    "Make the generator learn less about single people (with trees, use larger leaves), or coarsen or drop {columns}."
-)
+_LEARN_LESS = "Coarsen or leave out some of {columns}, so that the generator learns less about single people."
 _SMOOTH = (
     "Draw the rare values of {columns} from a smooth distribution, as discreet synth does by default, or band or drop"
     " them. Never copy, nudge or avoid a real value."
 )
 _DRAW_AFRESH = (
-    "Draw every row afresh from a model with large enough leaves. Never pass a real row through, and never reject a"
-    " row for resembling one."
+    "Coarsen or leave out the columns with most values. If the generator is not discreet's, check too that it never"
+    " passes a real row through, and never rejects a row for resembling one."
 )
 
 
@@ -47,15 +45,20 @@ def _membership(how: str) -> Claim:
     return Claim(f"one cannot tell who was in the data {how}", f"one can tell who was in the data {how}")
 
 
+def _matching(holds: str, matches: str) -> Claim:
+    """A gap between two rates need not come from copying: a model that fits its people too well leaves one too."""
+    return Claim(holds, f"{matches} tell people who were in the data from others")
+
+
 EXACT = AttackWording(
     "singling out",
-    Claim("real rows were not copied whole", "real rows were copied whole"),
+    _matching("real rows were not copied whole", "matches of whole rows"),
     f"A synthetic row equals, in {{subject}}, the row of {_AGAINST}",
     _DRAW_AFRESH,
     _NO_RARE_ROW,
 )
 PARTIAL = EXACT._replace(
-    claim=Claim("real rows were not copied with one value changed", "real rows were copied with one value changed"),
+    claim=_matching("real rows were not copied with one value changed", "matches in all but one value"),
     if_empty=_NO_RARE_COMBINATION,
 )
 COUNTS = AttackWording(
@@ -68,14 +71,14 @@ COUNTS = AttackWording(
 )
 COPIED = AttackWording(
     "membership",
-    Claim("values that only a few people hold were not copied", "values that only a few people hold were copied"),
+    _matching("values that only a few people hold were not copied", "matches of rare values"),
     f"Of people with a rare value of {{subject}}, the release holds it for {_AGAINST}",
     _SMOOTH,
     _NO_RARE_VALUE,
 )
 NEAR = AttackWording(
     "membership",
-    Claim("rare values were not copied with a small change", "rare values were copied with a small change"),
+    _matching("rare values were not copied with a small change", "near matches of rare values"),
     f"Of people with a rare value of {{subject}}, the release holds one very near it for {_AGAINST}",
     _SMOOTH,
     "Almost nobody has a rare number that is not matched exactly.",

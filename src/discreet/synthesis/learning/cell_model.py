@@ -53,6 +53,12 @@ class CellModel(NamedTuple):
     scores: list[AdditiveScore]
     decisions: Decisions
 
+    @property
+    def size(self) -> int:
+        """Its trees' splits, and its scores' effects."""
+        splits = (len(self.decisions.forest.nodes) - len(self.decisions.binary_splits)) // 2
+        return splits + sum(len(score.features) for score in self.scores)
+
     def draw(self, features: Features, options: AllowedCells, uniform: Floats) -> Integers:
         return self.decisions.draw(features.adding(self.interactions, self.scores).bins, options, uniform)
 
@@ -67,7 +73,7 @@ def fit_cell_model(
     features = features.adding(interactions, scores)
     cells = choice.cells[choice.rows]
     rows = choice.rows[stable_order(cells)]
-    examples = features.examples(rows, people, np.array(prices) + people.price)
+    examples = features.examples(rows, people, np.array(prices) + people.price + people.smoothing)
     examples.weight[:] *= _without_luck(choice, people)[choice.cells[rows]]
     sizes = np.bincount(cells, minlength=choice.size)
     decisions = fit_decisions(examples, sizes, choice.options.of(rows), slopes, choice.sentinel)

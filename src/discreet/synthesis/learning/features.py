@@ -74,7 +74,7 @@ class Features(NamedTuple):
             is_binary=is_binary,
             share=people.share[rows],
             min_leaf=people.fewest,
-            evidence=1.5 + _SCORE_PRICES[is_binary] * (people.price - 1),
+            evidence=1.5 + _SCORE_PRICES[is_binary] * (people.price - 1) + people.smoothing,
         )
 
 

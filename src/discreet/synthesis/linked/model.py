@@ -113,6 +113,13 @@ class LinkedModel:
         return {name: count for name, count in found if self._shows(name)}
 
     @property
+    def size(self) -> int:
+        stages = self._first_stages
+        for later in filter(None, (child.later for child in self.children.values())):
+            stages += [*later.stages, *([later.time.steps, later.time.free] if later.time else [])]
+        return sum(stage.model.size for stage in stages if stage.model)
+
+    @property
     def pooled(self) -> list[Pooling]:
         return [each for stage in self._first_stages if stage.model for each in stage.model.pooled]
 

@@ -89,6 +89,8 @@ def synthesise_people(
         training_people=real.people,
         is_sample=sum(table.row_count * len(table.columns) for table in linked.tables.values()) > MOST_HISTORY_CELLS,
         min_leaf=options.fewest,
+        model_size=model.size,
+        smoothing=options.smoothing,
         most_predictors=None,
         visit_order=list(dict.fromkeys(label for label in model.order if label in columns)),
         rules=list(options.rules),

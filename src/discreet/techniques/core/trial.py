@@ -19,7 +19,7 @@ from discreet.model.arrays import Flags
 from discreet.model.progress import announce
 from discreet.model.wording import counted
 from discreet.spec.policy import Policy
-from discreet.synthesis.capacity import affordable_parameters
+from discreet.synthesis.capacity import affordable_parameters, smoothing_for
 from discreet.synthesis.options import SynthesisOptions
 from discreet.synthesis.summary import SynthesisSummary
 from discreet.techniques.core.request import Request
@@ -96,11 +96,17 @@ class Trial(ABC, Generic[Made, Rows]):
             sizes.append(sizes[-1] * _GROWTH if sizes[-1] * _GROWTH <= _LARGEST_STEP else rows)
         return sizes
 
+    def fit(self, drawing: SynthesisOptions) -> Made:
+        """The model to release. One that comes out large is fitted again with smoothing, before any attack is run."""
+        made = self.synthesise(drawing)
+        smoothing = smoothing_for(made.model_size, self.policy.holdout if self.set_aside else 1)
+        return self.synthesise(replace(drawing, smoothing=smoothing)) if smoothing else made
+
     def test(
         self, made: Made, written: Rows, drawing: SynthesisOptions, asked: EvaluationOptions
     ) -> tuple[Evaluation, int]:
         """The first evaluation that does not pass, or else that of the largest draw, with the size of that draw."""
-        again, folds = replace(drawing, rows=None, refit=made.columns), []
+        again, folds = replace(drawing, rows=None, refit=made.columns, smoothing=made.smoothing), []
         for index, held in enumerate([] if self.set_aside else self._folds()):
             folds.append((held, self.synthesise(replace(again, seed=self.seed + 4 + index), without=held)))
         for size in self.sizes(made.rows):
