@@ -138,6 +138,11 @@ class Layer(NamedTuple):
     def has_sensitive_condition(self) -> bool:
         return bool((self.eligible != self.counted).any())
 
+    @property
+    def is_telling(self) -> bool:
+        """Whether its cells tell sensitive values apart."""
+        return bool(self.sensitive) or self.has_sensitive_condition
+
 
 def by_table(values: NDArray[Value], tables: Sequence[CrossTable]) -> list[NDArray[Value]]:
     """`values` has one for each cell, table after table."""

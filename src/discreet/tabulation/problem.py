@@ -164,7 +164,7 @@ def state_problem(
     groups = [
         csr_array((np.ones(len(group)), (group, np.arange(len(group))))) @ parts
         for group, parts in extracts
-        if layers[0].counts_rows and group.max(initial=-1) + 1 < len(group)
+        if any(each.counts_rows and each.is_telling for each in layers) and group.max(initial=-1) + 1 < len(group)
     ]
     unmarked = [cells[by_reason[SHARED]], *(s[each.may_be_empty] for s, each in zip(old, earlier, strict=True))]
     # The reader is taken to know where nobody came, but for the cells that are hidden to keep that from them.

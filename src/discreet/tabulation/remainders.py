@@ -18,7 +18,7 @@ from discreet.tabulation.layout import Layer
 def telling_remainders(layer: Layer, entries: Contributions, k: int, *, is_sensitive: bool) -> Flags:
     """The cells to hide. `entries` are by today's atom, and `is_sensitive` says whether their amounts are."""
     table, found = layer.table, np.zeros(layer.table.size, np.bool_)
-    if not (layer.sensitive or layer.has_sensitive_condition or is_sensitive) or (entries.people > 1).any():
+    if not (layer.is_telling or is_sensitive) or (entries.people > 1).any():
         return found
     people, person = np.unique(entries.person, return_inverse=True)
 
@@ -26,7 +26,7 @@ def telling_remainders(layer: Layer, entries: Contributions, k: int, *, is_sensi
         own = csr_array((amounts + 1j, (entries.atom, person)), (len(layer.counted), len(people)))
         return _odd_people(csr_array(table.sums(layer.eligible) @ own))
 
-    if layer.sensitive or layer.has_sensitive_condition:
+    if layer.is_telling:
         odd = odd_people(entries.amount)
         for total in map(table.totals_along, layer.sensitive):
             is_group = total == np.arange(table.size)

@@ -33,7 +33,7 @@ def slice_differences(
     """Today's `tables` come first, one for each layer. Counts are compared only if they tell of a sensitive column."""
     starts = np.cumsum([0, *(layer.table.size for layer in layers)])
     nothing = SliceDifferences([], np.zeros(starts[-1], np.bool_), tables[0].sums[:0])
-    is_telling = any(layer.sensitive or layer.has_sensitive_condition for layer in layers)
+    is_telling = any(layer.is_telling for layer in layers)
     if (layers[0].counts_rows and not is_telling) or (people.only_here == people.people).all():
         return nothing
     # Last come the groups that a sensitive condition picks from. Nobody is sent those.
