@@ -1,5 +1,6 @@
 """Make a table k-anonymous: generalise, suppress, shuffle, and recount."""
 
+from contextlib import suppress
 from dataclasses import replace
 
 from discreet.anonymity import generalise
@@ -11,10 +12,14 @@ from discreet.anonymity.proxies import ProxyFinder
 from discreet.anonymity.relevance import with_minor_keys_ranked
 from discreet.anonymity.result import KAnonymity
 from discreet.anonymity.sensitive import with_sensitive_settled
+from discreet.anonymity.sensitive_cost import sensitive_cost
+from discreet.anonymity.tradeoff import information_kept
+from discreet.anonymity.view import sensitive_cost_in_words
 from discreet.dataset.dataset import Dataset
 from discreet.model.errors import InputError
 from discreet.model.files import PathLike
 from discreet.model.progress import announce
+from discreet.model.recodings import Groups
 from discreet.model.wording import percent
 from discreet.tables.levels import with_counts_labelled
 from discreet.tables.sample import fetched, pinned_in_order
@@ -25,8 +30,23 @@ def anonymise(dataset: Dataset, options: AnonymityOptions, output: PathLike | No
     declared, limit = as_declared(dataset, options), options.max_suppression
     path = None if output is None else declared.checked(output)
 
-    anonymiser = with_minor_keys_ranked(generalise.without_undoing_keys(declared), options.target)
-    anonymiser = with_sensitive_settled(anonymiser, band=options.band_sensitive, withhold=options.withhold_proxies)
+    settled = with_minor_keys_ranked(generalise.without_undoing_keys(declared), options.target)
+    settled = with_sensitive_settled(settled, band=options.band_sensitive, withhold=options.withhold_proxies)
+    anonymiser = _recoded(settled, options)
+    cost = sensitive_cost(anonymiser)
+    if cost and (local := _recoded_locally_instead(settled, options, anonymiser)):
+        anonymiser, cost = local, replace(cost, is_avoided=True)
+    if limit is not None and (share := anonymiser.suppressed_share(anonymiser.grouping)) > limit:
+        raise InputError(
+            f"k = {options.model.k:,} needs {percent(share)} of the keys' cells suppressed, past the limit of "
+            f"{percent(limit)}." + (f" {sensitive_cost_in_words(cost)}" if cost else ""),
+            "Generalise further, name fewer keys, or raise the limit.",
+        )
+    return replace(KAnonymity.of(anonymiser, path, options.target), sensitive_cost=cost)
+
+
+def _recoded(anonymiser: Anonymiser, options: AnonymityOptions) -> Anonymiser:
+    """With the keys' labels chosen, and without the columns that would give them back."""
     before = anonymiser.keys
     if options.recoding == "local":
         anonymiser = generalise.with_local_recoding(anonymiser, insist=options.aim is not None)
@@ -34,19 +54,25 @@ def anonymise(dataset: Dataset, options: AnonymityOptions, output: PathLike | No
         if options.aim is not None:
             anonymiser = generalise.with_blank_keys_given_up(anonymiser, options.aim)
     elif options.search or (options.search is None and not any(before.values())):
-        aim = next(each for each in (limit, options.aim, generalise.DEFAULT_LIMIT) if each is not None)
+        aims = (options.max_suppression, options.aim, generalise.DEFAULT_LIMIT)
+        aim = next(each for each in aims if each is not None)
         anonymiser = generalise.with_keys_searched(anonymiser, aim, insist=options.aim is not None)
     anonymiser.finder.refuse_undoing(before, anonymiser.keys)
-
     announce("Choosing the cells to suppress")
-    anonymiser = generalise.without_proxies(anonymiser, withhold=options.withhold_proxies)
-    if limit is not None and (share := anonymiser.suppressed_share(anonymiser.grouping)) > limit:
-        raise InputError(
-            f"k = {options.model.k:,} needs {percent(share)} of the keys' cells suppressed, past the limit of "
-            f"{percent(limit)}.",
-            "Generalise further, name fewer keys, or raise the limit.",
-        )
-    return KAnonymity.of(anonymiser, path, options.target)
+    return generalise.without_proxies(anonymiser, withhold=options.withhold_proxies)
+
+
+def _recoded_locally_instead(settled: Anonymiser, options: AnonymityOptions, usual: Anonymiser) -> Anonymiser | None:
+    """If the choice was left open, and it keeps more with fewer blanks. No label is finer than was declared."""
+    if options.recoding or options.search is not None:
+        return None
+    keys = {key: replace(how, is_floor=True) if isinstance(how, Groups) else how for key, how in settled.keys.items()}
+    with suppress(InputError):
+        local = _recoded(replace(settled, keys=keys), replace(options, recoding="local"))
+        has_fewer_blanks = local.grouping.cells.sum() < usual.grouping.cells.sum()
+        if has_fewer_blanks and information_kept(local) > information_kept(usual) and local.columns == usual.columns:
+            return local
+    return None
 
 
 def as_declared(dataset: Dataset, options: AnonymityOptions) -> Anonymiser:

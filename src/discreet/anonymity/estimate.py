@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from discreet.anonymity.hierarchies import Level
+from discreet.anonymity.hierarchies import Level, worth_of
 from discreet.anonymity.options import ColumnRoles, PrivacyModel
 from discreet.model.arrays import Flags, Floats, Integers
 from discreet.risk.diversity import ValueCounts, is_ordered, t_closeness
@@ -48,13 +48,13 @@ class SuppressionEstimator:
             self.guarded.append((values, is_ordered(sample, name, recoding), is_minor))
 
     def losses(self, keys: Sequence[Level]) -> tuple[Floats, Floats]:
-        """The share of its cells that each key loses, and the bits that it keeps, when they are taken in this order."""
-        lost, bits = np.zeros((2, len(keys)))
+        """The share of its cells that each key loses, and the worth that it keeps, when they are taken in this order."""
+        lost, worth = np.zeros((2, len(keys)))
         group, groups = np.zeros(self.size, np.int64), 1
         for index, level in enumerate(keys):
             if level.bits == 0:
                 continue
-            width = len(level.surprise)
+            width = len(level.rules_out)
             split, names = group * width + level.codes, None
             if groups * width > 4 * self.size:
                 names, split = np.unique(split, return_inverse=True)
@@ -64,11 +64,11 @@ class SuppressionEstimator:
             pools, staying = (np.bincount(parent, rows * each, groups) for each in (~keeps, keeps))
             lent = np.maximum(self.least_pool * (pools > 0) - pools, 2 * np.bincount(parent, rows * exposed, groups))
             shown = rows * keeps * (1 - np.minimum(lent, staying) / staying.clip(1))[parent]
-            lost[index], bits[index] = 1 - shown.sum() / self.size, shown @ level.surprise[code] / self.size
+            lost[index], worth[index] = 1 - shown.sum() / self.size, worth_of(shown / self.size, level.rules_out[code])
             pool_numbers = keeps.sum() + (pools > 0).cumsum() - 1
             group = np.where(keeps, keeps.cumsum() - 1, pool_numbers[parent])[split]
             groups = int(keeps.sum() + (pools > 0).sum())
-        return lost, bits
+        return lost, worth
 
     def _keeping(self, split: Integers, rows: Integers) -> tuple[Flags, Flags]:
         """The parts that can stand alone, and those that would expose a value."""

@@ -7,6 +7,7 @@ from pathlib import Path
 from discreet.anonymity.model_loss import ModelLoss
 from discreet.anonymity.options import RecodingKind
 from discreet.anonymity.patterns import Importance
+from discreet.anonymity.sensitive_cost import SensitiveCost
 from discreet.anonymity.tradeoff import CurvePoint, KeyTable
 from discreet.risk.diversity import Diversity
 from discreet.risk.figures import RiskFigures
@@ -79,6 +80,8 @@ class AnonymityFindings:
     unique_with_weight: int | None
     """The people whom the keys and the weight single out."""
     key_tables: Sequence[KeyTable]
+    sensitive_cost: SensitiveCost | None = None
+    """Where a sensitive column blanks much of a key, or would have under global recoding."""
     held_back: int = 0
     """The people who were left out, so that no comparison of periods or files exposes anybody."""
     curve: Sequence[CurvePoint] | None = None

@@ -18,6 +18,7 @@ from discreet.tables.table import Table
 
 _BAND_COUNTS = (50, 20, 10, 6, 4, 3, 2)
 _ROWS_IN_A_FINE_BAND = 200
+_FEW_EDGES = 6
 _KEPT_CATEGORIES = (200, 50, 20, 10, 5, 3, 2, 1)
 _LONGEST_CODE = 12
 _SENSITIVE_BANDS = 5
@@ -27,17 +28,30 @@ _LEAST_APART = 0.25
 """A level that tells fewer of the key's pairs of rows apart would be suppression by another name, and uncounted."""
 _MANY_VALUES, _COARSE_BITS = 20, 1.2
 """A key of many values that cannot be made this coarse may be given up whole, to leave room for the others."""
+_BIAS = 2
+"""Found by trial: on public tables, 0 and 1 leave a fifth of a last key blank to spare an earlier one a few bands."""
 
 
 class Level(NamedTuple):
     recoding: Recoding | None
     codes: Integers
-    surprise: Floats
-    """By code: the bits that its label carries."""
+    rules_out: Floats
+    """By code: the share of the rows that its label rules out. 0 for `(other)`, which is a blank by another name."""
+    worth: float
+    """Before any suppression."""
     bits: float
     """The entropy."""
     apart: float
     """The share of pairs of rows that it tells apart."""
+
+
+def worth_of(shown: Floats, rules_out: Floats) -> float:
+    """What a key is worth to the search, from the share of the rows that show each label.
+
+    A label is worth the share that it rules out, so ten bands have nine tenths of the worth of exact values. Rows that
+    say nothing are worth nothing, and discount the others too, since what is left is a biased sample.
+    """
+    return float(shown @ rules_out * (shown @ (rules_out > 0)) ** _BIAS)
 
 
 def hierarchy_of(
@@ -69,12 +83,13 @@ def hierarchy_of(
 def _levels(sample: Table, key: str, declared: Recoding | None, coarser: list[Recoding]) -> list[Level]:
     """The declared level, that of no information, and the coarser ones."""
     finest, *others = codes_under(sample, key, [declared, *coarser])
-    levels = []
+    levels, examples = [], np.unique(finest, return_index=True)[1]
     for recoding, codes in zip([declared, ONE_LABEL, *coarser], [finest, np.zeros_like(finest), *others], strict=True):
         shares = np.bincount(codes) / len(codes)
-        surprise = -np.log2(shares.clip(1 / len(codes)))
-        bits, apart = round(float(shares @ surprise), 9), round(1 - float(shares @ shares), 12)
-        levels.append(Level(recoding, codes, surprise, bits, apart))
+        bits = round(float(shares @ -np.log2(shares.clip(1 / len(codes)))), 9)
+        is_pool = isinstance(recoding, Groups) and np.bincount(codes[examples]) > 1
+        rules_out, apart = np.where(is_pool, 0, 1 - shares), round(1 - float(shares @ shares), 12)
+        levels.append(Level(recoding, codes, rules_out, worth_of(shares, rules_out), bits, apart))
     return levels
 
 
@@ -89,7 +104,9 @@ def coarser_recodings(sample: Table, column: str, person: str | None) -> list[Re
     match sample.types[column]:
         case "integer" | "decimal":
             counts = (count for count in _BAND_COUNTS if count <= max(10, sample.row_count // _ROWS_IN_A_FINE_BAND))
-            return [bands for count in counts if (bands := _bands(sample, column, count, person))]
+            found = [bands for count in counts if (bands := _bands(sample, column, count, person))]
+            # The quantiles of a few values are lopsided, and may all miss the middle.
+            return [*found, *(_merged_bands(found[0]) if found and len(found[0].edges) < _FEW_EDGES else ())]
         case "date" | "datetime":
             return [Period("month"), Period("year")]
         case "text":

@@ -170,7 +170,8 @@ class AnonymityOptions:
     withhold_proxies: bool = False
     aim: float | None = None
     """A share of suppressed cells that the search must stay under, if need be by coarsening what was declared."""
-    recoding: RecodingKind = "global"
+    recoding: RecodingKind | None = "global"
+    """None is global, unless a sensitive column would then blank much of a key, and local does better."""
     target: str | None = None
 
     def __post_init__(self) -> None:
@@ -178,7 +179,7 @@ class AnonymityOptions:
         if self.model.guards_values and not self.roles.sensitive:
             remedy = Remedy("Give {}.", Option("sensitive"))
             raise InputError("Diversity, closeness and certainty need the columns whose values they guard.", remedy)
-        if self.recoding not in ("global", "local"):
+        if self.recoding not in ("global", "local", None):
             raise InputError('recoding must be "global" or "local".')
         if self.recoding == "local" and self.search is not None:
             raise InputError(

@@ -49,6 +49,9 @@ class KAnonymity(AnonymityFindings, Result):
         if is_local := anonymiser.hierarchies is not None:
             for key in set(anonymiser.shown_keys).difference(roles.strata, anonymiser.household_keys):
                 words[key] = f"{words[key]}, or coarser where its class needs that"
+        for key, cells in zip(anonymiser.keys, anonymiser.grouping.cells, strict=True):
+            if cells == anonymiser.table.row_count:
+                words[key] = "blank in every row"
         noise = ", with noise, since it depends on a sensitive column" * anonymiser.blurs_weights
         loss = model_loss(anonymiser, target) if target else None
         return cls(

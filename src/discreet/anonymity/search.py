@@ -1,7 +1,6 @@
-"""Choose the generalisation that keeps most information, suppression included, under a limit on suppression.
+"""Choose the generalisation that keeps the keys worth most, suppression included, under a limit on suppression.
 
-A label that stands for a share p of the rows keeps -log2(p) bits, and a suppressed cell none. Where keys are ordered,
-earlier ones weigh more, and a key's first bits count most, so that the first key does not crowd out all the others.
+Where keys are ordered, earlier ones weigh more. A key's worth is bounded, so a fine one cannot crowd out the others.
 """
 
 import itertools
@@ -58,9 +57,9 @@ class LatticeSearch:
         if node not in self.scores:
             levels = [each[level] for each, level in zip(self.hierarchies, node, strict=True)]
             turn = np.argsort([0 if self.ordered else level.bits for level in levels], kind="stable")
-            lost, bits = (each[np.argsort(turn)] for each in self.estimator.losses([levels[key] for key in turn]))
+            lost, worth = (each[np.argsort(turn)] for each in self.estimator.losses([levels[key] for key in turn]))
             shown = max(1, sum(level.recoding != ONE_LABEL for level in levels))
-            self.scores[node] = NodeScore(-round(float(self.weights @ self._worth(bits)), 9), float(lost.sum()) / shown)
+            self.scores[node] = NodeScore(-round(float(self.weights @ worth), 9), float(lost.sum()) / shown)
         return self.scores[node]
 
     def _first_better(self, nodes: Integers, loss: float, limit: float, last_score: int) -> Node | None:
@@ -76,7 +75,7 @@ class LatticeSearch:
         return None
 
     def _finer(self, node: Node) -> Integers:
-        """One key finer: first the step that gives most information for the classes that it adds."""
+        """One key finer: first the step that gives most worth for the classes that it adds."""
         nodes = self._one_changed(node)
         nodes, here = nodes[(nodes > node).any(axis=1)], np.array([node])
         added = np.maximum(self._bits(nodes) - self._bits(here), 1e-9)
@@ -103,14 +102,9 @@ class LatticeSearch:
     def _kept(self, nodes: Integers) -> Floats:
         """Before any suppression."""
         by_key = zip(self.weights, self.hierarchies, strict=True)
-        return _summed(
-            [weight * self._worth(np.array([each.bits for each in levels])) for weight, levels in by_key], nodes
-        )
-
-    def _worth(self, bits: Floats) -> Floats:
-        return np.log1p(bits) if self.ordered else bits
+        return _summed([[weight * level.worth for level in levels] for weight, levels in by_key], nodes)
 
 
-def _summed(by_key: Sequence[Sequence[float] | Floats], nodes: Integers) -> Floats:
+def _summed(by_key: Sequence[Sequence[float]], nodes: Integers) -> Floats:
     total: Floats = np.sum([np.take(each, levels) for each, levels in zip(by_key, nodes.T, strict=True)], axis=0)
     return total.round(12)

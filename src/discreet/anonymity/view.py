@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from discreet.anonymity.findings import AnonymityFindings
 from discreet.anonymity.model_loss import ModelLoss
+from discreet.anonymity.sensitive_cost import SensitiveCost
 from discreet.anonymity.tradeoff import CurvePoint, KeyTable
 from discreet.model.wording import counted, listed, number, percent
 from discreet.report.blocks import (
@@ -75,9 +76,11 @@ def _treatment(result: AnonymityFindings) -> Iterator[Block]:
         yield Text(_quality(result))
     if result.model_loss:
         yield Text(model_loss_in_words(result.model_loss))
+    if cost := result.sensitive_cost:
+        yield Text(sensitive_cost_in_words(cost), "plain" if cost.is_avoided else "caution")
     if result.search_limit is not None and result.suppressed_share > result.search_limit:
         missed = f"No generalisation was found that suppresses at most {percent(result.search_limit)} of the cells."
-        yield Text(f"{missed} Fewer keys or a smaller k would leave more.", "caution")
+        yield Text(missed if cost else f"{missed} Fewer keys or a smaller k would leave more.", "caution")
     for proxy in result.proxies:
         yield Text(f"{proxy.column} gives away {proxy.key}, so it is suppressed wherever {proxy.key} is.")
     for proxy in result.withheld:
@@ -95,6 +98,16 @@ def model_loss_in_words(loss: ModelLoss) -> str:
     return (
         f"A model of {loss.target} on the keys explains {percent(loss.after)} of its variance, "
         f"against {percent(loss.before)} on the raw keys."
+    )
+
+
+def sensitive_cost_in_words(cost: SensitiveCost) -> str:
+    lost = f"{percent(cost.share)} of {cost.key}, where k alone would blank {percent(cost.share_for_k)}"
+    if cost.is_avoided:
+        return f"Under global recoding, guarding {cost.column} would blank {lost}. So local recoding was used."
+    return (
+        f"Guarding {cost.column} blanks {lost}. "
+        f"To keep more, leave {cost.column} out, make it or {cost.key} coarser, or use local recoding."
     )
 
 

@@ -51,7 +51,7 @@ def k_anonymise(
     linked: Iterable[str] | Iterable[Iterable[str]] | None = None,
     microaggregate: Names = None,
     withhold_proxies: bool = False,
-    recoding: RecodingKind = "global",
+    recoding: RecodingKind | None = None,
     target: str | None = None,
     search: bool | None = None,
     max_suppression: float | None = None,
@@ -87,7 +87,8 @@ def k_anonymise(
         microaggregate: Keys or sensitive numbers to replace by the means of clusters of k people.
         withhold_proxies: Leave out a kept or sensitive column that gives back a key, instead of refusing.
         recoding: "global" generalises each key in one way for all rows. "local" gives each class the finest labels that
-            it can afford, from all the levels of any hierarchy.
+            it can afford, from all the levels of any hierarchy. By default global, unless a sensitive column would then
+            blank over a quarter of a key, and local does better.
         target: A column to model from the keys, before and after, to show what a model loses.
         search: Choose a generalisation for the keys that have none. By default, only if no key has one.
         max_suppression: Refuse to suppress more than this share of the keys' cells.

@@ -32,7 +32,11 @@ def configure(parser: Parser) -> None:
     add_keys(parser)
 
     add = parser.add_argument_group("letting the tool make columns coarser").add_argument
-    add("--recoding", choices=["global", "local"], help="local gives each class the finest labels that it can afford")
+    add(
+        "--recoding",
+        choices=["global", "local"],
+        help="local gives each class the finest labels that it can afford (default: if a sensitive column needs it)",
+    )
     add("--search", action=argparse.BooleanOptionalAction, help="generalise undeclared keys (default: if all are)")
     add(
         "--max-suppression",

@@ -132,7 +132,7 @@ def in_words(recoding: Recoding | None) -> str:
         case Groups() if recoding == ONE_LABEL:
             return "given up whole"
         case Groups(label_of, other) if other == POOLED and all(a == b for a, b in label_of.items()):
-            return f"with its rarer values pooled as {POOLED}"
+            return f"with all but {counted(len(recoding.labels) - 1, 'value')} pooled as {POOLED}"
         case Groups():
             return f"merged into {counted(len(recoding.labels), 'group')}"
         case Prefix(length):

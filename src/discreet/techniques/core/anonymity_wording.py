@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 from discreet.anonymity.result import KAnonymity
-from discreet.anonymity.view import model_loss_in_words, ties_in_words
+from discreet.anonymity.view import model_loss_in_words, sensitive_cost_in_words, ties_in_words
 from discreet.model.recodings import ONE_LABEL
 from discreet.model.wording import capitalised, counted, listed, number, percent
 from discreet.techniques.core.request import Request
@@ -32,6 +32,8 @@ def kept(result: KAnonymity) -> str:
             f"Given up whole: {which}. These people can fill at most {counted(result.people // result.k, 'group')}, "
             "so ask for fewer columns to keep more of each."
         )
+    if result.sensitive_cost:
+        sentences.append(sensitive_cost_in_words(result.sensitive_cost))
     return " ".join([*sentences, *([model_loss_in_words(result.model_loss)] if result.model_loss else [])])
 
 
@@ -54,9 +56,10 @@ def blanks(k: int, by_key: Mapping[str, int]) -> str:
 def suppression(result: KAnonymity, request: Request) -> str:
     if not result.anonymiser.shown_keys:
         return f"k = {result.k} leaves nothing of {listed(result.suppressed)}."
+    cause = f" {sensitive_cost_in_words(result.sensitive_cost)}" if result.sensitive_cost else ""
     return (
         f"k = {result.k} blanks {percent(result.suppressed_share)} of the keys' cells, once they are generalised; "
-        f"the policy allows {percent(request.context.policy.max_suppressed)}."
+        f"the policy allows {percent(request.context.policy.max_suppressed)}.{cause}"
     )
 
 
