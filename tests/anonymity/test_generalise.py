@@ -37,9 +37,9 @@ def people():
 
 def test_the_search_generalises_each_kind_of_column_and_its_lines_repeat_it(people, tmp_path):
     keys = ["age", "postcode", "start", "make"]
-    found = k_anonymise(people, keys, k=10, seed=1)
+    found = k_anonymise(people, keys, k=10, seed=1, max_suppression=0.05)
     assert [type(found.recodings[key]) for key in keys] == [Bands, Prefix, Period, Groups]
-    assert 0 < found.suppressed_share <= 0.15
+    assert 0 < found.suppressed_share <= 0.05
 
     lines = tomllib.loads("\n".join(found.spec_lines))
     columns = {name: Generalisation(**{k: v for k, v in line.items() if k != "role"}) for name, line in lines.items()}

@@ -73,7 +73,7 @@ def test_a_key_of_few_numbers_can_be_cut_in_the_middle():
 
 @pytest.mark.parametrize("importance", ["ordered", "equal"])
 def test_a_fine_key_is_coarsened_before_a_later_one_is_blanked_pooled_or_given_up(importance):
-    generator, rows = np.random.default_rng(0), 12_000
+    generator, rows = np.random.default_rng(0), 40_000
     table = pl.DataFrame(
         {
             "first": generator.integers(18, 78, rows),
