@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 import pytest
 from recipients import attacks, tables
-from recipients.scoring import assert_learns_little
+from recipients.scoring import WITH_DECOYS, assert_learns_little
 from recipients.sender import QUASI, SENSITIVE, outsider
 from recipients.test_telling_rows import SECRET, TOWN, towns
 
@@ -150,3 +150,24 @@ def test_a_code_that_recurs_among_other_claims_does_not_follow_a_mover(sender, r
     guesses = dict(followed["town", "diagnosis"].iter_rows())
     assert_learns_little(map(guesses.get, movers["town"]), movers["diagnosis"], 0.05)
     assert len(after) > 0.85 * len(years[1])
+
+
+def test_a_common_code_that_recurs_does_not_show_in_the_count_of_a_movers_town(sender, rng):
+    """A quarter have the code on one claim a year, and some of the rest have no claim. Half the towns lose a mover."""
+    clients, names = towns(rng, 300, 40), tables.names(300)
+    clients = clients.with_columns(
+        is_ill=rng.random(len(clients)) < 0.25,
+        moves=pl.col("town").is_first_distinct() & pl.col("town").is_in(names[::2]),
+    )
+    moved = clients.with_columns(
+        town=pl.when("moves").then(pl.col("town").replace(names[::2], names[1::2])).otherwise("town")
+    )
+    counts = []
+    for year in (clients, moved):
+        passing = with_codes(rng, year[np.repeat(np.arange(len(year)), rng.poisson(2, len(year)))])
+        claims = pl.concat([passing, year.filter("is_ill").with_columns(diagnosis=pl.lit("chronic"))])
+        rows = sender.send(claims.select("id", *TOWN, *SECRET), TOWN | SECRET, outsider()).rows
+        counts.append(Counter(rows.filter(diagnosis="chronic")["town"]))
+        assert len(rows) > 0.9 * len(claims)
+    suspects = clients.filter("moves", pl.col("town").is_in(list(counts[0] - counts[1])))
+    assert_learns_little([True] * len(suspects), suspects["is_ill"], WITH_DECOYS)

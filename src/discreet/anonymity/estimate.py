@@ -48,7 +48,7 @@ class SuppressionEstimator:
             self.guarded.append((values, is_ordered(sample, name, recoding), is_minor))
 
     def losses(self, keys: Sequence[Level]) -> tuple[Floats, Floats]:
-        """The share of its cells that each key loses, and the worth that it keeps, when they are taken in this order."""
+        """The share of its cells that each key loses, and the worth that it keeps, if they are taken in this order."""
         lost, worth = np.zeros((2, len(keys)))
         group, groups = np.zeros(self.size, np.int64), 1
         for index, level in enumerate(keys):

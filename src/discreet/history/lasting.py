@@ -8,7 +8,7 @@ from discreet.history.contents import Contents, Hashes
 from discreet.history.memberships import mixed
 from discreet.history.pairing import Pairs, comparable, paired, paired_in_turn
 from discreet.history.periods import rows_of_one_person, varied_keys
-from discreet.history.shared_periods import SharedRows, in_any, is_restated
+from discreet.history.shared_periods import SharedRows, in_other_periods, is_restated
 from discreet.history.values import lasting_columns, lasts
 
 
@@ -20,21 +20,12 @@ def lasting_between(earlier: Contents, later: Contents, rows: Pairs, shared: Seq
     if earlier.people == len(earlier) and later.people == len(later):
         return lasting_columns(earlier, later, rows)
     varied = sorted({*varied_keys(earlier), *varied_keys(later)} & earlier.labels.keys() & later.labels.keys())
-    whole = later
-    if shared:
-        before, after = in_any(shared)
-        if not after.all():
-            later = later.where(~after)
-        elif not before.all():
-            earlier = earlier.where(~before)
-        else:
-            file = max(earlier, later, key=lambda each: len(each) - each.people)
-            return [
-                name
-                for name in lasting_columns(file, file, rows_of_one_person(file))
-                if name in earlier.labels and name in later.sensitive
-            ]
-    files = earlier, later = _shuffled(earlier), _shuffled(later)
+    whole, parts = later, in_other_periods(earlier, later, shared)
+    if not len(parts[0]):
+        file = max(earlier, later, key=lambda each: len(each) - each.people)
+        lasting = lasting_columns(file, file, rows_of_one_person(file))
+        return [name for name in lasting if name in earlier.labels and name in later.sensitive]
+    files = earlier, later = _shuffled(parts[0]), _shuffled(parts[1])
     by_keys = paired_in_turn(_owners(files, comparable(earlier, later, later.keys)), _owners(files, []))
     found = lasting_columns(earlier, later, by_keys)
     if shared:  # exact amounts can be judged in the later file alone, since no fifths are stored

@@ -32,10 +32,11 @@ _BY_CHANCE = 1e-3
 """A path that shares a value with less chance than this stands out from the changes around it."""
 
 
-def exposed_by_paths(pairs: Sequence[FilePair], later: Contents, k: int) -> Hashes:
+def exposed_by_paths(pairs: Sequence[FilePair], later: Contents, k: int, *, counts_cancel: bool = False) -> Hashes:
     """People to hold back from `later`; none if every path is safe. Holding them back may call for more.
 
     Those on a rare path wait. Leavers cannot be put back, so others with the same past go with them.
+    Where the `counts_cancel` from file to file, even a common value in large classes can be traced.
     """
     lasting = {pair.earlier: pair.lasting for pair in pairs if pair.follows_people and pair.lasting}
     shown = [(each, names) for file, names in lasting.items() for each in (file, later)]
@@ -47,7 +48,7 @@ def exposed_by_paths(pairs: Sequence[FilePair], later: Contents, k: int) -> Hash
     if panel and not panel.follows_people:  # most paths through events are unique: `row_counts` judges combinations
         shown = [(file, [name]) for file, names in shown for name in names]
     share = min(rarest_share(file, names) for file, names in shown)
-    found = _exposures(people, _is_traceable(people, share, k), min(FEWEST_ON_A_PATH, k))
+    found = _exposures(people, _is_traceable(people, share, k) | counts_cancel, min(FEWEST_ON_A_PATH, k))
     return next(filter(len, found), later.person[:0])
 
 

@@ -19,7 +19,7 @@ from discreet.history.pairing import paired
 from discreet.history.paths import exposed_by_paths
 from discreet.history.periods import Periods
 from discreet.history.reconstruction import exposed_by_reconstruction
-from discreet.history.recurring import exposed_by_recurring_values
+from discreet.history.recurring import exposed_among_stayers, exposed_by_recurring_values
 from discreet.history.restatement import Restatement, changed_rows, restatements
 from discreet.history.row_counts import exposed_by_row_counts
 from discreet.history.sides import Sides
@@ -106,13 +106,14 @@ def _kept(part: Restatement, is_kept: Flags, k: int, *, is_first: bool) -> Flags
 
 
 def first_to_hold_back(earlier: Sequence[Contents], whole: Contents, k: int) -> Hashes:
-    """Those who are chosen once, from the whole file: batches, unmatched classes, and a random few.
+    """Those who are chosen once, from the whole file: batches, unmatched classes, movers, and a random few.
 
     Raises if a batch cannot be hidden.
     """
     pairs = aligned(earlier, whole)
     found = (exposed_in_batches(each, k) for each in comparisons(pairs, whole, k, coarse=True))
-    return np.concatenate([thinned(pairs, whole), exposed_by_other_labels(pairs, whole, k), *found])
+    others = thinned(pairs, whole), exposed_by_other_labels(pairs, whole, k), exposed_among_stayers(pairs, whole, k)
+    return np.concatenate([*others, *found])
 
 
 def to_hold_back(earlier: Sequence[Contents], contents: Contents, k: int, first: Hashes, fewest: float = 1) -> Hashes:

@@ -10,9 +10,10 @@ import numpy as np
 
 from discreet.history.alignment import FilePair
 from discreet.history.contents import Contents, Hashes
-from discreet.history.paths import exposed_by_paths
+from discreet.history.paths import FEWEST_ON_A_PATH, HOLDERS_AMONG_K, exposed_by_paths
 from discreet.history.periods import varied_keys
-from discreet.history.shared_periods import in_any
+from discreet.history.shared_periods import in_other_periods
+from discreet.history.values import rarest_share
 from discreet.model.arrays import Integers
 
 _FEWEST_HOLDERS, _STANDARD_ERRORS = 5, 4
@@ -23,16 +24,54 @@ class Recurring(NamedTuple):
     values: Hashes
     pairs: list[FilePair]
     """Those whose people can be followed, and in which the column as a whole does not last."""
+    lapsing: float
+    """The share of the holders who leave, or lack the code, in another period. They blur its counts."""
+
+    def holders(self, file: Contents) -> Contents:
+        """One row for each person in each class of the steady keys, with one of the values that they hold, or 0."""
+        periods, name = varied_keys(file), self.column
+        keys, held = [key for key in file.keys if key not in periods], file.values([name])
+        person = np.unique(file.person, return_inverse=True)[1]
+        value = np.zeros(person.max() + 1, np.uint64)
+        np.maximum.at(value, person, held * np.isin(held, self.values))
+        rows = np.unique(file.of_people(keys), return_index=True)[1]
+        labels = {key: file.labels[key][file.cell[rows]] for key in keys} | {name: value[person[rows]]}
+        return Contents(file.person[rows], np.arange(len(rows)), labels, keys, [name], file.basis, file.source)
+
+    def exposed(self, earlier: Sequence[Contents], later: Contents, k: int) -> Hashes:
+        """Among `holders`. However large a class is, it hides a move only if its count changes as k people's would."""
+        pairs = [FilePair(file, later, [self.column]) for file in earlier]
+        return exposed_by_paths(pairs, later, k, counts_cancel=self.lapsing * _usual_class(later) < k)
 
 
 def exposed_by_recurring_values(pairs: Sequence[FilePair], later: Contents, k: int) -> Hashes:
-    """By the rule on paths, where a path is the classes that somebody is in, whatever their periods and rows."""
-    for name, values, open_pairs in recurring_values(pairs, later):
-        ours = _holders(later, name, values)
-        theirs = [FilePair(_holders(pair.earlier, name, values), ours, [name]) for pair in open_pairs]
-        if len(people := exposed_by_paths(theirs, ours, k)):
-            return people
+    """By the rule on paths, where a path is the classes that somebody is in, whatever their periods and rows.
+
+    A rare code shows its holder's whole path. A common one shows mostly as a change between two files, so those are
+    taken in pairs. Else everybody who lacks a claim in one year and changes band in another would be on a rare path.
+    """
+    for found in recurring_values(pairs, later):
+        ours, theirs = found.holders(later), [found.holders(pair.earlier) for pair in found.pairs]
+        is_common = all(rarest_share(file, [found.column]) * k >= HOLDERS_AMONG_K for file in (ours, *theirs))
+        for files in [[file] for file in theirs] if is_common and theirs else [theirs]:
+            if len(people := found.exposed(files, ours, k)):
+                return people
     return later.person[:0]
+
+
+def exposed_among_stayers(pairs: Sequence[FilePair], whole: Contents, k: int) -> Hashes:
+    """Movers and their companions, where holders seldom lapse: those with no claim this year then hide nobody."""
+    held = [whole.person[:0]]
+    for found in recurring_values(pairs, whole):
+        ours = found.holders(whole)
+        if found.lapsing * _usual_class(ours) >= FEWEST_ON_A_PATH:
+            continue
+        for file in (found.holders(pair.earlier) for pair in found.pairs):
+            stayers = file.where(np.isin(file.person, whole.person))
+            while len(stayers) and len(ours) and len(people := found.exposed([stayers], ours, k)):
+                held.append(people)
+                ours = ours.where(~np.isin(ours.person, people))
+    return np.concatenate(held)
 
 
 def recurring_values(pairs: Sequence[FilePair], later: Contents) -> Iterator[Recurring]:
@@ -44,18 +83,19 @@ def recurring_values(pairs: Sequence[FilePair], later: Contents) -> Iterator[Rec
     half = later.values(periods) < np.median(np.unique(later.values(periods)))
     for name in later.sensitive:
         open_pairs = [pair for pair in followed if name in pair.earlier.labels and name not in pair.lasting]
-        parts = [(later.where(half), later.where(~half)), *map(_in_other_periods, open_pairs)]
+        parts = [(later.where(half), later.where(~half))]
+        parts += [in_other_periods(pair.earlier, later, pair.periods) for pair in open_pairs]
         if len(values := np.concatenate([_recurring(*each, name) for each in parts])):
-            yield Recurring(name, values, open_pairs)
+            yield Recurring(name, values, open_pairs, min(_lapsing(*each, name, values) for each in parts))
 
 
-def _in_other_periods(pair: FilePair) -> tuple[Contents, Contents]:
-    """Rows that are sent again would make every value recur."""
-    earlier, later = pair.earlier, pair.later
-    if not pair.periods:
-        return earlier, later
-    before, after = in_any(pair.periods)
-    return (earlier.where(~before), later) if after.all() else (earlier, later.where(~after))
+def _lapsing(earlier: Contents, later: Contents, name: str, values: Hashes) -> float:
+    before, after = (np.unique(file.person[np.isin(file.values([name]), values)]) for file in (earlier, later))
+    return float(1 - np.isin(before, after).sum() / max(1, len(before)))
+
+
+def _usual_class(file: Contents) -> float:
+    return float(np.median(file.class_people))
 
 
 def _recurring(earlier: Contents, later: Contents, name: str) -> Hashes:
@@ -76,15 +116,3 @@ def _recurring(earlier: Contents, later: Contents, name: str) -> Hashes:
 def _counts_of(wanted: Hashes, among: Hashes) -> Integers:
     among = np.sort(among)
     return np.searchsorted(among, wanted, side="right") - np.searchsorted(among, wanted)
-
-
-def _holders(file: Contents, name: str, values: Hashes) -> Contents:
-    """One row for each person in each class of the steady keys, with one of the `values` that they hold, or with 0."""
-    periods = varied_keys(file)
-    keys, held = [key for key in file.keys if key not in periods], file.values([name])
-    person = np.unique(file.person, return_inverse=True)[1]
-    value = np.zeros(person.max() + 1, np.uint64)
-    np.maximum.at(value, person, held * np.isin(held, values))
-    rows = np.unique(file.of_people(keys), return_index=True)[1]
-    labels = {key: file.labels[key][file.cell[rows]] for key in keys} | {name: value[person[rows]]}
-    return Contents(file.person[rows], np.arange(len(rows)), labels, keys, [name], file.basis, file.source)

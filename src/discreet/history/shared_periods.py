@@ -50,6 +50,14 @@ def in_any(periods: Sequence[SharedRows]) -> SharedRows:
     return before, after
 
 
+def in_other_periods(earlier: Contents, later: Contents, shared: Sequence[SharedRows]) -> tuple[Contents, Contents]:
+    """Less the `shared` rows of one file, which would make every value recur. `earlier` is empty if all are shared."""
+    if not shared:
+        return earlier, later
+    before, after = in_any(shared)
+    return (earlier.where(~before), later) if after.all() else (earlier, later.where(~after))
+
+
 def _by_values(earlier: Contents, old: str, later: Contents, new: str, name: str | None) -> list[SharedRows]:
     """A month lies in a year if its people's uncommon values recur there far more often than between other periods."""
     labels = [np.unique(file.values([key]), return_inverse=True)[1] for file, key in ((earlier, old), (later, new))]
