@@ -114,7 +114,7 @@ def specialise(
 
 @step
 def _value(members: Integers, codes: NDArray[np.int32], atoms: Atoms, tally: _AtomCounts, units: Units) -> float:
-    """The weighted bits of a group's labels. As in the global search, ordered keys' first bits count most."""
+    """The weighted bits of a group's labels. Where keys are ordered, each one's first bits count most."""
     value = 0.0
     for key in range(len(atoms.kind)):
         held, cover = _count(members, codes[key], units, tally), 0.0
