@@ -71,8 +71,7 @@ def test_a_key_of_few_numbers_can_be_cut_in_the_middle():
     assert (result.generalisation["year"], result.suppressed_cells) == ("banded at 2", 0)
 
 
-@pytest.mark.parametrize("importance", ["ordered", "equal"])
-def test_a_fine_key_is_coarsened_before_a_later_one_is_blanked_pooled_or_given_up(importance):
+def test_a_fine_key_is_coarsened_before_a_later_one_is_blanked_pooled_or_given_up():
     generator, rows = np.random.default_rng(0), 40_000
     table = pl.DataFrame(
         {
@@ -82,9 +81,7 @@ def test_a_fine_key_is_coarsened_before_a_later_one_is_blanked_pooled_or_given_u
             "last": np.minimum(generator.integers(90, 1100, rows), 365),
         }
     )
-    options = AnonymityOptions(
-        PrivacyModel(12, importance=importance), ColumnRoles(table.columns, minor=["last"]), 0, aim=0.1
-    )
+    options = AnonymityOptions(PrivacyModel(12), ColumnRoles(table.columns, minor=["last"]), 0, aim=0.1)
     result = anonymise(Dataset(Table(None).with_rows(table)), options)
     assert result.anonymiser.shown_keys == table.columns
     assert result.generalisation["second"] == "as it is"
@@ -94,3 +91,11 @@ def test_a_fine_key_is_coarsened_before_a_later_one_is_blanked_pooled_or_given_u
 def test_pooled_values_are_counted_and_not_called_rare():
     table = pl.DataFrame({"job": ["a", "b"] * 30 + [f"rare {letter}" for letter in "abcdefghijklmnopqrstuvwxyz"]})
     assert k_anonymise(table, "job", k=12).generalisation["job"] == "with all but 2 values pooled as (other)"
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("k", "least"), [(5, 0.68), (12, 0.61)])
+def test_the_search_among_equal_keys_keeps_more_of_adult_than_bands_picked_by_hand(public_data, k, least):
+    rows = pl.read_parquet(public_data("adult/adult.parquet"))
+    result = k_anonymise(rows, rows.columns, k=k, importance="equal", seed=0, shared=rows.columns)
+    assert result.information_kept >= least

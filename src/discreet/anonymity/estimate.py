@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from discreet.anonymity.hierarchies import Level, worth_of
+from discreet.anonymity.hierarchies import Level
 from discreet.anonymity.options import ColumnRoles, PrivacyModel
 from discreet.model.arrays import Flags, Floats, Integers
 from discreet.risk.diversity import ValueCounts, is_ordered, t_closeness
@@ -54,7 +54,7 @@ class SuppressionEstimator:
         for index, level in enumerate(keys):
             if level.bits == 0:
                 continue
-            width = len(level.rules_out)
+            width = len(level.shares)
             split, names = group * width + level.codes, None
             if groups * width > 4 * self.size:
                 names, split = np.unique(split, return_inverse=True)
@@ -64,7 +64,8 @@ class SuppressionEstimator:
             pools, staying = (np.bincount(parent, rows * each, groups) for each in (~keeps, keeps))
             lent = np.maximum(self.least_pool * (pools > 0) - pools, 2 * np.bincount(parent, rows * exposed, groups))
             shown = rows * keeps * (1 - np.minimum(lent, staying) / staying.clip(1))[parent]
-            lost[index], worth[index] = 1 - shown.sum() / self.size, worth_of(shown / self.size, level.rules_out[code])
+            lost[index] = 1 - shown.sum() / self.size
+            worth[index] = level.worth(np.bincount(code, shown, width) / self.size, self.model.importance)
             pool_numbers = keeps.sum() + (pools > 0).cumsum() - 1
             group = np.where(keeps, keeps.cumsum() - 1, pool_numbers[parent])[split]
             groups = int(keeps.sum() + (pools > 0).sum())

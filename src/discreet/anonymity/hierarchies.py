@@ -6,8 +6,9 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
+from discreet.anonymity.patterns import Importance
 from discreet.dataset.quantiles import quantile_bands
-from discreet.model.arrays import Floats, Integers
+from discreet.model.arrays import Flags, Floats, Integers
 from discreet.model.errors import InputError
 from discreet.model.holders import highest_of_each, holders_of, nameable
 from discreet.model.recodings import FEWEST_PEOPLE_TO_NAME, ONE_LABEL, POOLED, Bands, Groups, Period, Prefix, Recoding
@@ -35,23 +36,24 @@ _BIAS = 2
 class Level(NamedTuple):
     recoding: Recoding | None
     codes: Integers
-    rules_out: Floats
-    """By code: the share of the rows that its label rules out. 0 for `(other)`, which is a blank by another name."""
-    worth: float
-    """Before any suppression."""
+    shares: Floats
+    is_pool: Flags
+    """Both by code: its share of the rows, and whether it is `(other)`."""
     bits: float
     """The entropy."""
     apart: float
     """The share of pairs of rows that it tells apart."""
 
+    def worth(self, shown: Floats, importance: Importance) -> float:
+        """To the search, from the share of the rows that show each label. Among equal keys, that is their bits.
 
-def worth_of(shown: Floats, rules_out: Floats) -> float:
-    """What a key is worth to the search, from the share of the rows that show each label.
-
-    A label is worth the share that it rules out, so ten bands have nine tenths of the worth of exact values. Rows that
-    say nothing are worth nothing, and discount the others too, since what is left is a biased sample.
-    """
-    return float(shown @ rules_out * (shown @ (rules_out > 0)) ** _BIAS)
+        Among ordered keys the first would then crowd out the rest. So a label is worth the share of the rows that it
+        rules out, and blank or pooled rows discount the others, since what is left is a biased sample.
+        """
+        if importance != "ordered":
+            return float(shown @ -np.log2(self.shares.clip(1 / len(self.codes))))
+        rules_out = np.where(self.is_pool, 0, 1 - self.shares)
+        return float(shown @ rules_out * (shown @ (rules_out > 0)) ** _BIAS)
 
 
 def hierarchy_of(
@@ -87,9 +89,8 @@ def _levels(sample: Table, key: str, declared: Recoding | None, coarser: list[Re
     for recoding, codes in zip([declared, ONE_LABEL, *coarser], [finest, np.zeros_like(finest), *others], strict=True):
         shares = np.bincount(codes) / len(codes)
         bits = round(float(shares @ -np.log2(shares.clip(1 / len(codes)))), 9)
-        is_pool = isinstance(recoding, Groups) and np.bincount(codes[examples]) > 1
-        rules_out, apart = np.where(is_pool, 0, 1 - shares), round(1 - float(shares @ shares), 12)
-        levels.append(Level(recoding, codes, rules_out, worth_of(shares, rules_out), bits, apart))
+        is_pool = (np.bincount(codes[examples]) > 1) & isinstance(recoding, Groups)
+        levels.append(Level(recoding, codes, shares, is_pool, bits, round(1 - float(shares @ shares), 12)))
     return levels
 
 

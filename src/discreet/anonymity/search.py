@@ -1,6 +1,6 @@
 """Choose the generalisation that keeps the keys worth most, suppression included, under a limit on suppression.
 
-Where keys are ordered, earlier ones weigh more. A key's worth is bounded, so a fine one cannot crowd out the others.
+Where keys are ordered, earlier ones weigh more.
 """
 
 import itertools
@@ -34,6 +34,10 @@ class LatticeSearch:
         self.keys, self.hierarchies, self.estimator = list(hierarchies), list(hierarchies.values()), estimator
         self.ordered = estimator.model.importance == "ordered"
         self.weights = importance_weights(len(hierarchies), estimator.model.importance)
+        self.worths = [
+            [weight * level.worth(level.shares, estimator.model.importance) for level in levels]
+            for weight, levels in zip(self.weights, self.hierarchies, strict=True)
+        ]
         self.scores: dict[Node, NodeScore] = {}
         affordable = min(_MOST_NODES, _MOST_CELLS_TRIED // (estimator.size * len(hierarchies)))
         self.allowance = max(affordable, sum(map(len, self.hierarchies)))
@@ -101,8 +105,7 @@ class LatticeSearch:
 
     def _kept(self, nodes: Integers) -> Floats:
         """Before any suppression."""
-        by_key = zip(self.weights, self.hierarchies, strict=True)
-        return _summed([[weight * level.worth for level in levels] for weight, levels in by_key], nodes)
+        return _summed(self.worths, nodes)
 
 
 def _summed(by_key: Sequence[Sequence[float]], nodes: Integers) -> Floats:
