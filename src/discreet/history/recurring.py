@@ -10,10 +10,9 @@ import numpy as np
 
 from discreet.history.alignment import FilePair
 from discreet.history.contents import Contents, Hashes
-from discreet.history.paths import FEWEST_ON_A_PATH, HOLDERS_AMONG_K, exposed_by_paths
+from discreet.history.paths import FEWEST_ON_A_PATH, exposed_by_paths
 from discreet.history.periods import varied_keys
 from discreet.history.shared_periods import in_other_periods
-from discreet.history.values import rarest_share
 from discreet.model.arrays import Integers
 
 _FEWEST_HOLDERS, _STANDARD_ERRORS = 5, 4
@@ -45,17 +44,10 @@ class Recurring(NamedTuple):
 
 
 def exposed_by_recurring_values(pairs: Sequence[FilePair], later: Contents, k: int) -> Hashes:
-    """By the rule on paths, where a path is the classes that somebody is in, whatever their periods and rows.
-
-    A rare code shows its holder's whole path. A common one shows mostly as a change between two files, so those are
-    taken in pairs. Else everybody who lacks a claim in one year and changes band in another would be on a rare path.
-    """
+    """By the rule on paths, where a path is the classes that somebody is in, whatever their periods and rows."""
     for found in recurring_values(pairs, later):
-        ours, theirs = found.holders(later), [found.holders(pair.earlier) for pair in found.pairs]
-        is_common = all(rarest_share(file, [found.column]) * k >= HOLDERS_AMONG_K for file in (ours, *theirs))
-        for files in [[file] for file in theirs] if is_common and theirs else [theirs]:
-            if len(people := found.exposed(files, ours, k)):
-                return people
+        if len(people := found.exposed([found.holders(pair.earlier) for pair in found.pairs], found.holders(later), k)):
+            return people
     return later.person[:0]
 
 
