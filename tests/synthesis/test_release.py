@@ -9,6 +9,7 @@ from specs import fix_seeds, recipient
 
 import discreet
 from discreet.synthesis.associations import compare_associations
+from discreet.synthesis.capacity import smoothing_for
 from discreet.synthesis.protected import ProtectedModel
 from discreet.techniques.core.synthetic_notes import column_notes
 
@@ -63,11 +64,16 @@ def test_a_large_model_is_smoothed_and_so_is_each_fold_that_stands_for_it(tmp_pa
         return model
 
     monkeypatch.setattr(ProtectedModel, "fit", classmethod(watched))
-    monkeypatch.setattr("discreet.synthesis.capacity._SAFE_SIZE", -1_000)
+    monkeypatch.setattr("discreet.techniques.core.trial.smoothing_for", lambda *_: 15)
     record, _, note = release(tmp_path, real.drop("w", "loss"))
     assert [smoothing for smoothing, _ in fits[-7:]] == [0] + [15] * 6
     assert record.measured["synthesis"]["model_size"] == fits[-6][1] <= fits[-7][1]
     assert "strongest first: rich with income." in note
+
+
+def test_smoothing_spares_small_models_small_tables_and_those_with_a_holdout():
+    assert smoothing_for(1_000, 10_000, 1) == 15
+    assert smoothing_for(200, 10_000, 1) == smoothing_for(1_000, 2_000, 1) == smoothing_for(1_000, 50_000, 0.2) == 0
 
 
 def test_a_lost_association_is_named(real):

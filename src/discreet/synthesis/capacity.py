@@ -19,6 +19,8 @@ _STANDARD_ERROR = 0.26
 """Of a cross-fitted AUC, times the root of the people."""
 _SAFE_SIZE, _SIZE_A_NAT, _MOST_SMOOTHING = 250, 10, 15
 """On public tables, a model of 280 passed and those past 400 often failed. Past 15 nats, more hides little."""
+_FEWEST_SMOOTHED, _PEOPLE_A_NAT = 2_000, 200
+"""A small table pays a high price already, and would lose associations that matter."""
 
 
 def count_parameters(column: RawColumn, fewest: int) -> float:
@@ -35,13 +37,14 @@ def affordable_parameters(people: int, limits: EvaluationLimits) -> float:
     return people * (max(advantage, 0) / (_ADVANTAGE * math.pow(caution_for(people), _SMALL_TABLE_POWER))) ** 2
 
 
-def smoothing_for(model_size: int, tested_share: float) -> float:
+def smoothing_for(model_size: int, people: int, tested_share: float) -> float:
     """For a model that had so many splits and effects with none. `tested_share` of the people are ever held out.
 
     An attack's advantage and its error both fall as the root of the people. So whether the attack can show what a model
     knows of them depends on the model's size, and not on the table's.
     """
-    return min(max(model_size * tested_share - _SAFE_SIZE, 0) / _SIZE_A_NAT, _MOST_SMOOTHING)
+    wanted = (model_size * tested_share - _SAFE_SIZE) / _SIZE_A_NAT
+    return max(min(wanted, (people - _FEWEST_SMOOTHED) / _PEOPLE_A_NAT, _MOST_SMOOTHING), 0.0)
 
 
 def releasable_columns(parameters: Mapping[str, float], most: float, needed: Collection[str] = ()) -> list[str]:

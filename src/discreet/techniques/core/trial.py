@@ -99,7 +99,7 @@ class Trial(ABC, Generic[Made, Rows]):
     def fit(self, drawing: SynthesisOptions) -> Made:
         """The model to release. One that comes out large is fitted again with smoothing, before any attack is run."""
         made = self.synthesise(drawing)
-        smoothing = smoothing_for(made.model_size, self.policy.holdout if self.set_aside else 1)
+        smoothing = smoothing_for(made.model_size, self.people, self.policy.holdout if self.set_aside else 1)
         return self.synthesise(replace(drawing, smoothing=smoothing)) if smoothing else made
 
     def test(
