@@ -101,3 +101,11 @@ def test_run_releases_a_panel_as_histories(tmp_path, monkeypatch):
     assert "Whole histories" in {check.name for check in released.checks}
     assert pl.read_csv(released.folder / "package/data.csv")["policy"].is_duplicated().any()
     assert "fresh keys" in record_in(released.folder)["controls"]["Storage"][0]["value"]
+
+
+def test_claims_that_are_not_yet_settled_are_kept():
+    random = np.random.default_rng(0)
+    claims = pl.DataFrame({"id": np.repeat(np.arange(800), 3), "is_open": random.random(2400) < 0.04})
+    settled = pl.when(~pl.col("is_open")).then(pl.Series(random.integers(18_500, 19_700, 2400)).cast(pl.Date))
+    made = discreet.synthesise(claims.with_columns(settled=settled), person="id", seed=0).table
+    assert made["is_open"].mean() == pytest.approx(claims["is_open"].mean(), abs=0.02)

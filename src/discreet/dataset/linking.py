@@ -6,14 +6,12 @@ from dataclasses import replace
 
 from discreet.dataset.links import MOST_JOINED_CELLS, Link, LinkedTables, Links
 from discreet.model.errors import InputError, did_you_mean
+from discreet.model.outliers import most_exceptions
 from discreet.model.progress import notify
 from discreet.model.wording import counted, listed
 from discreet.tables import joins
 from discreet.tables.sample import held_if_small
 from discreet.tables.table import Table
-
-_MOST_UNTIMED = 0.1
-"""The share of a table's rows whose time may be empty."""
 
 
 def order_links(declared: Mapping[str, Link]) -> Links:
@@ -106,7 +104,7 @@ def _faults(name: str, table: Table, link: Link) -> Iterator[str]:
             f'In "{name}", the key {_quoted(link.key)} repeats ({counted(repeated, "value")}). '
             "Remove the repeats, or add a column to the key."
         )
-    if link.time and (empty := joins.count_empty(table, [link.time])) > _MOST_UNTIMED * table.row_count:
+    if link.time and (empty := joins.count_empty(table, [link.time])) > most_exceptions(table.row_count):
         yield f'In "{name}", the time "{link.time}" is empty in {counted(empty, "row")}. Fill it in, or name no time.'
 
 

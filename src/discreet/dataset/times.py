@@ -9,7 +9,6 @@ from discreet.model.arrays import Flags, Integers
 from discreet.model.holders import FEWEST_PEOPLE_TO_NAME, count_holders
 from discreet.model.outliers import are_exceptions
 
-_MOST_EMPTY = 0.05
 _MOST_ODD = 0.01
 """Of the rows, the share that may hold no time, or the time of the row before."""
 _LEAST_REGULAR = 0.6
@@ -43,7 +42,7 @@ def _usual_times(column: pl.Series, parent: Integers) -> Flags:
     else:
         is_like = column.is_not_null() & (column.dtype.is_integer() or column.dtype in (pl.Date, pl.Datetime))
     is_time, is_empty = is_like.fill_null(value=False).to_numpy(), column.is_null().to_numpy()
-    if not (are_exceptions(is_empty, parent, _MOST_EMPTY) and are_exceptions(~is_time & ~is_empty, parent, _MOST_ODD)):
+    if not (are_exceptions(is_empty, parent) and are_exceptions(~is_time & ~is_empty, parent, _MOST_ODD)):
         return np.zeros(len(column), np.bool_)
     codes = column.rank("dense").fill_null(0).to_numpy()
     is_rare = is_time & (count_holders(codes, parent, len(codes) + 1)[codes] < FEWEST_PEOPLE_TO_NAME)

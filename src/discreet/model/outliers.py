@@ -16,11 +16,16 @@ MOST_OUTLIERS = 4
 """The people at either end of a column who may lie anywhere, and change no choice that is made about it."""
 
 
+def most_exceptions(among: int) -> int:
+    """Too few to be modelled, and a small part of the whole."""
+    return min(FEWEST_PEOPLE_TO_NAME - 1, among // 10)
+
+
 def are_exceptions(rows: Flags, person: Integers, share: float = 0.0) -> bool:
     """Whether these rows are those of a few people among many, or at most `share` of all, each person counting once."""
     sizes, whose = np.bincount(person), person[rows]
     everybody = int(np.count_nonzero(sizes))
-    is_few = len(distinct(whose)) <= min(FEWEST_PEOPLE_TO_NAME - 1, everybody // 10)
+    is_few = len(distinct(whose)) <= most_exceptions(everybody)
     return bool(is_few or (1 / sizes[whose]).sum() <= share * everybody)
 
 

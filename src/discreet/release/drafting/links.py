@@ -11,6 +11,7 @@ import polars as pl
 from discreet.dataset.links import Link
 from discreet.dataset.times import find_time
 from discreet.model.errors import InputError
+from discreet.model.outliers import most_exceptions
 from discreet.tables import joins
 from discreet.tables.identifiers import find_identifiers, sample_to_screen
 from discreet.tables.options import alike
@@ -107,4 +108,5 @@ def _completed(table: Table, link: Link) -> Link:
     parent = person_codes(rows.select(parent=pl.struct(link.on).hash()), "parent")
     time = find_time({each.name: each for each in rows.drop(*link.on, *identifiers)}, parent)
     keys = ((name,) for name in identifiers if joins.count_distinct(table, [name]) == table.row_count)
+    time = time if time and joins.count_empty(table, [time]) <= most_exceptions(table.row_count) else None
     return replace(link, time=time, key=link.key or next(keys, ()))
