@@ -4,6 +4,7 @@ import numpy as np
 import polars as pl
 import pytest
 from recipients.scoring import assert_learns_little
+from recipients.sender import QUASI, SENSITIVE, outsider
 from recipients.town_tables import BUSY, LONE, assert_keeps, by_town, costs, send, town_clients
 
 pytestmark = pytest.mark.slow
@@ -123,13 +124,43 @@ def test_a_small_withdrawal_is_not_taken_for_drift(sender, rng, clients, form):
     assert np.isfinite(by_town(june, BUSY) - by_town(may, BUSY)).sum() >= 15
 
 
-def test_a_reserve_rolled_forward_does_not_give_the_one_withdrawal(sender, rng, clients):
+def rolled_forward(rng, clients):
     rows = clients.with_columns(opening=3 * costs(rng), premium=costs(rng), rate=rng.normal(1.02, 0.0005, 4000))
     closing = pl.col("opening") * pl.col("rate") + pl.col("premium") - pl.col("cost") * pl.col("odd")
-    rows, names = rows.with_columns(closing=closing.round(2)).drop("rate", "cost"), ("opening", "premium", "closing")
-    opening, premium, closing = send(sender, rows, *({"by": ["town"], "sum": name} for name in names), sensitive=names)
+    return rows.with_columns(closing=closing.round(2)).drop("rate", "cost")
+
+
+@pytest.mark.parametrize("releases", [1, 2])
+def test_a_reserve_rolled_forward_does_not_give_the_one_withdrawal(sender, rng, clients, releases):
+    rows, names = rolled_forward(rng, clients).rename({"closing": "reserve"}), ("opening", "premium", "reserve")
+    asked = [{"by": ["town"], "sum": name} for name in names]
+    if releases == 1:
+        opening, premium, closing = send(sender, rows, *asked, sensitive=names)
+    else:
+        (opening,) = send(sender, rows.select("id", "town", reserve="opening"), asked[-1], sensitive=names)
+        premium, closing = send(sender, rows.drop("opening"), *asked[1:], sensitive=names)
     assert_keeps(1.02 * by_town(opening) + by_town(premium) - by_town(closing), clients)
     assert np.isfinite(by_town(closing, BUSY)).sum() >= 15
+
+
+@pytest.mark.parametrize("has_lone", [True, False])
+def test_a_reserve_rolled_forward_in_one_column_is_sent_only_where_many_withdraw(sender, rng, clients, has_lone):
+    rows = rolled_forward(rng, clients).filter(pl.col("town").is_in(BUSY) | has_lone).drop("odd")
+    rows = rows.unpivot(index=["id", "town"], variable_name="kind", value_name="cost")
+    regulator = outsider("exact-totals", tables=[{"by": ["town", "kind"], "sum": "cost"}])
+    assert (sender.send(rows, {"town": QUASI, "kind": QUASI, "cost": SENSITIVE}, regulator) is None) == has_lone
+
+
+def test_two_amounts_that_are_merely_close_are_shown_whole(sender, rng, clients):
+    rows = clients.with_columns(technical=(0.8 * pl.col("cost") * np.exp(0.05 * rng.standard_t(4, 4000))).round(2))
+    tables = send(sender, rows, *({"by": ["town"], "sum": name} for name in ("cost", "technical")))
+    assert [each["value"].null_count() for each in tables] == [0, 0]
+
+
+def test_counts_of_claims_that_vary_from_year_to_year_are_shown_whole(sender, rng, clients):
+    rows = clients[np.arange(4000).repeat(np.where(clients["odd"], 2, 3))]
+    (figures,) = send(sender, rows.with_columns(cost=rng.poisson(0.15, len(rows))), {"by": ["town"], "sum": "cost"})
+    assert (len(figures), figures["value"].null_count()) == (41, 0)
 
 
 def test_a_funds_own_rate_is_no_cover(sender, rng, clients):
@@ -148,14 +179,24 @@ def test_a_third_year_at_several_rates_hides_nothing_where_many_come(sender, rng
         assert (len(figures), figures["value"].null_count()) == (41, 0)
 
 
-@pytest.mark.parametrize("amounts", ["months", "days", "reserve", "incurred"])
+ODD_AMOUNTS = {
+    "months": lambda rng: {"total": either(rng.integers(1, 12, 4000), 12)},
+    "days": lambda rng: {"total": either(rng.integers(1, 365, 4000), 365)},
+    "a second policy": lambda rng: {"total": either(2, 1)},
+    "tiers": lambda rng: {"total": either(costs(rng), 120.0 * rng.integers(1, 4, 4000))},
+    "reserve": lambda rng: {"total": either(costs(rng), 0)},
+    "incurred": lambda rng: {"paid": pl.col("cost"), "total": pl.col("cost") + either(costs(rng), 0)},
+}
+
+
+def either(if_odd, usual):
+    return pl.when("odd").then(if_odd).otherwise(usual)
+
+
+@pytest.mark.parametrize("amounts", ODD_AMOUNTS)
 def test_the_one_odd_amount_of_a_town_does_not_give_its_holders_diagnosis(sender, rng, clients, amounts):
     """Nor does the choice of hidden cells: each of the town's diagnoses is hidden in one table or the other."""
-    reserve, rows = pl.col("cost") * pl.col("odd"), clients.with_columns(ill=rng.choice(["yes", "no"], 4000))
-    whole = {"months": 12, "days": 365}.get(amounts, 2)
-    columns = {"paid": pl.lit(paid := pl.Series(costs(rng))), "total": paid + reserve} if amounts == "incurred" else {}
-    part = pl.when("odd").then(pl.Series(rng.integers(1, whole, 4000))).otherwise(whole)
-    columns = columns or {"total": reserve if amounts == "reserve" else part}
+    rows, columns = clients.with_columns(ill=rng.choice(["yes", "no"], 4000)), ODD_AMOUNTS[amounts](rng)
     asked = ({"by": ["town", "ill"], "sum": name} for name in columns)
     tables = send(sender, rows.with_columns(**columns).drop("cost"), *asked, sensitive=["ill"])
     for ill in ("yes", "no"):
@@ -175,3 +216,9 @@ def test_the_sum_of_a_flag_over_member_months_does_not_give_a_part_year_members(
     (figures,) = send(sender, rows, {"by": ["town"], "sum": "cost"})
     assert np.isnan(by_town(figures)).all()
     assert np.isfinite(by_town(figures, BUSY)).sum() >= 15
+
+
+@pytest.mark.parametrize("form", ["table", "releases"])
+def test_a_closed_book_whose_drift_has_a_long_tail_is_shown_whole(sender, rng, clients, form):
+    june = clients.with_columns((pl.col("cost") * np.exp(0.03 * rng.standard_t(5, 4000))).round(2))
+    assert [each["value"].null_count() for each in both_months(sender, form, clients, june, ["town"])] == [0, 0]

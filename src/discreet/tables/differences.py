@@ -25,6 +25,8 @@ class ColumnDifference(NamedTuple):
     """If it holds for the totals of rows that are alike in these columns: those rows share one `usual` amount."""
     slack: float = PRECISION
     """What is left also counts as nothing up to this share of the terms' sizes."""
+    drift: float = 0
+    """What the `slack` takes from a typical row, as a share of its first column."""
 
 
 def with_differences(table: Table, differences: Mapping[str, ColumnDifference]) -> Table:

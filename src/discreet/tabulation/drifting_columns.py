@@ -1,22 +1,28 @@
 """Columns that nearly follow from others, as a closing reserve does from the opening one and the premiums."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 
 import numpy as np
 import polars as pl
 
 from discreet.model.arrays import Floats
 from discreet.model.recodings import FEWEST_PEOPLE_TO_NAME
+from discreet.tables.contributions import Contributions
 from discreet.tables.differences import ColumnDifference
-from discreet.tabulation.rates import fit_rate
+from discreet.tabulation.rates import fit_rate, stands_out
 
 _FITTED_ROWS, _STEPS = 2_000, 8
 _MOST_SLACK = 1 / 3
 """That is a drift of a tenth. With more, a dozen people's hides a third of one amount."""
 
 
-def drifting_differences(rows: pl.DataFrame, exact: Sequence[ColumnDifference]) -> list[ColumnDifference]:
-    """What each such relation leaves, but for the drift. An `exact` one with more columns explains the drift."""
+def drifting_differences(
+    rows: pl.DataFrame, exact: Sequence[ColumnDifference], earlier: Collection[str]
+) -> list[ColumnDifference]:
+    """What each such relation leaves, but for the drift. An `exact` one with more columns explains the drift.
+
+    One column's drift from its `earlier` state is protected anyway, so those count only beside two others.
+    """
     names = sorted((each.name for each in rows if each.n_unique() >= FEWEST_PEOPLE_TO_NAME), key=str.casefold)
     if len(names) < 2:
         return []
@@ -24,6 +30,8 @@ def drifting_differences(rows: pl.DataFrame, exact: Sequence[ColumnDifference]) 
     found = list[ColumnDifference]()
     for whole, parts in _candidates(rows):
         terms = {whole, *parts}
+        if terms & {*earlier} and (whole in earlier or len(terms - {*earlier}) < 2):
+            continue
         if not any(terms < each.weights.keys() for each in exact) and all(
             terms != each.weights.keys() for each in found
         ):
@@ -64,4 +72,11 @@ def _differences(rows: pl.DataFrame, whole: str, parts: Mapping[str, float]) -> 
             weights = {whole: 1.0} | {
                 name: -float(f"{fit.rate.item() * own:.{digits}g}") for name, own in parts.items()
             }
-            yield ColumnDifference(weights, fit.rise.item(), fit.rounding.item(), slack=slack / (2 - slack))
+            near = fit.is_near(new, old) & (new != 0)
+            drift = float(np.std(fit.expected(old)[near] / new[near]))
+            yield ColumnDifference(weights, fit.rise.item(), fit.rounding.item(), (), slack / (2 - slack), drift)
+
+
+def beyond_drift(left: Contributions, whole: Contributions, drift: float) -> Contributions:
+    """What a relation leaves, less each amount that the `drift` of its atom's `whole` amounts would hide."""
+    return left._replace(amount=left.amount * stands_out(left.amount, drift * whole.amount, left.atom))

@@ -57,7 +57,7 @@ def with_implied_tables(
     for keys, rows in _totals_by_person(dataset, [name for name in columns if name not in recalled], summed):
         for each in _differences(dataset, rows):
             found += [each._replace(per=keys)] * (not any(_is_implied(each, other) for other in found))
-    found += drifting_differences(samples[0][[name for name in columns if name not in (*older, *now)]], found)
+    found += drifting_differences(samples[0][[name for name in columns if name not in older]], found, recalled)
     for each in found:
         name = " ".join(f"{'+' if weight > 0 else '-'} {column}" for column, weight in each.weights.items())
         while name in table.columns or not _are_same(differences.get(name, each), each):

@@ -3,7 +3,8 @@
 Incurred less paid less fees is the reserve, whether those are columns or rows. Only as columns can it be protected.
 """
 
-from itertools import combinations
+from collections.abc import Iterator
+from itertools import chain, combinations
 
 import numpy as np
 import polars as pl
@@ -17,11 +18,14 @@ from discreet.model.wording import listed
 from discreet.spec.statistics import TableRequest
 from discreet.tables.conditions import keep_rows
 from discreet.tables.contributions import Contributions
+from discreet.tables.differences import with_differences
+from discreet.tables.read import open_table
 from discreet.tables.recode import recode
 from discreet.tables.sample import sample_people
+from discreet.tabulation.drifting_columns import beyond_drift, drifting_differences
 from discreet.tabulation.options import CellRules
 from discreet.tabulation.rates import fit_rate
-from discreet.tabulation.relations import Relation, linear_relations
+from discreet.tabulation.relations import linear_relations
 from discreet.tabulation.rules import Contributors, is_dominated, is_few
 
 _SAMPLED_ROWS = 50_000
@@ -51,20 +55,38 @@ def refuse_related_slices(dataset: Dataset, request: TableRequest, column: str, 
         amounts = (pl.col(_AMOUNT).filter(pl.col(name) == label).sum() for label in labels)
         wide = several.group_by(owner).agg(each.alias(f"{_AMOUNT}{place}") for place, each in enumerate(amounts))
         wide = wide.sort(owner).sample(fraction=1, shuffle=True, seed=0)
-        terms = wide.drop(owner).to_numpy()
         line = wide[owner[1:]].to_struct().rank("dense").to_numpy() - 1 if len(by) > 1 else np.zeros(len(wide), int)
-        for relation in linear_relations(terms):
-            related = labels.filter(is_term := relation.weights[:-1] != 0)
-            is_triple = len(related) >= _FEWEST_LABELS and _needs_all(terms[:, is_term], relation.holds)
-            if is_triple and not _is_harmless(
-                terms, relation, line, rules, is_whole=sample.row_count == kept.row_count
-            ):
+        terms, is_whole = wide.drop(owner), sample.row_count == kept.row_count
+        for is_term, left in chain(_exact_relations(terms.to_numpy()), _drifting_relations(terms, line)):
+            if not _is_harmless(terms.to_numpy(), left, line, rules, is_whole=is_whole):
                 raise InputError(
-                    f'For many people, the amounts of "{column}" where "{name}" is {listed(related)} follow from each '
-                    "other. Subtracting those cells could give a few people's amounts, or a cell that is hidden.",
+                    f'For many people, the amounts of "{column}" where "{name}" is {listed(labels.filter(is_term))} '
+                    "follow from each other. Subtracting them could give a few people's amounts, or a hidden cell.",
                     "Tabulate by wider groups. Or give each of those labels a column of its own, and sum each.",
                     where=name,
                 )
+
+
+def _exact_relations(terms: Floats) -> Iterator[tuple[Flags, Floats]]:
+    """The terms of each that needs three or more, and what it leaves in each row."""
+    for weights, _, holds in linear_relations(terms):
+        if (is_term := weights[:-1] != 0).sum() >= _FEWEST_LABELS and _needs_all(terms[:, is_term], holds):
+            yield is_term, (terms @ weights[:-1] + weights[-1]) * ~holds
+
+
+def _drifting_relations(terms: pl.DataFrame, line: Integers) -> Iterator[tuple[Flags, Floats]]:
+    """The same for those that nearly hold, unless each term follows from the first anyway, as a later month does."""
+    for each in drifting_differences(terms, (), ()):
+        whole, *parts = (terms[name].to_numpy() for name in each.weights)
+        if len(parts) > 1 and not all(fit_rate(whole, part).following.item() for part in parts):
+            left = with_differences(open_table(terms), {_AMOUNT: each}).collect()[_AMOUNT].to_numpy()
+            left = beyond_drift(_entries(left, line), _entries(whole, line), each.drift).amount
+            yield np.isin(terms.columns, [*each.weights]), left
+
+
+def _entries(amounts: Floats, line: Integers) -> Contributions:
+    rows = np.arange(len(line))
+    return Contributions(rows, rows[:0], line, amounts, np.ones_like(rows))
 
 
 def _needs_all(terms: Floats, holds: Flags) -> bool:
@@ -75,19 +97,18 @@ def _needs_all(terms: Floats, holds: Flags) -> bool:
     return bool((holds & (np.count_nonzero(terms, axis=1) >= _FEWEST_LABELS)).mean() > _OFTEN)
 
 
-def _is_harmless(terms: Floats, relation: Relation, line: Integers, rules: CellRules, *, is_whole: bool) -> bool:
-    """Whether what the relation leaves is safe in each `line` of the table.
+def _is_harmless(terms: Floats, left: Floats, line: Integers, rules: CellRules, *, is_whole: bool) -> bool:
+    """Whether what a relation has `left` is safe in each `line` of the table.
 
     Where it leaves nothing, it would give a hidden cell. So all must be safe then, which a sample cannot show.
     """
 
     def people_if_safe(amounts: Floats) -> Integers:
         """For each line, and -1 if it is unsafe."""
-        rows, lines = np.flatnonzero(amounts), int(line.max()) + 1
-        entries = Contributions(rows, rows[:0], line[rows], amounts[rows], np.ones_like(rows))
+        entries, lines = _entries(amounts[amounts != 0], line[amounts != 0]), int(line.max()) + 1
         people = Contributors.of(entries, lines, rules.largest, is_count=False)
         facts = people.facts(eye_array(lines, format="csr"), rules.largest)
         return np.where(is_few(facts, rules) | is_dominated(facts, rules), -1, facts.people)
 
-    fewest = people_if_safe((terms @ relation.weights[:-1] + relation.weights[-1]) * ~relation.holds).min()
+    fewest = people_if_safe(left).min()
     return bool(fewest > 0 or (fewest == 0 and is_whole and all(people_if_safe(each).min() >= 0 for each in terms.T)))

@@ -14,10 +14,11 @@ from discreet.model.arrays import Flags, Floats
 from discreet.model.conditions import Condition
 from discreet.model.errors import InputError
 from discreet.spec.statistics import TableRequest
-from discreet.tables.contributions import MOST_LISTED, largest_contributions, listed_contributions
+from discreet.tables.contributions import MOST_LISTED, Contributions, largest_contributions, listed_contributions
 from discreet.tables.differences import with_differences
 from discreet.tables.rosters import with_person_hash
 from discreet.tabulation.atoms import TableAtoms
+from discreet.tabulation.drifting_columns import beyond_drift
 from discreet.tabulation.earlier import Extract, Published
 from discreet.tabulation.history import TableHistory
 from discreet.tabulation.layout import CrossTable, Layer
@@ -86,10 +87,17 @@ def reduce_rows(dataset: Dataset, options: TabulationOptions, history: TableHist
     tables = [CrossTable.of(atoms, options.hierarchies(request)) for request in options.tables]
     asked = [(index, part) for index, request in enumerate(options.tables) for part in summands_of(request)]
 
+    def listed(column: str | None) -> Contributions:
+        factors = list(filter(None, [column, dataset.unit.weight]))
+        entries = listed_contributions(atoms.table, atoms.classes, factors, PERSON, _ROW if person else PERSON)
+        if (relation := options.differences.get(column or "")) and relation.drift:
+            return beyond_drift(entries, listed(next(iter(relation.weights))), relation.drift)
+        return entries
+
     def measure(column: str | None) -> Measure:
         factors = list(filter(None, [column, dataset.unit.weight]))
         if lister:
-            entries = listed_contributions(atoms.table, atoms.classes, factors, PERSON, _ROW if person else PERSON)
+            entries = listed(column)
             labels = {n.casefold(): hashed_labels(atoms.labels[n], lister.key)[atoms.codes[n]] for n in options.by}
         else:
             entries = largest_contributions(atoms.table, atoms.classes, factors, person, options.rules.largest)

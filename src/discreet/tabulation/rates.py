@@ -93,6 +93,11 @@ def fit_rate(new: Floats, old: Floats) -> Rates:
     return fit_rates(ours, theirs, rounding_of(new[has_both])[0])
 
 
+def stands_out(changes: Floats, drift: Floats, cell: Integers) -> Flags:
+    """For each person, whether their change passes three standard deviations of their cell's sum of the `drift`."""
+    return np.asarray(abs(changes) > 3 * np.sqrt(np.bincount(cell, drift**2))[cell])
+
+
 def hides_one(variance: Floats, typical: float, largest: Floats | float, p_percent: float) -> Flags:
     """Whether drift of this variance in a sum is half a typical amount, and p% of the largest."""
     return np.asarray(np.sqrt(variance) >= np.maximum(typical / 2, p_percent / 100 * largest))

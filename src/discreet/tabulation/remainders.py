@@ -4,15 +4,20 @@ Where most members have twelve months each, a diagnosis's total over twelve leav
 Where most have no reserve, the one diagnosis that has any is that of the one who does.
 """
 
+from collections.abc import Iterator
+
 import numpy as np
 import polars as pl
-from scipy.sparse import csr_array
+from scipy.sparse import coo_array, csr_array
 
 from discreet.model.arrays import Flags, Floats, Integers
 from discreet.model.recodings import FEWEST_PEOPLE_TO_NAME
 from discreet.tables.contributions import Contributions
 from discreet.tables.differences import PRECISION
 from discreet.tabulation.layout import Layer
+
+_COMMON = 0.05
+"""An amount that this share of people have is a step of a tariff."""
 
 
 def telling_remainders(layer: Layer, entries: Contributions, k: int, *, is_sensitive: bool) -> Flags:
@@ -22,31 +27,45 @@ def telling_remainders(layer: Layer, entries: Contributions, k: int, *, is_sensi
         return found
     people, person = np.unique(entries.person, return_inverse=True)
 
-    def odd_people(amounts: Floats) -> Integers:
+    def by_person(amounts: Floats) -> coo_array:
         own = csr_array((amounts + 1j, (entries.atom, person)), (len(layer.counted), len(people)))
-        return _odd_people(csr_array(table.sums(layer.eligible) @ own))
+        return (table.sums(layer.eligible) @ own).tocoo()
 
-    if layer.is_telling:
-        odd = odd_people(entries.amount)
+    for odd in _odd_people(by_person(entries.amount), are_rows=layer.counts_rows) if layer.is_telling else ():
         for total in map(table.totals_along, layer.sensitive):
             is_group = total == np.arange(table.size)
             found |= ~is_group & _too_few(odd * is_group, table.marginal, k)[total]
         found |= layer.has_sensitive_condition and _too_few(odd, table.marginal, k)
-    # The sum of a flag counts the rows of those who have it.
-    if is_sensitive and len(people) < len(person) and len(np.unique(entries.amount)) < FEWEST_PEOPLE_TO_NAME:
-        found |= _too_few(odd_people(np.ones(len(person))), table.marginal, k)
+    if is_sensitive and _is_flag_of_people(entries.amount, person):
+        for odd in _odd_people(by_person(np.ones(len(person))), are_rows=True):
+            found |= _too_few(odd, table.marginal, k)
     return found
 
 
-def _odd_people(amounts: csr_array) -> Integers:
-    """For each cell in which most people have one amount: those whose own is no multiple of it."""
-    listed, own = amounts.tocoo(), pl.col("amount")
-    usual = own.quantile(0.5)
-    left = (own - usual * (own / usual).round()).fill_nan(own).abs()
-    is_odd, is_regular = left > PRECISION * own.abs(), ((own - usual).abs() <= PRECISION * own.abs()).mean() > 0.5
-    cells = pl.DataFrame({"cell": listed.row, "amount": listed.data.real})
-    cells = cells.group_by("cell").agg(odd=is_odd.sum() * is_regular)
-    return np.bincount(cells["cell"], cells["odd"], amounts.shape[0]).astype(np.int64)
+def _is_flag_of_people(amounts: Floats, person: Integers) -> bool:
+    """Whether they take few values, and most holders have theirs on each of several rows. A sum then counts those."""
+    rows, total, squares = (np.bincount(person, each) for each in (None, amounts, amounts**2))
+    is_steady = np.isclose(total**2, rows * squares)[(rows > 1) & (squares > 0)]
+    return 2 * is_steady.sum() > len(is_steady) and len(np.unique(amounts)) < FEWEST_PEOPLE_TO_NAME
+
+
+def _odd_people(amounts: coo_array, *, are_rows: bool) -> Iterator[Integers]:
+    """For each way to differ from most of a cell's people: how many in each cell do.
+
+    One is to have no multiple of the usual amount, or of the step of a tariff. With a count of the rows beside a sum,
+    it is enough to have another amount.
+    """
+    own, cells = pl.col("amount"), pl.DataFrame({"cell": amounts.row, "amount": amounts.data.real})
+    usual, cents = (
+        own.quantile(0.5),
+        (100 * cells["amount"]).round().clip(-(2**53), 2**53).cast(pl.Int64).value_counts(),
+    )
+    step = np.gcd.reduce(cents.filter(pl.col("count") > _COMMON * len(cells))["amount"].to_numpy()) / 100
+    remainders = [(own - unit * (own / unit).round()).fill_nan(own) for unit in (usual, pl.lit(float(step)))]
+    for left in remainders + [own - usual] * (not are_rows):
+        is_odd = left.abs() > PRECISION * own.abs()
+        odd = cells.group_by("cell").agg(odd=is_odd.sum() * (is_odd.mean() < 0.5))
+        yield np.bincount(odd["cell"], odd["odd"], amounts.shape[0]).astype(np.int64)
 
 
 def _too_few(odd: Integers, marginal: Integers, k: int) -> Flags:

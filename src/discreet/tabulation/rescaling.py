@@ -8,7 +8,7 @@ from discreet.history.contents import combined
 from discreet.history.pairing import paired_in_turn
 from discreet.model.arrays import Flags, Floats, Integers
 from discreet.tabulation.earlier import IMPLIED, Extract, Published
-from discreet.tabulation.rates import fit_rate, hides_one
+from discreet.tabulation.rates import fit_rate, hides_one, stands_out
 from discreet.tabulation.relations import linear_relations
 
 
@@ -35,8 +35,9 @@ def rescaled(today: Extract, earlier: Published, p_percent: float) -> Iterator[P
             yield brought_up(-weight / own, -usual / own, holds)
 
     for fit in fit_rate(new, old).drifts(new, old):
-        holds = fit.is_near(new, old)
-        drift, sizes = (new - fit.expected(old)) * holds, abs(np.r_[today.entries.amount, earlier.entries.amount])
+        holds, left = fit.is_near(new, old), new - fit.expected(old)
+        holds |= ~stands_out(left, left * holds, earlier.entries.atom[theirs])
+        drift, sizes = left * holds, abs(np.r_[today.entries.amount, earlier.entries.amount])
         largest = np.delete(sizes, np.r_[ours[holds], len(today.entries.amount) + theirs[holds]]).max(initial=0)
         is_blurred = hides_one(_variances(earlier, theirs, drift), sizes[sizes > 0].mean(), largest, p_percent)
         has_sensitive_values = today.group.max() + 1 < len(today.group)

@@ -15,7 +15,7 @@ from discreet.tabulation.alike_cells import AlikeCells, alike_cells, cell_levels
 from discreet.tabulation.differences import CellSums
 from discreet.tabulation.layout import Layer
 from discreet.tabulation.options import CellRules
-from discreet.tabulation.rates import hides_one
+from discreet.tabulation.rates import hides_one, stands_out
 from discreet.tabulation.rules import Contributors, Targets, as_unions, distinct_rows
 
 
@@ -128,6 +128,7 @@ def _netted(
     kept = left != 0
     for each in () if people.is_count else rates.with_each_slack():
         if (has_drifted := kept & each.is_near(new, old)).any():
+            has_drifted |= kept & (new * old != 0) & ~stands_out(left, left * has_drifted, both.row)
             changed = (netted := of(kept)).facts(each_pair, 1)
             stays = as_unions(each_pair, netted, rules)[1] & _is_alike(changed.people, most, rules)
             if not is_telling:
