@@ -108,5 +108,13 @@ def test_a_few_addresses_among_ordinary_labels_are_found():
 @pytest.mark.parametrize("pattern", ["1{:04}", "K{:x}Z0Q", "100-{0:03}-{0:03}"])
 def test_a_shared_column_of_other_peoples_identifiers_is_one(pattern):
     ids = [pattern.format(number) for number in range(1_000)]
-    rows = pl.DataFrame({"id": ids, "x": RANDOM.choice(ids[::25], 1_000)})
+    rows = pl.DataFrame({"id": ids, "x": RANDOM.choice(RANDOM.choice(ids, 40), 1_000)})
     assert "x" in find_identifiers(rows, declared=["id"], shared=["x"])
+
+
+@pytest.mark.parametrize(
+    "values", [np.arange(201_901, 201_913), np.arange(200_100, 203_000, 100)], ids=["months", "round"]
+)
+def test_numbers_that_merely_lie_among_running_identifiers_are_none(values):
+    rows = pl.DataFrame({"policy": np.arange(ROWS) + 200_001, "x": RANDOM.choice(values, ROWS)})
+    assert "x" not in find_identifiers(rows, declared=["policy"])

@@ -36,13 +36,14 @@ def _are_among(codes: pl.Series, identifiers: pl.Series) -> bool:
 
 
 def _quotes_numbers(codes: pl.Series, identifiers: pl.Series) -> bool:
-    """Chance is judged by the numbers one step away. Among running numbers, only a narrow range of them can tell."""
+    """Chance is judged by the numbers one step away. Running numbers tell only if these fill their narrow range."""
     if len(numbers := _numbers(codes)) < _FEWEST_QUOTED or len(known := _numbers(identifiers)) < _FEWEST_QUOTED:
         return False
     step = np.gcd.reduce(np.diff(known))
     found, by_chance = (int(np.isin(each, known).sum()) for each in (numbers, numbers + step))
-    is_narrow = known[-1] < 2 * known[0] and found >= 0.98 * len(numbers)
-    return bool(is_narrow or found >= max(_FEWEST_QUOTED, _TIMES_CHANCE * by_chance))
+    is_narrow = 2 * known[-1] < 3 * known[0] and found >= 0.98 * len(numbers)
+    fills_it = 2 * np.ptp(numbers) > np.ptp(known) and np.gcd.reduce(np.diff(numbers)) == step
+    return bool((is_narrow and fills_it) or found >= max(_FEWEST_QUOTED, _TIMES_CHANCE * by_chance))
 
 
 def _numbers(codes: pl.Series) -> Integers:
