@@ -222,3 +222,25 @@ def test_the_sum_of_a_flag_over_member_months_does_not_give_a_part_year_members(
 def test_a_closed_book_whose_drift_has_a_long_tail_is_shown_whole(sender, rng, clients, form):
     june = clients.with_columns((pl.col("cost") * np.exp(0.03 * rng.standard_t(5, 4000))).round(2))
     assert [each["value"].null_count() for each in both_months(sender, form, clients, june, ["town"])] == [0, 0]
+
+
+@pytest.mark.parametrize("asked", [{"by": ["town"], "where": ["line = Savings"]}, {"by": ["town", "line"]}])
+def test_columns_that_drift_in_one_line_of_business_do_not_give_a_newcomers_amount(sender, rng, clients, asked):
+    opening = (pl.col("cost") / pl.Series(rng.normal(1.03, 0.002, 4000))).round(2) * ~pl.col("odd")
+    savings = clients.with_columns(line=pl.lit("Savings"), opening=opening)
+    motor = [savings.with_columns(pl.col("id") + 4000 * n, line=pl.lit("Motor"), opening=costs(rng)) for n in (1, 2)]
+    tables = send(sender, pl.concat([savings, *motor]), *(asked | {"sum": name} for name in ("opening", "cost")))
+    before, after = (each.filter(line="Savings") if "line" in each else each for each in tables)
+    assert_keeps(by_town(after) - 1.03 * by_town(before), clients)
+
+
+def test_ages_that_all_rise_by_one_are_shown_by_year(sender, rng, clients):
+    born, moves = pl.Series(rng.integers(1940, 1990, 4000)), pl.col("odd") & (pl.col("town") == LONE[0])
+    years = (
+        clients.with_columns(
+            cost=year - born, year=year, town=pl.when(moves & (year > 2022)).then(pl.lit(LONE[1])).otherwise("town")
+        )
+        for year in range(2020, 2025)
+    )
+    (figures,) = send(sender, pl.concat(years), {"by": ["town", "year"], "sum": "cost"})
+    assert 0 < figures["value"].null_count() < len(figures) / 2

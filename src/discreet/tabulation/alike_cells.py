@@ -24,7 +24,7 @@ class AlikeCells(NamedTuple):
     rates: Rates
     """From the `other` cell's amounts to those of the `one`."""
 
-    def where(self, kept: Flags) -> "AlikeCells":
+    def where(self, kept: Flags | Integers) -> "AlikeCells":
         return AlikeCells(self.one[kept], self.other[kept], self.rates.where(kept))
 
 

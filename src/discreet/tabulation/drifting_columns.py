@@ -1,6 +1,6 @@
 """Columns that nearly follow from others, as a closing reserve does from the opening one and the premiums."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 
 import numpy as np
 import polars as pl
@@ -11,31 +11,30 @@ from discreet.tables.contributions import Contributions
 from discreet.tables.differences import ColumnDifference
 from discreet.tabulation.rates import fit_rate, stands_out
 
-_FITTED_ROWS, _STEPS = 2_000, 8
+_TESTED_ROWS, _FITTED_ROWS, _STEPS = 10_000, 2_000, 8
 _MOST_SLACK = 1 / 3
 """That is a drift of a tenth. With more, a dozen people's hides a third of one amount."""
 
 
 def drifting_differences(
-    rows: pl.DataFrame, exact: Sequence[ColumnDifference], earlier: Collection[str]
+    samples: Iterable[pl.DataFrame], exact: Sequence[ColumnDifference], earlier: Collection[str]
 ) -> list[ColumnDifference]:
-    """What each such relation leaves, but for the drift. An `exact` one with more columns explains the drift.
+    """What each such relation leaves, but for the drift. It need hold in only one of the `samples`.
 
-    One column's drift from its `earlier` state is protected anyway, so those count only beside two others.
+    An `exact` one with more columns explains the drift. One column's drift from its `earlier` state is protected
+    anyway, so those count only beside two others.
     """
-    names = sorted((each.name for each in rows if each.n_unique() >= FEWEST_PEOPLE_TO_NAME), key=str.casefold)
-    if len(names) < 2:
-        return []
-    rows = rows[names].fill_nan(0).fill_null(0).sort(names).sample(fraction=1, shuffle=True, seed=0)
     found = list[ColumnDifference]()
-    for whole, parts in _candidates(rows):
-        terms = {whole, *parts}
-        if terms & {*earlier} and (whole in earlier or len(terms - {*earlier}) < 2):
+    for rows in samples:
+        names = sorted((each.name for each in rows if each.n_unique() >= FEWEST_PEOPLE_TO_NAME), key=str.casefold)
+        if len(names) < 2:
             continue
-        if not any(terms < each.weights.keys() for each in exact) and all(
-            terms != each.weights.keys() for each in found
-        ):
-            found += _differences(rows, whole, parts)
+        some = rows[names].fill_nan(0).fill_null(0).sort(names).sample(fraction=1, shuffle=True, seed=0)
+        for whole, parts in _candidates(some := some.filter(pl.any_horizontal(pl.all() != 0)).head(_TESTED_ROWS)):
+            terms = {whole, *parts}
+            is_known = any(terms < each.weights.keys() for each in exact) or terms in ({*e.weights} for e in found)
+            if not is_known and whole not in earlier and len(terms - {*earlier}) > 1:
+                found += _differences(some, whole, parts)
     return found
 
 
@@ -66,11 +65,15 @@ def _differences(rows: pl.DataFrame, whole: str, parts: Mapping[str, float]) -> 
     new, old = rows[whole].to_numpy(), rows[list(parts)].to_numpy() @ np.array([*parts.values()])
     has_either = (new != 0) | (old != 0)
     new, old = new[has_either], old[has_either]
-    for fit in fit_rate(new, old).drifts(new, old) if 2 * np.count_nonzero(new * old) > len(new) else ():
+    if 2 * np.count_nonzero(new * old) <= len(new) or not (own := fit_rate(new, old)).following.item():
+        return
+    if 0 < fit_rate(new, np.roll(old, 1)).slack.item() < 2 * own.slack.item():  # as any two steady columns would
+        return
+    for fit in own.drifts(new, old):
         if 0 < (slack := fit.slack.item()) <= _MOST_SLACK:
             digits = min(9, 3 - int(np.log10(slack)))
             weights = {whole: 1.0} | {
-                name: -float(f"{fit.rate.item() * own:.{digits}g}") for name, own in parts.items()
+                name: -float(f"{fit.rate.item() * each:.{digits}g}") for name, each in parts.items()
             }
             near = fit.is_near(new, old) & (new != 0)
             drift = float(np.std(fit.expected(old)[near] / new[near]))

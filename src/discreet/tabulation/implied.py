@@ -57,7 +57,9 @@ def with_implied_tables(
     for keys, rows in _totals_by_person(dataset, [name for name in columns if name not in recalled], summed):
         for each in _differences(dataset, rows):
             found += [each._replace(per=keys)] * (not any(_is_implied(each, other) for other in found))
-    found += drifting_differences(samples[0][[name for name in columns if name not in older]], found, recalled)
+    latest = [name for name in columns if name not in older]
+    by_label = _large_labels(table, latest, options.by) if len(latest) > 1 else ()
+    found += drifting_differences(chain((rows[latest] for rows in samples), by_label), found, recalled)
     for each in found:
         name = " ".join(f"{'+' if weight > 0 else '-'} {column}" for column, weight in each.weights.items())
         while name in table.columns or not _are_same(differences.get(name, each), each):
@@ -104,6 +106,15 @@ def _with_recalled(
                 f'Keep "{name}" in the input, or name the person in both. {IF_UNSENT}',
             )
     return table, recalled, older
+
+
+def _large_labels(table: Table, columns: Sequence[str], by: Sequence[str]) -> Iterator[pl.DataFrame]:
+    """The `columns`, for each value of a `by` column that a twentieth of the rows have, such as a line of business."""
+    by = [name for name in by if name not in columns]
+    rows = sample_people(table.select([*by, *columns]), _SAMPLED_ROWS, person=None, seed=0)
+    for name in by:
+        large = rows.filter(20 * pl.len().over(name) >= pl.len()).sort(name)
+        yield from (each[list(columns)].cast(pl.Float64) for each in large.partition_by(name))
 
 
 def _is_repeated(earlier: Contributions, table: Table, column: str, weight: str | None) -> bool:

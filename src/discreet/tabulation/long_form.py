@@ -76,7 +76,7 @@ def _exact_relations(terms: Floats) -> Iterator[tuple[Flags, Floats]]:
 
 def _drifting_relations(terms: pl.DataFrame, line: Integers) -> Iterator[tuple[Flags, Floats]]:
     """The same for those that nearly hold, unless each term follows from the first anyway, as a later month does."""
-    for each in drifting_differences(terms, (), ()):
+    for each in drifting_differences([terms], (), ()):
         whole, *parts = (terms[name].to_numpy() for name in each.weights)
         if len(parts) > 1 and not all(fit_rate(whole, part).following.item() for part in parts):
             left = with_differences(open_table(terms), {_AMOUNT: each}).collect()[_AMOUNT].to_numpy()

@@ -13,7 +13,7 @@ from discreet.model.arrays import Flags, Floats, Integers
 from discreet.tables.differences import PRECISION
 from discreet.tabulation.relations import rounding_of
 
-_SAME_RATE = 2e-4
+_SAME_RATE, _TINY = 2e-4, np.finfo(float).tiny
 _FEWEST_FOR_A_RATE, _FEWEST_FOR_DRIFT = 4, 8
 _FITTED_ROWS = 10_000
 _MOST_SPREAD = 0.3
@@ -64,13 +64,17 @@ class Rates(NamedTuple):
 
 
 def fit_rates(new: Floats, old: Floats, rounding: float) -> Rates:
-    """One fit for each column of the two, which hold no zero and end in NaN. The simplest that serves is taken."""
+    """One fit for each column of the two, which hold no zero and end in NaN.
+
+    It is the first that most follow exactly: no change, a rise, a rate, or both. Failing that, it is the rate.
+    """
     count, zeros = np.isfinite(new).sum(axis=0), np.zeros(new.shape[1])
     with np.errstate(divide="ignore", invalid="ignore"):
         rate, slope = _median(new / old), _median(np.diff(new, axis=0) / np.diff(old, axis=0))
-        error = zeros + max(2 * rounding, np.finfo(float).tiny)
+        error = zeros + max(2 * rounding, _TINY)
         fits = [
             Rates(zeros + 1, zeros, zeros, zeros, count),
+            Rates(zeros + 1, _median(new - old), zeros + _TINY, zeros, count),
             Rates(rate, zeros, error * np.fmax(abs(rate), 1), zeros, count),
             Rates(slope, _median(new - slope * old), error * np.fmax(abs(slope), 1), zeros, count),
         ]
@@ -78,7 +82,7 @@ def fit_rates(new: Floats, old: Floats, rounding: float) -> Rates:
         exact[1:] *= exact[1:] >= _FEWEST_FOR_A_RATE
         best = (2 * exact >= count).argmax(axis=0)
         is_exact = 2 * exact.max(axis=0) >= count
-        fit = Rates._make(np.choose(np.where(is_exact, best, 1), field) for field in zip(*fits, strict=True))
+        fit = Rates._make(np.choose(np.where(is_exact, best, 2), field) for field in zip(*fits, strict=True))
         misfit = abs(np.log((new / fit.expected(old)).clip(1e-9)))
     spread = _median(misfit) / _MEDIAN_DEVIATION
     drifts = (spread * (1 + 2 / np.sqrt(count.clip(1))) <= _MOST_SPREAD) & (count >= _FEWEST_FOR_DRIFT)

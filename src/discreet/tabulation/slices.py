@@ -18,6 +18,8 @@ from discreet.tabulation.options import CellRules
 from discreet.tabulation.rates import hides_one, stands_out
 from discreet.tabulation.rules import Contributors, Targets, as_unions, distinct_rows
 
+_AMOUNTS_AT_ONCE = 500_000
+
 
 class SliceDifferences(NamedTuple):
     targets: list[Targets]
@@ -109,32 +111,46 @@ def _netted(
     *,
     is_telling: bool,
 ) -> Contributors:
-    """With the pairs' `sums` for atoms. Each holds only those who came or went, or whose amounts in it do not cancel.
+    """With the pairs' `sums` for atoms. Each holds only those who came or went, or whose amounts do not cancel."""
+    others, sizes, changes = (sums != 0) @ people.other_people, abs(sums) @ people.other_size, []
+    for lot in np.array_split(np.arange(len(most)), 1 + most.sum() // _AMOUNTS_AT_ONCE):
+        unlisted = replace(people, other_people=others[lot], other_size=sizes[lot])
+        changes.append(_changes(pairs.where(lot), listed, most[lot], unlisted, rules, is_telling=is_telling))
+    return replace(people, listed=vstack(changes, format="csr"), other_people=others, other_size=sizes)
+
+
+def _changes(
+    pairs: AlikeCells, listed: csr_array, most: Integers, people: Contributors, rules: CellRules, *, is_telling: bool
+) -> csr_array:
+    """By pair and person, as `Contributors` lists them.
 
     Amounts that have only drifted cancel too, unless the few who have are the secret, or the drift of many hides one
     amount. It is not relied on to hide a sensitive value, since the cells of a line would differ in that.
     """
-    amounts, is_in = listed.real, listed.imag > 0
-    moved = is_in[pairs.one] != is_in[pairs.other]
-    both = (amounts[pairs.one] + 1j * amounts[pairs.other]).tocoo()
-    new, old, rates = both.data.real, both.data.imag, pairs.rates.where(both.row)
-    others = {"other_people": (sums != 0) @ people.other_people, "other_size": abs(sums) @ people.other_size}
-    left, each_pair = (new - rates.expected(old)) * ~rates.is_exact(new, old), eye_array(len(most), format="csr")
+    one, other = listed[pairs.one], listed[pairs.other]
+    moved, both = (one.imag > 0) != (other.imag > 0), (one.real + 1j * other.real).tocoo()
+    may_differ = (both.data.real != both.data.imag) | (pairs.rates.rounding > 0)[both.row]
+    pair, person, amounts = both.row[may_differ], both.col[may_differ], both.data[may_differ]
+    new, old, rates, count = amounts.real, amounts.imag, pairs.rates.where(pair), len(most)
+    left = (new - rates.expected(old)) * ~rates.is_exact(new, old)
 
-    def of(kept: Flags) -> Contributors:
-        net = csr_array((left[kept], (both.row[kept], both.col[kept])), both.shape)
-        return replace(people, listed=csr_array(net + 1j * ((net != 0) + moved)), **others)
+    def of(kept: Flags) -> csr_array:
+        net = csr_array((left[kept], (pair[kept], person[kept])), both.shape)
+        return csr_array(net + 1j * ((net != 0) + moved))
 
     kept = left != 0
     for each in () if people.is_count else rates.with_each_slack():
         if (has_drifted := kept & each.is_near(new, old)).any():
-            has_drifted |= kept & (new * old != 0) & ~stands_out(left, left * has_drifted, both.row)
-            changed = (netted := of(kept)).facts(each_pair, 1)
-            stays = as_unions(each_pair, netted, rules)[1] & _is_alike(changed.people, most, rules)
+            has_drifted |= kept & (new * old != 0) & ~stands_out(left, left * has_drifted, pair)
+            is_alike = _is_alike(np.bincount(pair[kept], minlength=count), most, rules)
+            netted = replace(people, listed=of(kept & is_alike[pair]))
+            stays = is_alike & as_unions(eye_array(count, format="csr"), netted, rules)[1]
             if not is_telling:
-                variance = np.bincount(both.row, left**2 * has_drifted, len(most)).astype(np.float64)
-                stays |= hides_one(variance, people.typical, changed.largest[:, 0], rules.p_percent)
-            kept &= stays[both.row] | ~has_drifted
+                variance, largest = np.zeros((2, count))
+                np.add.at(variance, pair, left**2 * has_drifted)
+                np.maximum.at(largest, pair, abs(left) * kept)
+                stays |= hides_one(variance, people.typical, largest, rules.p_percent)
+            kept &= stays[pair] | ~has_drifted
     return of(kept)
 
 
