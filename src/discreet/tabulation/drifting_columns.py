@@ -11,7 +11,7 @@ from discreet.tables.contributions import Contributions
 from discreet.tables.differences import ColumnDifference
 from discreet.tabulation.rates import fit_rate, stands_out
 
-_TESTED_ROWS, _FITTED_ROWS, _STEPS = 10_000, 2_000, 8
+_FITTED_ROWS, _STEPS = 2_000, 8
 _MOST_SLACK = 1 / 3
 """That is a drift of a tenth. With more, a dozen people's hides a third of one amount."""
 
@@ -30,7 +30,7 @@ def drifting_differences(
         if len(names) < 2:
             continue
         some = rows[names].fill_nan(0).fill_null(0).sort(names).sample(fraction=1, shuffle=True, seed=0)
-        for whole, parts in _candidates(some := some.filter(pl.any_horizontal(pl.all() != 0)).head(_TESTED_ROWS)):
+        for whole, parts in _candidates(some):
             terms = {whole, *parts}
             is_known = any(terms < each.weights.keys() for each in exact) or terms in ({*e.weights} for e in found)
             if not is_known and whole not in earlier and len(terms - {*earlier}) > 1:
@@ -62,8 +62,8 @@ def _nearest_mix(shares: Floats) -> Floats:
 
 def _differences(rows: pl.DataFrame, whole: str, parts: Mapping[str, float]) -> Iterator[ColumnDifference]:
     """Their weights have no more digits than the drift allows, so that another extract mostly gives the same."""
-    new, old = rows[whole].to_numpy(), rows[list(parts)].to_numpy() @ np.array([*parts.values()])
-    has_either = (new != 0) | (old != 0)
+    new, old = rows[whole].to_numpy(), np.sum([rows[name].to_numpy() * each for name, each in parts.items()], axis=0)
+    has_either = np.flatnonzero((new != 0) | (old != 0))[:_FITTED_ROWS]
     new, old = new[has_either], old[has_either]
     if 2 * np.count_nonzero(new * old) <= len(new) or not (own := fit_rate(new, old)).following.item():
         return
@@ -72,12 +72,11 @@ def _differences(rows: pl.DataFrame, whole: str, parts: Mapping[str, float]) -> 
     for fit in own.drifts(new, old):
         if 0 < (slack := fit.slack.item()) <= _MOST_SLACK:
             digits = min(9, 3 - int(np.log10(slack)))
-            weights = {whole: 1.0} | {
-                name: -float(f"{fit.rate.item() * each:.{digits}g}") for name, each in parts.items()
-            }
+            taken = {name: -float(f"{fit.rate.item() * each:.{digits}g}") for name, each in parts.items()}
             near = fit.is_near(new, old) & (new != 0)
             drift = float(np.std(fit.expected(old)[near] / new[near]))
-            yield ColumnDifference(weights, fit.rise.item(), fit.rounding.item(), (), slack / (2 - slack), drift)
+            usual, rounding = fit.rise.item(), fit.rounding.item()
+            yield ColumnDifference({whole: 1.0, **taken}, usual, rounding, slack=slack / (2 - slack), drift=drift)
 
 
 def beyond_drift(left: Contributions, whole: Contributions, drift: float) -> Contributions:

@@ -56,10 +56,8 @@ def _odd_people(amounts: coo_array, *, are_rows: bool) -> Iterator[Integers]:
     it is enough to have another amount.
     """
     own, cells = pl.col("amount"), pl.DataFrame({"cell": amounts.row, "amount": amounts.data.real})
-    usual, cents = (
-        own.quantile(0.5),
-        (100 * cells["amount"]).round().clip(-(2**53), 2**53).cast(pl.Int64).value_counts(),
-    )
+    usual = own.quantile(0.5)
+    cents = (100 * cells["amount"]).round().clip(-(2**53), 2**53).cast(pl.Int64).value_counts()
     step = np.gcd.reduce(cents.filter(pl.col("count") > _COMMON * len(cells))["amount"].to_numpy()) / 100
     remainders = [(own - unit * (own / unit).round()).fill_nan(own) for unit in (usual, pl.lit(float(step)))]
     for left in remainders + [own - usual] * (not are_rows):
