@@ -43,9 +43,14 @@ class NoisyHistogram(NamedTuple):
         np.add.at(weights, np.searchsorted(edges[:-1], exact[0]), exact[1])
         return cls(edges, sampler(weights, noise) / one, noise.scale / one)
 
+    @property
+    def threshold(self) -> float:
+        """The people that a bin must show to count as occupied by itself."""
+        return self.scale * math.log(len(self.people) / self.false_alarm)
+
     def occupied(self) -> Integers:
         """The bins that clearly hold people: alone, as the fullest of a few neighbours, or just above such a bin."""
-        least = self.scale * math.log(len(self.people) / self.false_alarm)
+        least = self.threshold
         found = self.people > least
         for start in np.flatnonzero(
             np.convolve(self.people, np.ones(_WINDOW), "valid") > least + _WINDOW_SCALES * self.scale
@@ -135,7 +140,7 @@ def find_cap(histogram: NoisyHistogram, limit: float | None, *, whole: bool) -> 
 
 def cap_in_doubt(histogram: NoisyHistogram, limit: float | None, *, whole: bool) -> bool:
     """Whether the noise may decide how far out the cap lies, or that it takes too much for the figures to be used."""
-    is_sure = histogram.people > histogram.scale * math.log(len(histogram.people) / _STRICT)
+    is_sure = histogram.people > histogram._replace(false_alarm=_STRICT).threshold
     sure = histogram._replace(people=np.where(is_sure, histogram.people, 0))
     lost, surely_lost = (find_cap(each, limit, whole=whole)[1] for each in (histogram, sure))
     return histogram.has_doubtful_end() or (lost.is_large and not surely_lost.is_large)

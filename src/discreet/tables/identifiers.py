@@ -48,15 +48,16 @@ def find_identifiers(
     if person:
         known[person] = Identifier("identifier", "it says whose row it is")
     found = {each.name: known.get(each.name) or _classify(each, people, each.name in shared) for each in rows}
-    keys_found = [rows[name] for name, each in found.items() if each and each.kind == "identifier"]
-    found |= {each.name: _quoting(each, keys_found) for each in rows if not found[each.name]}
+    codes = (shapes.as_codes(rows[name]) for name, each in found.items() if each and each.kind == "identifier")
+    quotable = [each for each in codes if each is not None]
+    found |= {each.name: _quoting(each, quotable) for each in rows if not found[each.name]}
     return {name: identifier for name, identifier in found.items() if identifier}
 
 
 def _quoting(column: pl.Series, identifiers: Sequence[pl.Series]) -> Identifier | None:
     if not identifiers or column.n_unique() < _FEWEST_VALUES or (codes := shapes.as_codes(column)) is None:
         return None
-    quoted = (each.name for each in identifiers if (own := shapes.as_codes(each)) is not None and quotes(codes, own))
+    quoted = (each.name for each in identifiers if quotes(codes, each))
     return next((Identifier("identifier", f"it holds values of {name}") for name in quoted), None)
 
 

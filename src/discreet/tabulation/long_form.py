@@ -22,9 +22,9 @@ from discreet.tables.differences import with_differences
 from discreet.tables.read import open_table
 from discreet.tables.recode import recode
 from discreet.tables.sample import sample_people
-from discreet.tabulation.drifting_columns import beyond_drift, drifting_differences
+from discreet.tabulation.drifting_columns import drifting_differences
 from discreet.tabulation.options import CellRules
-from discreet.tabulation.rates import fit_rate
+from discreet.tabulation.rates import fit_rate, stands_out
 from discreet.tabulation.relations import linear_relations
 from discreet.tabulation.rules import Contributors, is_dominated, is_few
 
@@ -80,13 +80,7 @@ def _drifting_relations(terms: pl.DataFrame, line: Integers) -> Iterator[tuple[F
         whole, *parts = (terms[name].to_numpy() for name in each.weights)
         if len(parts) > 1 and not all(fit_rate(whole, part).following.item() for part in parts):
             left = with_differences(open_table(terms), {_AMOUNT: each}).collect()[_AMOUNT].to_numpy()
-            left = beyond_drift(_entries(left, line), _entries(whole, line), each.drift).amount
-            yield np.isin(terms.columns, [*each.weights]), left
-
-
-def _entries(amounts: Floats, line: Integers) -> Contributions:
-    rows = np.arange(len(line))
-    return Contributions(rows, rows[:0], line, amounts, np.ones_like(rows))
+            yield np.isin(terms.columns, [*each.weights]), left * stands_out(left, each.drift * whole, line)
 
 
 def _needs_all(terms: Floats, holds: Flags) -> bool:
@@ -105,7 +99,8 @@ def _is_harmless(terms: Floats, left: Floats, line: Integers, rules: CellRules, 
 
     def people_if_safe(amounts: Floats) -> Integers:
         """For each line, and -1 if it is unsafe."""
-        entries, lines = _entries(amounts[amounts != 0], line[amounts != 0]), int(line.max()) + 1
+        rows, lines = np.flatnonzero(amounts), int(line.max()) + 1
+        entries = Contributions(rows, rows[:0], line[rows], amounts[rows], np.ones_like(rows))
         people = Contributors.of(entries, lines, rules.largest, is_count=False)
         facts = people.facts(eye_array(lines, format="csr"), rules.largest)
         return np.where(is_few(facts, rules) | is_dominated(facts, rules), -1, facts.people)

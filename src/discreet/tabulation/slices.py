@@ -73,9 +73,8 @@ def slice_differences(
     largest = size.copy()
     np.maximum.at(largest, one[is_alike], size[other[is_alike]])
     parts = np.flatnonzero(near)
-    within = (cells[: len(near)] @ cells[parts].T).tocoo()
-    is_total = within.data == cells[parts].sum(axis=1)[within.col]
-    near[within.row[is_total & (size[within.row] < largest[parts[within.col]] + rules.k)]] = True
+    place, total = _totals_of(cells[parts], cells[: len(near)])
+    near[total[size[total] < largest[parts[place]] + rules.k]] = True
 
     is_unsafe &= other < count
     if not (is_unsafe.any() or near.any()):
@@ -162,13 +161,20 @@ def _summed_over_periods(
     Each adds up the differences between one cell and those parts of one total that are paired with it.
     """
     cell, part, weight = np.r_[other, one], np.r_[one, other], np.r_[np.ones(len(one)), -1 / rate]
-    within = (cells[part] @ cells.T).tocoo()
-    is_total = (within.data == cells[part].sum(axis=1)[within.row]) & (size[within.col] <= 2 * size[cell[within.row]])
-    place, total = within.row[is_total], within.col[is_total]
+    place, total = _totals_of(cells[part], cells)
+    is_of_line = size[total] <= 2 * size[cell[place]]
+    place, total = place[is_of_line], total[is_of_line]
     keys = np.c_[cell[place], total, marginal[part[place]]]
     keys, group, count = np.unique(keys, axis=0, return_inverse=True, return_counts=True)
     sums = csr_array((weight[place], (group, place % max(len(one), 1))), shape=(len(keys), len(one)))
     return sums[count > 1], keys[count > 1, 0], keys[count > 1, 1]
+
+
+def _totals_of(parts: csr_array, cells: csr_array) -> tuple[Integers, Integers]:
+    """Each place among the `parts`, with each of the `cells` that holds all of that part's atoms."""
+    within = (parts @ cells.T).tocoo()
+    is_total = within.data == parts.sum(axis=1)[within.row]
+    return within.row[is_total], within.col[is_total]
 
 
 def _groups(layers: Sequence[Layer], starts: Integers, first_whole: int, count: int) -> Iterator[Integers]:
