@@ -8,6 +8,7 @@ from linked_tables import BOOK, FLEETS, book, fleets, together
 import discreet
 from discreet import InputError
 from discreet.dataset.linked_rows import LinkedRows
+from discreet.dataset.nesting import nest
 from discreet.evaluation.judging import judge
 from discreet.evaluation.linked.attacks import Round, attack_histories
 from discreet.evaluation.linked.matching import best_matches
@@ -107,6 +108,22 @@ def test_in_histories_of_few_columns_copies_fail_once_chance_would_not_give_them
         return judge(attack_histories(given, [given], OPTIONS)[0], OPTIONS.limits, 10).status
 
     assert (status(by_claims[:5]), status(by_claims[-5:])) == ("pass", "fail")
+
+
+@pytest.mark.parametrize("rates", [[1], [1, 3.3, 0.21]], ids=["one amount", "with its multiples"])
+def test_panels_of_one_amount_pass_when_fresh_and_fail_with_five_copies(rates):
+    def panel(people):
+        net = (random.lognormal(6.3, 0.5, (people, 1)) * random.normal(1.04, 0.03, (people, 4)).cumprod(1)).round(2)
+        amounts = {str(rate): pl.Series((rate * net.ravel()).round(2)) for rate in rates}
+        return nest({"year": pl.Series(np.tile(np.arange(4), people)), **amounts}, np.arange(4 * people) // 4, "year")
+
+    def status(made):
+        given = Round(members, others, made)
+        return judge(attack_histories(given, [given], OPTIONS)[0], OPTIONS.limits, 24).status
+
+    random = np.random.default_rng(2)
+    members, others, fresh = map(panel, (2000, 500, 2000))
+    assert (status(fresh), status(together(members.take("people", np.arange(5)), fresh))) == ("pass", "fail")
 
 
 @pytest.mark.slow

@@ -9,6 +9,7 @@ from scipy import stats
 
 import discreet
 from discreet import evaluate_synthetic
+from discreet.evaluation.copies.derived import find_derived
 from discreet.evaluation.copies.excess import excess
 from discreet.evaluation.copies.rescaling import undo_rescaling
 from discreet.evaluation.copies.rows import improbable_matches
@@ -106,6 +107,51 @@ def test_rows_that_are_equal_by_chance_are_no_copies(found, seed):
 
     rng = np.random.default_rng(seed)
     assert not found(improbable_matches, draw(3000), draw(3000), draw(5))
+
+
+DERIVED = {
+    "multiples": lambda net, other, kind: [3.3 * net, net / 12, 0.21 * net, 1.21 * net],
+    "a rate for each class, and a fee": lambda net, other, kind: [net * np.array([1.09, 1.21, 1.5])[kind] + 25],
+    "a curve": lambda net, other, kind: [1e4 * np.sqrt(net + 100)],
+    "tiers": lambda net, other, kind: [np.interp(net, [0, 300, 900, 1e5], [0, 330, 800, 5e4])],
+}
+
+
+def premiums(rng, rows, derive):
+    (net, other), kind = rng.lognormal(6, 0.8, (2, rows)).round(2), rng.integers(3, size=rows)
+    amounts = pl.DataFrame([each.round(2) for each in (net, *derive(net, other, kind))])
+    return amounts.with_columns(a=kind == 0, b=kind == 1, c=kind == 2)
+
+
+@pytest.mark.parametrize("derive", DERIVED.values(), ids=list(DERIVED))
+def test_amounts_that_follow_from_one_are_one_coincidence(found, derive):
+    rng = np.random.default_rng(0)
+    for rows in (1000, 2000):
+        assert not found(improbable_matches, *(premiums(rng, each, derive) for each in (rows, rows, 5)))
+
+
+def test_derived_amounts_hide_no_copy_that_is_improbable_without_them(found):
+    def derive(net, other, kind):
+        return [3.3 * net, other, net + other]
+
+    train, fresh, holdout = (premiums(np.random.default_rng(rows), rows, derive) for rows in (1000, 999, 5))
+    assert not found(improbable_matches, train, fresh, holdout)
+    assert found(improbable_matches, train, pl.concat([fresh, train[:3]]), holdout)
+
+
+@pytest.mark.parametrize(
+    ("derive", "shares"),
+    [
+        (lambda net, other, kind: [other, net + other], [1]),
+        (lambda net, other, kind: [net + other * (kind > 0)], [1 / 3]),
+        (lambda net, other, kind: [net * (1 + np.log(other) / 30)], []),
+    ],
+    ids=["a sum", "in a third of the rows", "closely correlated"],
+)
+def test_a_number_is_derived_only_in_the_rows_where_a_rule_gives_it(attack_context, derive, shares):
+    built = attack_context(*(premiums(np.random.default_rng(rows), rows, derive) for rows in (1000, 999, 5)))
+    derived = find_derived(list(built.comparison.columns.values()))
+    assert [each.rows.mean() for each in derived] == pytest.approx(shares, abs=0.03)
 
 
 def with_cars(rows, seed):

@@ -11,6 +11,7 @@ from scipy.special import entr, gammaln
 
 from discreet.evaluation.columns import MISSING, Array, Rows
 from discreet.evaluation.comparison import Comparison
+from discreet.evaluation.copies.grids import spacing
 from discreet.model.kernels import kernel, step
 
 BELOW, UP_TO = 0, 1
@@ -66,6 +67,10 @@ def fit_match_model(comparison: Comparison) -> MatchModel:
         codes.append(np.column_stack([up_to - held, up_to]).astype(np.int32))
     # Good and Turing's estimate, as if one more value were held twice.
     repeats = np.array([2 * ((each == 2).sum() + 1) / max((each == 1).sum(), 1) for each in holders])
+    # A small table may have no ties by luck, where its grid shows that they are to be expected.
+    for place, column in enumerate(columns):
+        if column.kind != "category" and len(values := column.levels.values) > 1:
+            repeats[place] = max(repeats[place], np.minimum(np.diff(values).min() / spacing(column), 1).mean())
     model = MatchModel(
         np.concatenate(codes),
         np.cumsum([0, *map(len, codes)]),

@@ -1,11 +1,13 @@
 """Synthetic rows that match a member far more closely than real people match each other."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from discreet.evaluation.columns import MISSING, AlignedColumn, Array
 from discreet.evaluation.comparison import Comparison, indices, size
+from discreet.evaluation.copies.derived import Derived, find_derived
 from discreet.evaluation.copies.excess import MARGIN, clearest_excess, excess
 from discreet.evaluation.copies.grids import resolution
 from discreet.evaluation.copies.match_weights import MatchModel, column_ratios, encode, fit_match_model, nearness
@@ -66,12 +68,12 @@ class MatchSearch(NamedTuple):
     @classmethod
     def of(cls, context: AttackContext) -> "MatchSearch":
         comparison = context.comparison
-        model = fit_match_model(comparison)
+        model, derived = fit_match_model(comparison), find_derived(list(comparison.columns.values()))
         matches = find_matches(comparison, model, context.options.rng("matches"))
         made, people = indices(comparison.synthetic), comparison.real_people
         of_member, trained = matches.rows[made] < comparison.train.stop, comparison.count_people(comparison.train)
         members, others, own = (
-            _closest_pairs(comparison, model, matches, rows)
+            _closest_pairs(comparison, model, derived, matches, rows)
             for rows in (made[of_member], made[~of_member], indices(comparison.real))
         )
         by_chance = people * (people - 1) / 2 + len(made) * (people - trained)
@@ -90,14 +92,15 @@ def improbable_matches(context: AttackContext) -> list[MeasuredGap]:
     if len(own.weights) < _FEWEST_PAIRS:
         return []
     people, rows = comparison.real_people, size(comparison.synthetic)
+    # Rows with a lower weight than this are equal by chance in a table of this size, and are no duplicates.
+    by_chance = np.log(max(rows, people) * people / 2)
+    whole = members.wholeness[members.weights > by_chance]
     gaps = [
         _against_chance("on improbable values", members.weights, [own.weights, others.weights], ratio),
-        _against_chance("on all or nearly all columns", members.wholeness, [own.wholeness, others.wholeness], ratio),
+        _against_chance("on all or nearly all columns", whole, [own.wholeness, others.wholeness], ratio),
         *search.near_matches(),
     ]
     # That somebody is in the real table twice is no excuse for copying a row, unless the holdout's are matched too.
-    # Rows with a lower weight than this are equal by chance in a table of this size, and are no duplicates.
-    by_chance = np.log(max(rows, people) * people / 2)
     is_apart = ~own.is_exact | (own.weights <= by_chance)
     is_copy = members.is_exact & (members.weights > by_chance) & context.is_rare(comparison.keys)[members.originals]
     if is_apart.sum() < _FEWEST_PAIRS:
@@ -132,7 +135,9 @@ def _against_chance(
     return clearest_excess(subject, expected[kept], seen, ratio)
 
 
-def _closest_pairs(comparison: Comparison, model: MatchModel, matches: Matches, rows: Array) -> ClosePairs:
+def _closest_pairs(
+    comparison: Comparison, model: MatchModel, derived: Sequence[Derived], matches: Matches, rows: Array
+) -> ClosePairs:
     """The best matches of these rows. Each matched person counts once, and so does each pair of real people."""
     are_real = bool(len(rows)) and bool(rows[0] < comparison.real.stop)
     rows = rows[np.isfinite(matches.weights[rows])]
@@ -150,6 +155,12 @@ def _closest_pairs(comparison: Comparison, model: MatchModel, matches: Matches, 
         if column.kind != "category":
             ratios[closest, place] += _ratio_of_common_change(column, rows[closest], originals[closest])
     weights, of_a_copy = np.log(ratios), np.log(column_ratios(model, original_codes, original_codes, False))
+    for each in (weights, of_a_copy):
+        gains = each.clip(0)
+        for place, source, holds in derived:  # a number and those derived from it count as the best of them
+            beyond = (gains[:, place] - gains[:, source]).clip(0) * holds[originals]
+            np.minimum(each[:, place], beyond, out=each[:, place], where=holds[originals])
+            gains[:, source] += beyond
     is_equal = (codes == original_codes).all(axis=1)
     lacking = (of_a_copy - weights.clip(0)).clip(0) * ~is_equal
     near = nearness(model, codes, original_codes, are_real)

@@ -42,24 +42,23 @@ class _Scores(NamedTuple):
     others: Floats
     if_copied: Floats
     """Of the members."""
-    least_scale: float
-    """Independent facts give the tail a scale of 1, and two columns that say the same double it.
-
-    The tail shows that itself, unless both are fine: a chance match on those may be too rare to be seen in it.
-    """
 
 
 class _ChanceTail(NamedTuple):
-    """What chance gives. About `ratio` x exp(-d / `scale`) members pass the `best` of the others by d."""
+    """What chance gives. About `ratio` x `tied` x exp(-d / `scale`) members pass the `best` of the others by d."""
 
     best: float
     scale: float
     ratio: float
+    tied: float
+    """The others who are about as high as the best. Fine facts come in large steps, so thousands may share one with
+    some synthetic person and nobody two, and yet each of those was one coincidence from it."""
 
     @classmethod
-    def of(cls, others: Floats, ratio: float, least_scale: float) -> "_ChanceTail":
+    def of(cls, others: Floats, ratio: float) -> "_ChanceTail":
         top = np.sort(others)[::-1][: _TAIL + 1]
-        return cls(top[0], max(_CAUTION * float((top[:-1] - top[-1]).mean()), least_scale), ratio)
+        scale = max(_CAUTION * float((top[:-1] - top[-1]).mean()), 1)  # independent facts give 1
+        return cls(top[0], scale, ratio, max(np.count_nonzero(others > top[0] - 1) - math.e, 1))
 
 
 def attack_histories(release: Round, folds: Sequence[Round], options: EvaluationOptions) -> list[Test]:
@@ -75,7 +74,7 @@ def attack_histories(release: Round, folds: Sequence[Round], options: Evaluation
             planted = scores.members.copy()
             richest = np.argsort(-scores.if_copied)[:_PLANTED]
             planted[richest] = scores.if_copied[richest]
-            tail = _ChanceTail.of(others, ratio, scores.least_scale)
+            tail = _ChanceTail.of(others, ratio)
             measured.append(_beyond_chance(subject, scores.members, tail, options))
             control.append(_beyond_chance(subject, planted, tail, options))
     whole = Test(
@@ -130,7 +129,6 @@ def _score(given: Round, options: EvaluationOptions) -> dict[str, _Scores]:
                 _best_of_each(best[: starts[1]], given.members, head),
                 _best_of_each(best[starts[1] :], given.others, head),
                 _best_of_each(own_weights(sets)[: starts[1]], given.members, head),
-                least_scale=1 if sets.fine_columns < 2 else 2,
             )
     return scores
 
@@ -147,9 +145,9 @@ def _beyond_chance(subject: str, members: Floats, tail: _ChanceTail, options: Ev
     If scores have an exponential tail, the number of members that pass the best of the others by any amount is
     geometric. The k-th best member is given 1 / k(k + 1) of the false-alarm rate.
     """
-    best, scale, ratio = tail
+    best, scale, ratio, tied = tail
     excess = np.sort(members[members > best + 1e-6])[::-1] - best
-    rank, log_mean = np.arange(1.0, len(excess) + 1), math.log(ratio) - excess / scale
+    rank, log_mean = np.arange(1.0, len(excess) + 1), math.log(ratio * tied) - excess / scale
     log_chance = rank * (log_mean - np.logaddexp(0, log_mean)) + np.log(rank * (rank + 1))
     value, reference = len(excess) / len(members), ratio / len(members)
 

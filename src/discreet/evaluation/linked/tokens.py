@@ -9,6 +9,7 @@ import polars as pl
 from discreet.dataset.linked_rows import LinkedRows
 from discreet.evaluation.alignment import align
 from discreet.evaluation.columns import EVERY_ROW, MISSING, AlignedColumn, Array
+from discreet.evaluation.copies.derived import find_derived
 from discreet.model.arrays import Floats, Integers, distinct
 
 _FEW_VALUES = 128
@@ -31,8 +32,6 @@ class TokenSets(NamedTuple):
     tokens: Integers
     weights: Floats
     """Of each entry of `tokens`: how unlikely it is that this owner holds it, in nats."""
-    fine_columns: int = 0
-    """How many columns have so many values that two people rarely share one."""
 
 
 def stack_tables(real: Sequence[LinkedRows], synthetic: LinkedRows) -> dict[str, Stacked]:
@@ -48,7 +47,7 @@ def stack_tables(real: Sequence[LinkedRows], synthetic: LinkedRows) -> dict[str,
 
 def token_sets(tables: Sequence[tuple[Stacked, Integers]], owners: int, real: int, *, coarse: bool) -> TokenSets:
     """Each table comes with the owner of each row. The first `real` owners are real, and only they set the weights."""
-    held, weights, used, fine = [np.zeros(0, np.int64)], [np.zeros(0)], 0, 0
+    held, weights, used = [np.zeros(0, np.int64)], [np.zeros(0)], 0
     for table, owner in tables:
         for codes, slot in _facts(table, coarse=coarse):
             slots = int(slot.max(initial=0)) + 1
@@ -60,10 +59,10 @@ def token_sets(tables: Sequence[tuple[Stacked, Integers]], owners: int, real: in
             _, group, tries = np.unique(whose * slots + slot_of[which], return_inverse=True, return_counts=True)
             weights.append(-np.log(np.minimum(share[which] * tries[group], 1)))
             held.append(whose << 32 | (used + which))
-            used, fine = used + len(facts), fine + bool(codes.max(initial=0) >= _FEW_VALUES)
+            used += len(facts)
     order = np.argsort(pairs := np.concatenate(held), kind="stable")
     starts = np.searchsorted(pairs[order] >> 32, np.arange(owners + 1))
-    return TokenSets(starts, pairs[order] & 0xFFFF_FFFF, np.concatenate(weights)[order], fine)
+    return TokenSets(starts, pairs[order] & 0xFFFF_FFFF, np.concatenate(weights)[order])
 
 
 def _facts(table: Stacked, *, coarse: bool) -> Iterator[tuple[Integers, Integers]]:
@@ -72,9 +71,12 @@ def _facts(table: Stacked, *, coarse: bool) -> Iterator[tuple[Integers, Integers
     In a history, a column of few values is counted among rows with the same value before. Any other gives its step or
     its value, whichever says less.
     """
-    seen = set()
-    for column in table.columns.values():
+    seen, columns = set(), list(table.columns.values())
+    derived = [] if coarse else find_derived(columns)
+    for place, column in enumerate(columns):
         is_number, values = column.kind != "category", column.values()
+        for rows in (each.rows for each in derived if each.column == place):
+            values[rows] = MISSING
         codes = _codes(values, coarse=coarse and is_number)
         if (mark := hash(codes.tobytes())) in seen:
             continue  # such as a year and its first day, which would count twice
