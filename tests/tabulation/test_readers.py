@@ -109,7 +109,7 @@ def test_whether_a_second_cell_covers_does_not_tell_how_large_the_first_is(peopl
 
 def test_a_margin_does_not_hide_a_total_that_the_rules_would_show(people):
     for other in range(4):
-        cells = {"N": [18_000, *[500] * 20], "S": [300 + other] * 21, "X": [100_000, *[1] * 12]}
+        cells = {"N": [18_000, *range(490, 510)], "S": [*range(290 + other, 311 + other)], "X": [100_000, *[1] * 12]}
         assert tabulate(people(cells, ["a"]), "a", sum="cost")["value"][-1] != "*"
 
 

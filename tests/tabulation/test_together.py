@@ -163,7 +163,7 @@ def test_a_year_of_new_amounts_and_another_recipient_lose_nothing(people, releas
     release(people(GRID), sum="cost")
     later = pl.concat([people(GRID), people({("N", "a"): 1}, first=900)])
     assert release(later, sum="cost", recipient="auditor").hidden == 0
-    assert release(later.with_columns(cost=pl.col("cost") * (pl.col("id") % 7 + 2) / 3 + 9), sum="cost").hidden == 0
+    assert release(later.with_columns(cost=pl.col("cost") * (pl.col("id") % 11 + 2) / 3 + 9), sum="cost").hidden == 0
 
 
 def test_a_margin_that_two_tables_share_hides_no_sensitive_cell(people, release):

@@ -1,12 +1,13 @@
 """What is left of one column of amounts when multiples of others are taken from it. A missing amount counts as 0."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import narwhals as nw
 import polars as pl
 
-from discreet.model.arrays import turns
+from discreet.model.arrays import Floats, turns
+from discreet.tables.classes import CLASS
 from discreet.tables.table import Table
 
 PRECISION = 1e-6
@@ -27,11 +28,30 @@ class ColumnDifference(NamedTuple):
     """What is left also counts as nothing up to this share of the terms' sizes."""
     drift: float = 0
     """What the `slack` takes from a typical row, as a share of its first column."""
+    made_of: tuple[str | None, ...] | None = None
+    """If its second column was worked out from others: those, with None for a fixed amount."""
+
+    @property
+    def terms(self) -> tuple[str | None, ...]:
+        """The input's columns that it takes, and None if it takes the count of rows."""
+        if self.made_of is None:
+            return (*self.weights, *[None] * bool(self.usual))
+        return (next(iter(self.weights)), *self.made_of)
 
 
 def with_differences(table: Table, differences: Mapping[str, ColumnDifference]) -> Table:
     columns = {name: _left_over(each) for name, each in differences.items()}
     return table.with_frame(table.frame.with_columns(**columns)) if columns else table
+
+
+def with_weighted_sum(table: Table, name: str, columns: Sequence[str], weights: Floats) -> Table:
+    """`weights` has a row for each `CLASS`: for each column, and last for a fixed amount in rows that have any."""
+    terms = [nw.col(each).cast(nw.Float64).fill_null(0) for each in columns]
+    terms.append(nw.any_horizontal((each != 0 for each in terms), ignore_nulls=True).cast(nw.Float64))
+    small = pl.DataFrame(weights, [f"__weight{place}" for place in range(len(terms))], orient="row")
+    total = nw.sum_horizontal(term * nw.col(weight) for term, weight in zip(terms, small.columns, strict=True))
+    frame = table.engine.look_up(table.frame, small, CLASS)
+    return table.with_same_rows(frame.with_columns(total.alias(name)).drop(small.columns))
 
 
 def with_earlier_amounts(table: Table, earlier: pl.DataFrame, like: str | None, weight: str | None) -> Table:

@@ -26,6 +26,11 @@ def sample_people(table: Table, most_rows: int, *, person: str | None, seed: int
     return table.reduce(table.with_frame(numbered).pinned().frame).sort(_ROW).drop(_ROW)
 
 
+def shuffled(rows: pl.DataFrame) -> pl.DataFrame:
+    """In a random order that does not depend on the one they came in."""
+    return _in_fixed_order(rows).sample(fraction=1, shuffle=True, seed=0)
+
+
 def share_of_people(table: Table, person: str, share: float, seed: int) -> pl.DataFrame:
     """The rows of about this share of the people, in memory. One seed draws the same people from every table."""
     return table.collect() if share >= 1 else table.reduce(_drawn(table, person, seed, share))

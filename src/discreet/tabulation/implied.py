@@ -15,20 +15,19 @@ from discreet.dataset.dataset import Dataset
 from discreet.history.people import PERSON
 from discreet.model.conditions import Condition
 from discreet.model.errors import InputError
-from discreet.model.recodings import FEWEST_PEOPLE_TO_NAME
 from discreet.spec.statistics import TableRequest
 from discreet.tables.conditions import keep_rows
 from discreet.tables.contributions import Contributions
 from discreet.tables.differences import PRECISION, ColumnDifference, with_earlier_amounts
 from discreet.tables.rosters import with_person_hash
-from discreet.tables.sample import sample_people
+from discreet.tables.sample import sample_people, shuffled
 from discreet.tables.table import Table
-from discreet.tabulation.drifting_columns import drifting_differences
 from discreet.tabulation.earlier import IMPLIED
+from discreet.tabulation.group_differences import group_differences
 from discreet.tabulation.history import IF_UNSENT, TableHistory
 from discreet.tabulation.long_form import refuse_related_slices
 from discreet.tabulation.options import TabulationOptions, summands_of
-from discreet.tabulation.relations import linear_relations
+from discreet.tabulation.relations import is_amount, linear_relations, usable
 
 _SAMPLED_ROWS, _FEW_RATES = 200_000, 10
 
@@ -57,11 +56,12 @@ def with_implied_tables(
     for keys, rows in _totals_by_person(dataset, [name for name in columns if name not in recalled], summed):
         for each in _differences(dataset, rows):
             found += [each._replace(per=keys)] * (not any(_is_implied(each, other) for other in found))
-    latest = [name for name in columns if name not in older]
-    by_label = _large_labels(table, latest, options.by) if len(latest) > 1 else ()
-    found += drifting_differences(chain((rows[latest] for rows in samples), by_label), found, recalled)
-    for each in found:
-        name = " ".join(f"{'+' if weight > 0 else '-'} {column}" for column, weight in each.weights.items())
+    lasted = [old for old, new in now.items() if _has_lasted(samples[0][old], samples[0][new])]
+    changed = [name for name in recalled if name not in lasted]
+    todays = [name for name in columns if name not in recalled]
+    table, by_group = group_differences(dataset.with_table(table), options, todays, changed, found)
+    for each in found + by_group:
+        name = " ".join(f"{'+' if each.weights.get(term, 0) > 0 else '-'} {term}" for term in filter(None, each.terms))
         while name in table.columns or not _are_same(differences.get(name, each), each):
             name += " again"
         differences.setdefault(name, each)
@@ -69,7 +69,7 @@ def with_implied_tables(
     cells = dict.fromkeys((part, by.by, by.where) for name, by in summed for part in parts.get(name, ()) if part)
     implied = [TableRequest(sum=(name,), by=by, where=where) for name, by, where in cells]
     options = replace(options, tables=[*options.tables, *implied], differences=differences, parts=parts)
-    is_needed = any(recalled.keys() & each.weights for each in differences.values())
+    is_needed = by_group or any(recalled.keys() & each.weights for each in differences.values())
     return dataset.with_table(table) if is_needed else dataset, options
 
 
@@ -106,15 +106,6 @@ def _with_recalled(
                 f'Keep "{name}" in the input, or name the person in both. {IF_UNSENT}',
             )
     return table, recalled, older
-
-
-def _large_labels(table: Table, columns: Sequence[str], by: Sequence[str]) -> Iterator[pl.DataFrame]:
-    """The `columns`, for each value of a `by` column that a twentieth of the rows have, such as a line of business."""
-    by = [name for name in by if name not in columns]
-    rows = sample_people(table.select([*by, *columns]), _SAMPLED_ROWS, person=None, seed=0)
-    for name in by:
-        large = rows.filter(20 * pl.len().over(name) >= pl.len()).sort(name)
-        yield from (each[list(columns)].cast(pl.Float64) for each in large.partition_by(name))
 
 
 def _is_repeated(earlier: Contributions, table: Table, column: str, weight: str | None) -> bool:
@@ -177,10 +168,10 @@ def _differences(dataset: Dataset, rows: pl.DataFrame) -> Iterator[ColumnDiffere
 
     Counts are left alone unless one is sensitive, since their differences are all small.
     """
-    amounts = {each.name for each in rows if each.n_unique() >= FEWEST_PEOPLE_TO_NAME}
+    rows = shuffled(rows.fill_null(0))
+    amounts = {each.name for each in rows if is_amount(usable(each.to_numpy()))}
     sensitive = {name for name, each in dataset.columns.items() if each.is_sensitive}
-    shuffled = rows.fill_null(0).sort(rows.columns).sample(fraction=1, shuffle=True, seed=0)
-    for relation in linear_relations(shuffled.to_numpy()):
+    for relation in linear_relations(rows.to_numpy()):
         weights = dict(zip(rows.columns, relation.weights.tolist(), strict=False))
         names = sorted(filter(weights.get, weights), key=str.casefold)
         if amounts.intersection(names) or (len(names) > 1 and sensitive.intersection(names)):
@@ -199,12 +190,12 @@ def _has_lasted(old: pl.Series, new: pl.Series) -> bool:
 
 def _is_implied(total: ColumnDifference, other: ColumnDifference) -> bool:
     """Whether a relation among totals only repeats another, whose usual amount they hold once for each row."""
-    return total.weights.keys() == other.weights.keys() and _are_same(total._replace(usual=other.usual), other)
+    return _are_same(total._replace(usual=other.usual), other)
 
 
 def _are_same(one: ColumnDifference, other: ColumnDifference) -> bool:
     ours, theirs = ([*each.weights.values(), each.usual, each.slack] for each in (one, other))
-    return np.allclose(ours, theirs, rtol=1e-3, atol=0)
+    return one.weights.keys() == other.weights.keys() and np.allclose(ours, theirs, rtol=1e-3, atol=0)
 
 
 def _parts(differences: Mapping[str, ColumnDifference], asked: Sequence[str]) -> dict[str, list[str | None]]:
@@ -213,13 +204,13 @@ def _parts(differences: Mapping[str, ColumnDifference], asked: Sequence[str]) ->
     A relation makes its largest such column out of its others and what it leaves. Where that will not do, since the
     column is made of others already or a table of each has left, each is made of all.
     """
-    names = list(dict.fromkeys([*asked, None, *differences, *(n for d in differences.values() for n in d.weights)]))
+    names = list(dict.fromkeys([*asked, None, *differences, *(n for d in differences.values() for n in d.terms)]))
     has_part, wholes = np.eye(len(names), dtype=np.bool_), dict[str, set[str]]()
     for name, each in differences.items():
-        whole = next((column for column in asked if column in each.weights), None)
-        parts = [name, *each.weights, *[None] * bool(each.usual)]
-        is_free = whole and wholes.setdefault(whole, set(each.weights)) == set(each.weights)
-        for column in [whole] if is_free else each.weights:
+        parts, columns = [name, *each.terms], set(filter(None, each.terms))
+        whole = next((column for column in asked if column in columns), None)
+        is_free = whole and wholes.setdefault(whole, columns) == columns
+        for column in [whole] if is_free else columns:
             has_part[names.index(column), list(map(names.index, parts))] = True
     for place in range(len(names)):
         has_part |= has_part[:, [place]] & has_part[place]

@@ -18,14 +18,13 @@ from discreet.model.wording import listed
 from discreet.spec.statistics import TableRequest
 from discreet.tables.conditions import keep_rows
 from discreet.tables.contributions import Contributions
-from discreet.tables.differences import with_differences
-from discreet.tables.read import open_table
 from discreet.tables.recode import recode
-from discreet.tables.sample import sample_people
-from discreet.tabulation.drifting_columns import drifting_differences
+from discreet.tables.sample import sample_people, shuffled
+from discreet.tabulation.group_fits import Grouping
+from discreet.tabulation.group_relations import group_relations
 from discreet.tabulation.options import CellRules
 from discreet.tabulation.rates import fit_rate, stands_out
-from discreet.tabulation.relations import linear_relations
+from discreet.tabulation.relations import linear_relations, usable
 from discreet.tabulation.rules import Contributors, is_dominated, is_few
 
 _SAMPLED_ROWS = 50_000
@@ -54,11 +53,11 @@ def refuse_related_slices(dataset: Dataset, request: TableRequest, column: str, 
             continue
         amounts = (pl.col(_AMOUNT).filter(pl.col(name) == label).sum() for label in labels)
         wide = several.group_by(owner).agg(each.alias(f"{_AMOUNT}{place}") for place, each in enumerate(amounts))
-        wide = wide.sort(owner).sample(fraction=1, shuffle=True, seed=0)
+        wide = shuffled(wide)
         line = wide[owner[1:]].to_struct().rank("dense").to_numpy() - 1 if len(by) > 1 else np.zeros(len(wide), int)
-        terms, is_whole = wide.drop(owner), sample.row_count == kept.row_count
-        for is_term, left in chain(_exact_relations(terms.to_numpy()), _drifting_relations(terms, line)):
-            if not _is_harmless(terms.to_numpy(), left, line, rules, is_whole=is_whole):
+        terms, is_whole = usable(wide.drop(owner).to_numpy()), sample.row_count == kept.row_count
+        for is_term, left in chain(_exact_relations(terms), _relations_by_line(terms, line)):
+            if not _is_harmless(terms, left, line, rules, is_whole=is_whole):
                 raise InputError(
                     f'For many people, the amounts of "{column}" where "{name}" is {listed(labels.filter(is_term))} '
                     "follow from each other. Subtracting them could give a few people's amounts, or a hidden cell.",
@@ -74,13 +73,20 @@ def _exact_relations(terms: Floats) -> Iterator[tuple[Flags, Floats]]:
             yield is_term, (terms @ weights[:-1] + weights[-1]) * ~holds
 
 
-def _drifting_relations(terms: pl.DataFrame, line: Integers) -> Iterator[tuple[Flags, Floats]]:
-    """The same for those that nearly hold, unless each term follows from the first anyway, as a later month does."""
-    for each in drifting_differences([terms], (), ()):
-        whole, *parts = (terms[name].to_numpy() for name in each.weights)
-        if len(parts) > 1 and not all(fit_rate(whole, part).following.item() for part in parts):
-            left = with_differences(open_table(terms), {_AMOUNT: each}).collect()[_AMOUNT].to_numpy()
-            yield np.isin(terms.columns, [*each.weights]), left * stands_out(left, each.drift * whole, line)
+def _relations_by_line(terms: Floats, line: Integers) -> Iterator[tuple[Flags, Floats]]:
+    """The same for those that nearly hold, or whose weights are each `line`'s own.
+
+    Not if each term follows from the first anyway, as a later month does.
+    """
+    columns, groupings = list(terms.T), [Grouping.of(0 * line), Grouping.of(line)]
+    for place, whole in enumerate(columns[:-2]):
+        for each in group_relations(whole, columns[place + 1 :], groupings, []):
+            places = [place, *(place + 1 + part for part in each.parts)]
+            is_term, parts = np.isin(np.arange(len(columns)), places), [columns[at] for at in places[1:]]
+            if len(parts) > 1 and not all(fit_rate(whole, part).following.item() for part in parts):
+                expected = each.expected([whole, *parts], groupings[each.grouping].group)
+                left = (whole - expected) * ~each.holds(whole, expected)
+                yield is_term, left * stands_out(left, each.drift * whole, line)
 
 
 def _needs_all(terms: Floats, holds: Flags) -> bool:

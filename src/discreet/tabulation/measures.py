@@ -18,8 +18,8 @@ from discreet.tables.contributions import MOST_LISTED, Contributions, largest_co
 from discreet.tables.differences import with_differences
 from discreet.tables.rosters import with_person_hash
 from discreet.tabulation.atoms import TableAtoms
-from discreet.tabulation.drifting_columns import beyond_drift
 from discreet.tabulation.earlier import Extract, Published
+from discreet.tabulation.group_differences import beyond_drift
 from discreet.tabulation.history import TableHistory
 from discreet.tabulation.layout import CrossTable, Layer
 from discreet.tabulation.options import Summand, TabulationOptions, summands_of

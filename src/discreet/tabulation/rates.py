@@ -13,7 +13,7 @@ from discreet.model.arrays import Flags, Floats, Integers
 from discreet.tables.differences import PRECISION
 from discreet.tabulation.relations import rounding_of
 
-_SAME_RATE, _TINY = 2e-4, np.finfo(float).tiny
+SAME_RATE, _TINY = 2e-4, np.finfo(float).tiny
 _FEWEST_FOR_A_RATE, _FEWEST_FOR_DRIFT = 4, 8
 _FITTED_ROWS = 10_000
 _MOST_SPREAD = 0.3
@@ -22,7 +22,7 @@ _DEVIATIONS, _SMALL_CHANGE = 4, 0.25
 """An amount has only drifted within so many standard deviations of the fit, or else within this share of it."""
 _FEW_DRIFT = 0.02
 """With a smaller share of drifted amounts, a cell has k of them only if it has hundreds of people."""
-_MEDIAN_DEVIATION = 0.6745
+MEDIAN_DEVIATION = 0.6745
 """Of a normal distribution, in standard deviations."""
 
 
@@ -45,10 +45,10 @@ class Rates(NamedTuple):
         return np.where(old == 0, 0, self.rate * old + self.rise)
 
     def is_exact(self, new: Floats, old: Floats) -> Flags:
-        return _is_within(new, self.expected(old), np.where(self.rounding, _SAME_RATE, PRECISION), self.rounding)
+        return is_within(new, self.expected(old), np.where(self.rounding, SAME_RATE, PRECISION), self.rounding)
 
     def is_near(self, new: Floats, old: Floats) -> Flags:
-        return _is_within(new, self.expected(old), self.slack, self.rounding)
+        return is_within(new, self.expected(old), self.slack, self.rounding)
 
     def with_each_slack(self) -> tuple["Rates", "Rates"]:
         """Its own, beside which a small withdrawal stands out; and one in which small changes cover no newcomer."""
@@ -84,7 +84,7 @@ def fit_rates(new: Floats, old: Floats, rounding: float) -> Rates:
         is_exact = 2 * exact.max(axis=0) >= count
         fit = Rates._make(np.choose(np.where(is_exact, best, 2), field) for field in zip(*fits, strict=True))
         misfit = abs(np.log((new / fit.expected(old)).clip(1e-9)))
-    spread = _median(misfit) / _MEDIAN_DEVIATION
+    spread = _median(misfit) / MEDIAN_DEVIATION
     drifts = (spread * (1 + 2 / np.sqrt(count.clip(1))) <= _MOST_SPREAD) & (count >= _FEWEST_FOR_DRIFT)
     slack = np.where(drifts, -np.expm1(-_DEVIATIONS * spread), 0)
     return fit._replace(slack=slack, following=np.where(drifts, count, np.choose(best, exact) * is_exact))
@@ -107,7 +107,7 @@ def hides_one(variance: Floats, typical: float, largest: Floats | float, p_perce
     return np.asarray(np.sqrt(variance) >= np.maximum(typical / 2, p_percent / 100 * largest))
 
 
-def _is_within(new: Floats, expected: Floats, share: Floats, rounding: Floats) -> Flags:
+def is_within(new: Floats, expected: Floats, share: Floats | float, rounding: Floats | float) -> Flags:
     return np.asarray(abs(new - expected) <= rounding + share * np.maximum(abs(new), abs(expected)))
 
 

@@ -33,7 +33,7 @@ class Relation(NamedTuple):
 
 def linear_relations(amounts: Floats, fitted: int | None = None) -> list[Relation]:
     """Of the first `fitted` columns, or of all. The order of the rows must have nothing to do with their amounts."""
-    rows = np.c_[np.where(abs(amounts) < _LARGEST, amounts, 0), np.ones(len(amounts))]
+    rows = np.c_[usable(amounts), np.ones(len(amounts))]
     basis, found = np.eye(rows.shape[1]), list[Relation]()
     fine, coarse = np.transpose(list(map(rounding_of, rows.T)))
     with threadpool_limits(1, "blas"):
@@ -59,6 +59,17 @@ def _are_alike(one: Floats, other: Floats) -> bool:
     """Whether one row of weights is a multiple of the other."""
     first = np.flatnonzero(one)[0]
     return bool(other[first] and np.allclose(one / one[first], other / other[first], rtol=1e-3, atol=0))
+
+
+def usable(amounts: Floats) -> Floats:
+    """With 0 for each that is missing, or too large to add up."""
+    return np.where(abs(amounts) < _LARGEST, amounts, 0)
+
+
+def is_amount(values: Floats) -> bool:
+    """False for a column that counts things: it has few values, and those are small whole numbers."""
+    some = values[values != 0][:_TESTED_ROWS]
+    return len(np.unique(some)) >= _FEWEST_AMOUNTS or rounding_of(some)[0] > 0
 
 
 def rounding_of(amounts: Floats) -> tuple[float, float]:

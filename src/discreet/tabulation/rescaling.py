@@ -8,42 +8,68 @@ from discreet.history.contents import combined
 from discreet.history.pairing import paired_in_turn
 from discreet.model.arrays import Flags, Floats, Integers
 from discreet.tabulation.earlier import IMPLIED, Extract, Published
+from discreet.tabulation.group_fits import Grouping
+from discreet.tabulation.group_relations import Rival, group_relations
 from discreet.tabulation.rates import fit_rate, hides_one, stands_out
 from discreet.tabulation.relations import linear_relations
+from discreet.tabulation.rules import Targets
 
 
 def rescaled(today: Extract, earlier: Published, p_percent: float) -> Iterator[Published]:
     """The earlier cells after each rate or flat rise that gives many of today's amounts, and after their drift.
 
-    Under another name, it must give most of them.
+    Under another name, it must give most of them, or most of a group's.
     """
     is_alike = today.measure.startswith(IMPLIED) == earlier.measure.startswith(IMPLIED)
     if not (today.measure and earlier.measure and len(today.entries.row) and is_alike):
         return
     ours, theirs = _paired_rows(today, earlier)
-    new, old = today.entries.amount[ours], earlier.entries.amount[theirs]
+    amounts = earlier.entries.amount
+    new, old = today.entries.amount[ours], amounts[theirs]
 
-    def brought_up(rate: float, rise: float, holds: Flags) -> Published:
-        amount = np.where(earlier.entries.amount == 0, 0, rate * earlier.entries.amount + rise)
-        amount[theirs[holds]] = new[holds]
-        targets = earlier.targets._replace(up=earlier.targets.up * abs(rate), down=earlier.targets.down * abs(rate))
+    def brought_up(expected: Floats, holds: Flags) -> Published:
+        """Those who have gone get the rate of their atom, or else of all."""
+        atom, count = earlier.entries.atom, earlier.sums.shape[1]
+        after, before = (np.bincount(atom[theirs], abs(each), count) for each in (expected, old))
+        rates = np.divide(after, before, out=np.full(count, after.sum() / before.sum()), where=before > 0)
+        amount = amounts * rates[atom] * np.sign(np.median(expected / old))
+        amount[theirs] = np.where(holds, new, expected)
+        sums, up, down, either = earlier.targets
+        rate = (sums * rates).max(axis=1).toarray() if sums.shape[0] else 1
+        targets = Targets(sums, up * rate, down * rate, either)
         return earlier._replace(entries=earlier.entries._replace(amount=amount), targets=targets)
 
-    is_same = np.isclose(new, old, rtol=1e-7, atol=0)
-    for (own, weight, usual), _, holds in linear_relations(np.c_[new, old], fitted=1):
-        if weight and not is_same[holds].all() and (today.measure == earlier.measure or holds.mean() > 0.5):
-            yield brought_up(-weight / own, -usual / own, holds)
-
-    for fit in fit_rate(new, old).drifts(new, old):
-        holds, left = fit.is_near(new, old), new - fit.expected(old)
-        holds |= ~stands_out(left, left * holds, earlier.entries.atom[theirs])
-        drift, sizes = left * holds, abs(np.r_[today.entries.amount, earlier.entries.amount])
+    def after_drift(expected: Floats, holds: Flags, drift: float = 0) -> Iterator[Published]:
+        """A change counts as drift too if its atom's would hide it, or else that much `drift` of each amount."""
+        left = new - expected
+        holds = holds | ~stands_out(left, drift * new if drift else left * holds, earlier.entries.atom[theirs])
+        sizes = abs(np.r_[today.entries.amount, amounts])
         largest = np.delete(sizes, np.r_[ours[holds], len(today.entries.amount) + theirs[holds]]).max(initial=0)
-        is_blurred = hides_one(_variances(earlier, theirs, drift), sizes[sizes > 0].mean(), largest, p_percent)
+        is_blurred = hides_one(_variances(earlier, theirs, left * holds), sizes[sizes > 0].mean(), largest, p_percent)
         has_sensitive_values = today.group.max() + 1 < len(today.group)
         if has_sensitive_values or not is_blurred[earlier.shown].all():
-            drifted = brought_up(fit.rate.item(), fit.rise.item(), holds)
-            yield drifted._replace(shown=earlier.shown & ~is_blurred)
+            yield brought_up(expected, holds)._replace(shown=earlier.shown & ~is_blurred)
+
+    is_same, known = np.isclose(new, old, rtol=1e-7, atol=0), [Rival(new - old, 1)]
+    for (own, weight, usual), _, holds in linear_relations(np.c_[new, old], fitted=1):
+        known.append(Rival(new - (expected := -(weight * old + usual) / own), 1))
+        if weight and not is_same[holds].all() and (today.measure == earlier.measure or holds.mean() > 0.5):
+            yield brought_up(expected, holds)
+    for fit in fit_rate(new, old).drifts(new, old):
+        yield from after_drift(fit.expected(old), fit.is_near(new, old))
+        known.append(Rival(new - fit.expected(old), 1))
+    groupings = sorted([*_groupings(earlier, theirs), *_groupings(today, ours)], key=lambda each: each.max(initial=0))
+    for each in group_relations(new, [old], list(map(Grouping.of, groupings)), known, fewest_parts=1):
+        expected = each.expected([new, old], groupings[each.grouping])
+        holds, expected = each.holds(new, expected), np.where(expected == 0, old, expected)
+        yield from after_drift(expected, holds, each.drift) if each.drift else [brought_up(expected, holds)]
+
+
+def _groupings(extract: Extract | Published, rows: Integers) -> Iterator[Integers]:
+    """For these of its entries: their label in each column, and their atom."""
+    atom = extract.entries.atom[rows]
+    yield from (np.unique(each, return_inverse=True)[1][atom] for each in extract.labels.values())
+    yield from [atom] * (len(extract.labels) != 1)
 
 
 def _paired_rows(today: Extract, earlier: Published) -> tuple[Integers, Integers]:

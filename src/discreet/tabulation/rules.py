@@ -95,9 +95,7 @@ class Contributors:
         amount = amount * (np.abs(amount) > _CANCELLED * np.bincount(person, np.abs(entries.amount))[who])
         people, size = entries.people[first][who], np.abs(amount)
         is_spread = np.bincount(who)[who] > 1
-        order = np.lexsort((-size, is_spread | (people > 1), atom))
-        is_listed = is_spread.copy()
-        is_listed[order[(turns(atom[order]) < largest) & (people[order] == 1)]] = True
+        is_listed = is_spread | _is_among_largest(np.where(is_spread | (people > 1), -1, size), atom, largest)
         names, column = np.unique(who[is_listed], return_inverse=True)
 
         def by_atom(amounts: Floats | Integers) -> Floats:
@@ -146,6 +144,17 @@ class Contributors:
         if rules.dominance:
             up = np.maximum(up, _held_by_largest(facts, rules) * 100 / rules.dominance[1] - facts.size)
         return Targets(sums, up, down, self.is_count & (facts.size < max(rules.k, 3)))
+
+
+def _is_among_largest(size: Floats, atom: Integers, count: int) -> Flags:
+    """For entries in the order of their atoms. A negative size is never among them. This is quicker than sorting."""
+    left = size.copy()
+    for _ in range(count):
+        most = np.zeros(atom.max(initial=0) + 1)
+        np.maximum.at(most, atom, left)
+        leading = np.flatnonzero(left == most[atom])
+        left[leading[turns(atom[leading]) == 0]] = -1
+    return np.asarray(left != size)
 
 
 def secret_margins(targets: Targets, people: Contributors, rules: CellRules) -> Floats:
