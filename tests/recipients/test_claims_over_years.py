@@ -168,6 +168,33 @@ def test_a_common_code_that_recurs_does_not_show_in_the_count_of_a_movers_town(s
         claims = pl.concat([passing, year.filter("is_ill").with_columns(diagnosis=pl.lit("chronic"))])
         rows = sender.send(claims.select("id", *TOWN, *SECRET), TOWN | SECRET, outsider()).rows
         counts.append(Counter(rows.filter(diagnosis="chronic")["town"]))
-        assert len(rows) > 0.9 * len(claims)
+        assert len(rows) > 0.83 * len(claims)
     suspects = clients.filter("moves", pl.col("town").is_in(list(counts[0] - counts[1])))
     assert_learns_little([True] * len(suspects), suspects["is_ill"], WITH_DECOYS)
+
+
+def test_a_steady_code_does_not_show_in_three_files_of_a_book_that_few_join_or_leave(sender, rng):
+    """Each town has one person who joins, leaves or moves away after the first year. Others only lack a claim."""
+    clients, names = towns(rng, 270, 80), tables.names(270)
+    change = pl.col("town").replace_strict(names, ["joins", "leaves", "moves"] * 90)
+    clients = clients.with_columns(
+        is_ill=rng.random(len(clients)) < 0.2,
+        change=pl.when(pl.col("town").is_first_distinct()).then(change).otherwise(pl.lit("stays")),
+    )
+    later = clients.filter(pl.col("change") != "leaves").with_columns(
+        town=pl.when(change="moves").then(pl.lit("Elsewhere")).otherwise("town")
+    )
+    counts = []
+    for year in (clients.filter(pl.col("change") != "joins"), later, later):
+        passing = with_codes(rng, year[np.repeat(np.arange(len(year)), rng.poisson(3, len(year)))])
+        claims = pl.concat([passing, year.filter("is_ill").with_columns(diagnosis=pl.lit("chronic"))])
+        rows = sender.send(claims.select("id", *TOWN, *SECRET), TOWN | SECRET, outsider()).rows
+        counts.append(Counter(rows.filter(diagnosis="chronic")["town"]))
+        assert len(rows) > 0.85 * len(claims)
+        assert len(counts[-1]) > 260
+    rose = {*(counts[1] - counts[0]), *(counts[2] - counts[0])}
+    assert not rose & {*clients.filter(change="joins")["town"]}
+    fell = list((counts[0] - counts[1]) & (counts[0] - counts[2]))
+    for change in ("leaves", "moves"):
+        suspects = clients.filter(pl.col("town").is_in(fell), change=change)
+        assert_learns_little([True] * len(suspects), suspects["is_ill"], 0.4)

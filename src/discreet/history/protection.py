@@ -19,7 +19,7 @@ from discreet.history.pairing import paired
 from discreet.history.paths import exposed_by_paths
 from discreet.history.periods import Periods
 from discreet.history.reconstruction import exposed_by_reconstruction
-from discreet.history.recurring import exposed_among_stayers, exposed_by_recurring_values
+from discreet.history.recurring import exposed_by_recurring_values, exposed_by_steady_counts
 from discreet.history.restatement import Restatement, changed_rows, restatements
 from discreet.history.row_counts import exposed_by_row_counts
 from discreet.history.sides import Sides
@@ -112,7 +112,7 @@ def first_to_hold_back(earlier: Sequence[Contents], whole: Contents, k: int) -> 
     """
     pairs = aligned(earlier, whole)
     found = (exposed_in_batches(each, k) for each in comparisons(pairs, whole, k, coarse=True))
-    others = thinned(pairs, whole), exposed_by_other_labels(pairs, whole, k), exposed_among_stayers(pairs, whole, k)
+    others = thinned(pairs, whole), exposed_by_other_labels(pairs, whole, k), exposed_by_steady_counts(pairs, whole)
     return np.concatenate([*others, *found])
 
 
