@@ -159,10 +159,10 @@ def test_a_course_of_treatment_does_not_show_its_code(sender, rng, course):
         losses, gains = (sent(sender, each) for each in (claims.filter(early), pl.concat([claims, courses])))
     else:  # the first file's classes are large enough to hide it
         many = pl.concat([claims.with_columns(pl.col("diagnosis").shuffle(seed)) for seed in range(4)])
-        gains, losses = (sent(sender, each, least=0.3) for each in (pl.concat([many, courses]), many))
+        gains, losses = (sent(sender, each) for each in (pl.concat([many, courses]), many))
     change = Counter(gains["town", "diagnosis"].iter_rows()) - Counter(losses["town", "diagnosis"].iter_rows())
     guesses = {town: code for (town, code), rows in reversed(change.most_common()) if rows >= 7}
-    assert_learns_little(map(guesses.get, patients["town"]), patients["diagnosis"], 0.4)
+    assert_learns_little(map(guesses.get, patients["town"]), patients["diagnosis"], 0.07)
 
 
 @slow
