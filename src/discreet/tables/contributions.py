@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from discreet.model.arrays import Floats, Integers, turns
 from discreet.model.conditions import Condition
 from discreet.model.errors import InputError
+from discreet.model.recodings import FEWEST_PEOPLE_TO_NAME
 from discreet.tables.classes import CLASS, Classes, with_class
 from discreet.tables.conditions import meets
 from discreet.tables.engines.base import Frame
@@ -22,7 +23,8 @@ MOST_LISTED = 4_000_000
 _LARGEST = 1e18
 """Linear programmes take 1e20 for infinity."""
 
-_AMOUNT, _FLOOR, _PEOPLE, _PERSON, _ROW, _TOP = "__amount", "__floor", "__people", "__person", "__row", "__top"
+_AMOUNT, _FLOOR, _PEOPLE, _PERSON = "__amount", "__floor", "__people", "__person"
+_ROW, _SIGN, _TOP = "__row", "__sign", "__top"
 
 
 class Contributions(NamedTuple):
@@ -58,7 +60,71 @@ def largest_contributions(
     table: Table, classes: Classes, factors: Sequence[str], person: str | None, largest: int
 ) -> Contributions:
     """The `largest` people of each class, and all who are in several classes. The engine adds up the rest."""
-    frame, size = _with_amount(table, classes, factors), nw.col(_AMOUNT).abs()
+    (frame, spread), size = _by_person(table, classes, factors, person), nw.col(_AMOUNT).abs()
+    floors = pl.DataFrame({CLASS: np.arange(len(classes), dtype=np.int32), _FLOOR: np.inf})
+    for _ in range(largest):
+        under = table.engine.join_small(frame, floors, [CLASS]).filter(size < nw.col(_FLOOR))
+        floors = table.reduce(under.with_columns(size.alias(_FLOOR)).group_by(CLASS).agg(nw.col(_FLOOR).max()))
+    # A class whose different amounts ran out has no floor, and each of them is among its largest.
+    marked = table.engine.join_small(frame, floors, [CLASS]).with_columns(
+        nw.when(size >= nw.col(_FLOOR).fill_null(0)).then(nw.col(_AMOUNT)).alias(_TOP),
+        ((nw.col(_AMOUNT) > 0).cast(nw.Int8) - (nw.col(_AMOUNT) < 0).cast(nw.Int8)).alias(_SIGN),
+    )
+    sums = marked.group_by(CLASS, _TOP, _SIGN).agg(nw.col(_AMOUNT).sum(), nw.len().alias(_PEOPLE))
+    groups = table.reduce(sums).sort(CLASS, _TOP, _SIGN)
+    people, each = groups[_PEOPLE].to_numpy().astype(np.int64), groups[_TOP].fill_null(0).to_numpy()
+    singly = np.where(groups[_TOP].is_null().to_numpy(), 0, np.minimum(people, largest))
+    group = np.repeat(np.arange(len(groups)), singly + (people > singly))
+    is_rest = turns(group) == singly[group]
+    amount = np.where(is_rest, (_amounts(groups, factors) - singly * each)[group], each[group])
+    atom = groups[CLASS].to_numpy()[group]
+    return _joined(spread, factors, atom, amount, np.where(is_rest, (people - singly)[group], 1))
+
+
+def equal_contributions(table: Table, classes: Classes, factors: Sequence[str], person: str | None) -> Contributions:
+    """One entry for those of a class who have the same amount, with that amount; and all who are in several classes.
+
+    A class with too many different amounts to list has one entry, whose amount is NaN.
+    """
+    frame, spread = _by_person(table, classes, factors, person)
+    different = table.reduce(frame.group_by(CLASS).agg(nw.col(_AMOUNT).n_unique().alias(_TOP)))
+    is_listed = nw.col(_TOP) <= MOST_LISTED // len(classes)
+    frame = table.engine.join_small(frame, different, [CLASS]).with_columns(
+        nw.when(is_listed).then(nw.col(_AMOUNT)).alias(_AMOUNT)
+    )
+    groups = table.reduce(frame.group_by(CLASS, _AMOUNT).agg(nw.len().alias(_PEOPLE))).sort(CLASS, _AMOUNT)
+    return _joined(spread, factors, *(groups[name].to_numpy() for name in (CLASS, _AMOUNT, _PEOPLE)))
+
+
+def is_flag_of_people(table: Table, factors: Sequence[str], person: str) -> bool:
+    """Whether the amounts take few values, and most holders have theirs on each of several rows. A sum counts those."""
+    amount, top = nw.col(_AMOUNT), nw.col(_TOP)
+    frame = table.frame.with_columns(_product(factors).abs().alias(_AMOUNT)).group_by(person)
+    people = frame.agg(amount.min().alias(_FLOOR), amount.max().alias(_TOP), nw.len().alias(_ROW))
+    is_steady = (nw.col(_FLOOR) == top).cast(nw.Float64)
+    holders = people.filter(nw.col(_ROW) > 1, top > 0).select(is_steady.mean(), top.n_unique())
+    steady, values = table.reduce(holders).row(0)
+    return bool(0 < values < FEWEST_PEOPLE_TO_NAME and steady > 0.5)
+
+
+def root_sums_of_squares(table: Table, classes: Classes, factors: Sequence[str]) -> Floats:
+    """Of each class's amounts."""
+    frame = _with_amount(table, classes, factors).with_columns(nw.col(_AMOUNT) ** 2)
+    return table.reduce(frame.group_by(CLASS).agg(nw.col(_AMOUNT).sum())).sort(CLASS)[_AMOUNT].sqrt().to_numpy()
+
+
+def without_small_amounts(table: Table, classes: Classes, factors: Sequence[str], floors: Floats) -> Table:
+    """With 0 for the first of the `factors` in each row whose amount is no larger than the floor of its class."""
+    frame = table.engine.look_up(_with_amount(table, classes, factors), pl.DataFrame({_FLOOR: floors}), CLASS)
+    kept = nw.when(nw.col(_AMOUNT).abs() > nw.col(_FLOOR)).then(nw.col(factors[0])).otherwise(0.0)
+    return table.with_same_rows(frame.with_columns(kept.alias(factors[0])).select(table.columns))
+
+
+def _by_person(
+    table: Table, classes: Classes, factors: Sequence[str], person: str | None
+) -> tuple[Frame, pl.DataFrame]:
+    """The class and amount of each person who is in one class; and, in memory, the entries of all the others."""
+    frame = _with_amount(table, classes, factors)
     spread = pl.DataFrame(schema={_PERSON: pl.Int64, CLASS: pl.Int32, _AMOUNT: pl.Float64})
     if person:
         frame = frame.group_by(person, CLASS).agg(nw.col(_AMOUNT).sum())
@@ -71,37 +137,30 @@ def largest_contributions(
             )
         spread = spread.with_columns(pl.col(person).rank("dense").cast(pl.Int64).alias(_PERSON)).sort(_PERSON, CLASS)
         frame = frame.filter(nw.col(_PEOPLE) == 1)
-    frame = frame.select(CLASS, _AMOUNT)
-    floors = pl.DataFrame({CLASS: np.arange(len(classes), dtype=np.int32), _FLOOR: np.inf})
-    for _ in range(largest):
-        under = table.engine.join_small(frame, floors, [CLASS]).filter(size < nw.col(_FLOOR))
-        floors = table.reduce(under.with_columns(size.alias(_FLOOR)).group_by(CLASS).agg(nw.col(_FLOOR).max()))
-    # A class whose different amounts ran out has no floor, and each of them is among its largest.
-    marked = table.engine.join_small(frame, floors, [CLASS]).with_columns(
-        nw.when(size >= nw.col(_FLOOR).fill_null(0)).then(nw.col(_AMOUNT)).alias(_TOP),
-        (nw.col(_AMOUNT) < 0).alias(_ROW),
-    )
-    sums = marked.group_by(CLASS, _TOP, _ROW).agg(nw.col(_AMOUNT).sum(), nw.len().alias(_PEOPLE))
-    groups = table.reduce(sums).sort(CLASS, _TOP, _ROW)
-    people, each = groups[_PEOPLE].to_numpy().astype(np.int64), groups[_TOP].fill_null(0).to_numpy()
-    singly = np.where(groups[_TOP].is_null().to_numpy(), 0, np.minimum(people, largest))
-    group = np.repeat(np.arange(len(groups)), singly + (people > singly))
-    is_rest = turns(group) == singly[group]
-    amount = np.where(is_rest, (_amounts(groups, factors) - singly * each)[group], each[group])
+    return frame.select(CLASS, _AMOUNT), spread
+
+
+def _joined(
+    spread: pl.DataFrame, factors: Sequence[str], atom: Integers, amount: Floats, people: Integers
+) -> Contributions:
     return Contributions(
-        person=np.r_[spread[_PERSON].to_numpy(), -1 - np.arange(len(group))],
+        person=np.r_[spread[_PERSON].to_numpy(), -1 - np.arange(len(atom))],
         row=np.zeros(0, np.int64),
-        atom=np.r_[spread[CLASS].to_numpy(), groups[CLASS].to_numpy()[group]],
+        atom=np.r_[spread[CLASS].to_numpy(), atom],
         amount=np.r_[_amounts(spread, factors), amount],
-        people=np.r_[np.ones(len(spread), np.int64), np.where(is_rest, (people - singly)[group], 1)],
+        people=np.r_[np.ones(len(spread), np.int64), people],
     )
 
 
 def _with_amount(table: Table, classes: Classes, factors: Sequence[str]) -> Frame:
+    return with_class(table, classes).frame.with_columns(_product(factors).alias(_AMOUNT))
+
+
+def _product(factors: Sequence[str]) -> nw.Expr:
     amount = nw.lit(1.0, nw.Float64)
     for name in factors:
         amount = amount * nw.col(name).cast(nw.Float64).fill_null(0)
-    return with_class(table, classes).frame.with_columns(amount.alias(_AMOUNT))
+    return amount
 
 
 def _amounts(found: pl.DataFrame, factors: Sequence[str]) -> Floats:

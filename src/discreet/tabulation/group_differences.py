@@ -10,7 +10,7 @@ from discreet.model.arrays import Floats, Integers
 from discreet.model.conditions import Condition
 from discreet.model.recodings import ONE_LABEL
 from discreet.tables.classes import CLASS, Classes, count_classes, with_class
-from discreet.tables.contributions import Contributions, with_tests
+from discreet.tables.contributions import root_sums_of_squares, with_tests, without_small_amounts
 from discreet.tables.differences import ColumnDifference, with_weighted_sum
 from discreet.tables.sample import sample_people, shuffled
 from discreet.tables.table import Table
@@ -18,7 +18,7 @@ from discreet.tabulation.atoms import refuse_size
 from discreet.tabulation.group_fits import Grouping
 from discreet.tabulation.group_relations import Rival, group_relations
 from discreet.tabulation.options import TabulationOptions
-from discreet.tabulation.rates import stands_out
+from discreet.tabulation.rates import OUTSTANDING
 from discreet.tabulation.relations import is_amount, usable
 
 _SAMPLED_ROWS = 1_000_000
@@ -56,9 +56,11 @@ def group_differences(
     return table.with_same_rows(table.frame.drop(CLASS)), found
 
 
-def beyond_drift(left: Contributions, whole: Contributions, drift: float) -> Contributions:
-    """What a relation leaves, less each amount that the `drift` of its atom's `whole` amounts would hide."""
-    return left._replace(amount=left.amount * stands_out(left.amount, drift * whole.amount, left.atom))
+def beyond_drift(table: Table, classes: Classes, name: str, relation: ColumnDifference, weight: str | None) -> Table:
+    """With 0 in the column of what a `relation` leaves, for each amount that the drift of its class would hide."""
+    weights = [weight] if weight else []
+    drift = relation.drift * root_sums_of_squares(table, classes, [next(iter(relation.weights)), *weights])
+    return without_small_amounts(table, classes, [name, *weights], OUTSTANDING * drift)
 
 
 def _classes(dataset: Dataset, options: TabulationOptions) -> tuple[Table, Classes, list[Integers]]:

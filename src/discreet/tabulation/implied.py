@@ -17,7 +17,7 @@ from discreet.model.conditions import Condition
 from discreet.model.errors import InputError
 from discreet.spec.statistics import TableRequest
 from discreet.tables.conditions import keep_rows
-from discreet.tables.contributions import Contributions
+from discreet.tables.contributions import MOST_LISTED, Contributions
 from discreet.tables.differences import PRECISION, ColumnDifference, with_earlier_amounts
 from discreet.tables.rosters import with_person_hash
 from discreet.tables.sample import sample_people, shuffled
@@ -87,8 +87,15 @@ def _with_recalled(
     for measure, releases in history.summed.items():
         name = measure.removesuffix(weight)
         is_column = name and measure.endswith(weight) and not name.startswith(IMPLIED)
-        if is_column and unit.person:
-            states = [each.entries for each in releases if each and each.basis == history.people.basis]
+        states = [each.entries for each in releases if unit.person and each and each.basis == history.people.basis]
+        if is_column and name not in today and (len(states) < len(releases) or table.row_count > MOST_LISTED):
+            raise InputError(
+                f'An earlier table of these people adds up "{name}", which this input lacks. So we cannot tell '
+                "whether the two tables would leave one person's amount when subtracted.",
+                f'Keep "{name}" in the input. It may be left out only if both inputs name the same person column, '
+                f"and have at most {MOST_LISTED:,} rows. {IF_UNSENT}",
+            )
+        if is_column:
             if dataset.repeated_person and name in today:
                 states = [each for each in states if not _is_repeated(each, table, today[name], unit.weight)]
             names = [f"{name}__before{number if number < len(states) else ''}" for number in range(1, len(states) + 1)]
@@ -99,12 +106,6 @@ def _with_recalled(
                     pl.DataFrame({PERSON: entries.person, old: entries.amount}),
                 )
                 table = with_earlier_amounts(table, amounts, dataset.repeated_person and columns[0], unit.weight)
-        elif is_column and not unit.person and name not in today:
-            raise InputError(
-                f'An earlier table of these people adds up "{name}", which this input lacks. With no person, we cannot '
-                "tell whether the two tables would leave one person's amount when subtracted.",
-                f'Keep "{name}" in the input, or name the person in both. {IF_UNSENT}',
-            )
     return table, recalled, older
 
 

@@ -14,7 +14,13 @@ from discreet.model.arrays import Flags, Floats
 from discreet.model.conditions import Condition
 from discreet.model.errors import InputError
 from discreet.spec.statistics import TableRequest
-from discreet.tables.contributions import MOST_LISTED, Contributions, largest_contributions, listed_contributions
+from discreet.tables.contributions import (
+    MOST_LISTED,
+    equal_contributions,
+    is_flag_of_people,
+    largest_contributions,
+    listed_contributions,
+)
 from discreet.tables.differences import with_differences
 from discreet.tables.rosters import with_person_hash
 from discreet.tabulation.atoms import TableAtoms
@@ -24,6 +30,7 @@ from discreet.tabulation.history import TableHistory
 from discreet.tabulation.layout import CrossTable, Layer
 from discreet.tabulation.options import Summand, TabulationOptions, summands_of
 from discreet.tabulation.problem import SHARED, SuppressionProblem, state_problem
+from discreet.tabulation.remainders import telling_remainders
 from discreet.tabulation.rules import Targets
 
 _ROW = "__row_hash"
@@ -87,21 +94,15 @@ def reduce_rows(dataset: Dataset, options: TabulationOptions, history: TableHist
     tables = [CrossTable.of(atoms, options.hierarchies(request)) for request in options.tables]
     asked = [(index, part) for index, request in enumerate(options.tables) for part in summands_of(request)]
 
-    def listed(column: str | None) -> Contributions:
-        factors = list(filter(None, [column, dataset.unit.weight]))
-        entries = listed_contributions(atoms.table, atoms.classes, factors, PERSON, _ROW if person else PERSON)
-        if (relation := options.differences.get(column or "")) and relation.drift:
-            return beyond_drift(entries, listed(next(iter(relation.weights))), relation.drift)
-        return entries
-
     def measure(column: str | None) -> Measure:
-        factors = list(filter(None, [column, dataset.unit.weight]))
+        factors, rows, classes = list(filter(None, [column, dataset.unit.weight])), atoms.table, atoms.classes
+        if column and (relation := options.differences.get(column)) and relation.drift:
+            rows = beyond_drift(rows, classes, column, relation, dataset.unit.weight)
         if lister:
-            entries = listed(column)
+            entries = listed_contributions(rows, classes, factors, PERSON, _ROW if person else PERSON)
             labels = {n.casefold(): hashed_labels(atoms.labels[n], lister.key)[atoms.codes[n]] for n in options.by}
         else:
-            entries = largest_contributions(atoms.table, atoms.classes, factors, person, options.rules.largest)
-            labels = {}
+            entries, labels = largest_contributions(rows, classes, factors, person, options.rules.largest), {}
         today = Extract(" * ".join(factors).casefold(), lister.basis if lister else "", entries, labels, atoms.group)
         earlier = history.of_measure(today, options.rules.p_percent) if history else {}
         layers, extents, places, start = [], [], dict[tuple[int, Summand], slice](), 0
@@ -115,7 +116,13 @@ def reduce_rows(dataset: Dataset, options: TabulationOptions, history: TableHist
             places[index, part] = known[key]
         is_sensitive = bool(column and column in dataset.columns and dataset.columns[column].is_sensitive)
         published = [each for release in earlier.values() for each in release]
-        problem = state_problem(layers, today, published, options.rules, is_sensitive=is_sensitive)
+        amounts = row_counts = None
+        if any(layer.is_telling for layer in layers):
+            amounts = entries if lister else equal_contributions(rows, classes, factors, person)
+        if is_sensitive and person and is_flag_of_people(rows, factors, person):
+            row_counts = equal_contributions(rows, classes, [], person)
+        telling = np.concatenate([telling_remainders(each, amounts, row_counts, options.rules.k) for each in layers])
+        problem = state_problem(layers, today, published, telling, options.rules, is_sensitive=is_sensitive)
         return Measure(today, layers, places, problem, vstack(extents, format="csr"), list(earlier))
 
     return Reduction(atoms, tables, {column: measure(column) for column in dict.fromkeys(p.column for _, p in asked)})

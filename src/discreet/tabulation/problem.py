@@ -12,7 +12,6 @@ from discreet.tabulation.differences import CellSums, unsafe_differences
 from discreet.tabulation.earlier import Extract, Published, joint_atoms
 from discreet.tabulation.layout import Layer, by_table
 from discreet.tabulation.options import CellRules
-from discreet.tabulation.remainders import telling_remainders
 from discreet.tabulation.rules import (
     Contributors,
     Targets,
@@ -103,9 +102,15 @@ class SuppressionProblem:
 
 
 def state_problem(
-    layers: Sequence[Layer], today: Extract, earlier: Sequence[Published], rules: CellRules, *, is_sensitive: bool
+    layers: Sequence[Layer],
+    today: Extract,
+    earlier: Sequence[Published],
+    remainders: Flags,
+    rules: CellRules,
+    *,
+    is_sensitive: bool,
 ) -> SuppressionProblem:
-    """`is_sensitive` says whether the amounts are."""
+    """`remainders` are the cells that would tell of the few who differ. `is_sensitive` says whether the amounts are."""
     own_sums = [layer.table.sums(layer.counted) for layer in layers]
     entries, (of_today, *of_earlier) = joint_atoms(today, own_sums[0].shape[1], earlier)
     people = Contributors.of(entries, of_today.shape[1], rules.largest, is_count=not today.measure)
@@ -122,8 +127,7 @@ def state_problem(
     ]
     found, near = unsafe_differences(tables, layers, people, rules)
     slices = slice_differences(tables, layers, of_today, people, rules)
-    remainders = [telling_remainders(layer, today.entries, rules.k, is_sensitive=is_sensitive) for layer in layers]
-    near = by_table(np.concatenate(near) | slices.near | np.concatenate(remainders), [layer.table for layer in layers])
+    near = by_table(np.concatenate(near) | slices.near | remainders, [layer.table for layer in layers])
     found += slices.targets
 
     reasons, own, unions = [], [], []

@@ -24,6 +24,8 @@ _FEW_DRIFT = 0.02
 """With a smaller share of drifted amounts, a cell has k of them only if it has hundreds of people."""
 MEDIAN_DEVIATION = 0.6745
 """Of a normal distribution, in standard deviations."""
+OUTSTANDING = 3
+"""A change stands out from its cell's drift past so many standard deviations of the sum of that drift."""
 
 
 class Rates(NamedTuple):
@@ -98,8 +100,8 @@ def fit_rate(new: Floats, old: Floats) -> Rates:
 
 
 def stands_out(changes: Floats, drift: Floats, cell: Integers) -> Flags:
-    """For each person, whether their change passes three standard deviations of their cell's sum of the `drift`."""
-    return np.asarray(abs(changes) > 3 * np.sqrt(np.bincount(cell, drift**2))[cell])
+    """For each person, whether their change does, from the `drift` of their cell."""
+    return np.asarray(abs(changes) > OUTSTANDING * np.sqrt(np.bincount(cell, drift**2))[cell])
 
 
 def hides_one(variance: Floats, typical: float, largest: Floats | float, p_percent: float) -> Flags:

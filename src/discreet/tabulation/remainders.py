@@ -8,10 +8,9 @@ from collections.abc import Iterator
 
 import numpy as np
 import polars as pl
-from scipy.sparse import coo_array, csr_array
+from scipy.sparse import csr_array
 
-from discreet.model.arrays import Flags, Floats, Integers
-from discreet.model.recodings import FEWEST_PEOPLE_TO_NAME
+from discreet.model.arrays import Flags, Integers
 from discreet.tables.contributions import Contributions
 from discreet.tables.differences import PRECISION
 from discreet.tabulation.layout import Layer
@@ -20,50 +19,46 @@ _COMMON = 0.05
 """An amount that this share of people have is a step of a tariff."""
 
 
-def telling_remainders(layer: Layer, entries: Contributions, k: int, *, is_sensitive: bool) -> Flags:
-    """The cells to hide. `entries` are by today's atom, and `is_sensitive` says whether their amounts are."""
+def telling_remainders(layer: Layer, amounts: Contributions | None, row_counts: Contributions | None, k: int) -> Flags:
+    """The cells to hide. An entry's amount is that of each of its people, by today's atom.
+
+    `amounts` are needed if the layer tells sensitive values apart, and `row_counts` if it adds up a person's flag.
+    """
     table, found = layer.table, np.zeros(layer.table.size, np.bool_)
-    if not (layer.is_telling or is_sensitive) or (entries.people > 1).any():
-        return found
-    people, person = np.unique(entries.person, return_inverse=True)
-
-    def by_person(amounts: Floats) -> coo_array:
-        own = csr_array((amounts + 1j, (entries.atom, person)), (len(layer.counted), len(people)))
-        return (table.sums(layer.eligible) @ own).tocoo()
-
-    for odd in _odd_people(by_person(entries.amount), are_rows=layer.counts_rows) if layer.is_telling else ():
+    for odd in _odd_people(layer, amounts, are_rows=layer.counts_rows) if amounts and layer.is_telling else ():
         for total in map(table.totals_along, layer.sensitive):
             is_group = total == np.arange(table.size)
             found |= ~is_group & _too_few(odd * is_group, table.marginal, k)[total]
         found |= layer.has_sensitive_condition and _too_few(odd, table.marginal, k)
-    if is_sensitive and _is_flag_of_people(entries.amount, person):
-        for odd in _odd_people(by_person(np.ones(len(person))), are_rows=True):
-            found |= _too_few(odd, table.marginal, k)
+    for odd in _odd_people(layer, row_counts, are_rows=True) if row_counts else ():
+        found |= _too_few(odd, table.marginal, k)
     return found
 
 
-def _is_flag_of_people(amounts: Floats, person: Integers) -> bool:
-    """Whether they take few values, and most holders have theirs on each of several rows. A sum then counts those."""
-    rows, total, squares = (np.bincount(person, each) for each in (None, amounts, amounts**2))
-    is_steady = np.isclose(total**2, rows * squares)[(rows > 1) & (squares > 0)]
-    return 2 * is_steady.sum() > len(is_steady) and len(np.unique(amounts)) < FEWEST_PEOPLE_TO_NAME
-
-
-def _odd_people(amounts: coo_array, *, are_rows: bool) -> Iterator[Integers]:
+def _odd_people(layer: Layer, entries: Contributions, *, are_rows: bool) -> Iterator[Integers]:
     """For each way to differ from most of a cell's people: how many in each cell do.
 
     One is to have no multiple of the usual amount, or of the step of a tariff. With a count of the rows beside a sum,
     it is enough to have another amount.
     """
-    own, cells = pl.col("amount"), pl.DataFrame({"cell": amounts.row, "amount": amounts.data.real})
-    usual = own.quantile(0.5)
-    cents = (100 * cells["amount"]).round().clip(-(2**53), 2**53).cast(pl.Int64).value_counts()
-    step = np.gcd.reduce(cents.filter(pl.col("count") > _COMMON * len(cells))["amount"].to_numpy()) / 100
+    cells, own, people = _amounts_by_cell(layer, entries), pl.col("amount"), pl.col("people")
+    usual = own.filter(2 * people.cum_sum() > people.sum()).first()
+    cents = cells.group_by((own * 100).round().clip(-(2**53), 2**53).cast(pl.Int64, strict=False)).agg(people.sum())
+    step = np.gcd.reduce(cents.filter(people > _COMMON * people.sum())["amount"].drop_nulls().to_numpy()) / 100
     remainders = [(own - unit * (own / unit).round()).fill_nan(own) for unit in (usual, pl.lit(float(step)))]
     for left in remainders + [own - usual] * (not are_rows):
-        is_odd = left.abs() > PRECISION * own.abs()
-        odd = cells.group_by("cell").agg(odd=is_odd.sum() * (is_odd.mean() < 0.5))
-        yield np.bincount(odd["cell"], odd["odd"], amounts.shape[0]).astype(np.int64)
+        differing = (people * ((left.abs() > PRECISION * own.abs()) | own.is_nan())).sum()
+        odd = cells.group_by("cell").agg(odd=differing * (2 * differing < people.sum()))
+        yield np.bincount(odd["cell"], odd["odd"], layer.table.size).astype(np.int64)
+
+
+def _amounts_by_cell(layer: Layer, entries: Contributions) -> pl.DataFrame:
+    """Each `amount` that a `cell` has, in rising order, with the number of its `people` who have it."""
+    _, first, person = np.unique(entries.person, return_index=True, return_inverse=True)
+    own = csr_array((entries.amount + 1j, (entries.atom, person)), (len(layer.counted), len(first)))
+    sums = (layer.table.sums(layer.eligible) @ own).tocoo()
+    people = entries.people[first][sums.col].astype(np.int64)
+    return pl.DataFrame({"cell": sums.row, "amount": sums.data.real, "people": people}).sort("cell", "amount")
 
 
 def _too_few(odd: Integers, marginal: Integers, k: int) -> Flags:
