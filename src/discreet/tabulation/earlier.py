@@ -11,6 +11,7 @@ from scipy.sparse import csr_array
 from discreet.history.contents import Hashes, combined
 from discreet.history.pairing import paired
 from discreet.model.arrays import Flags, Integers
+from discreet.spec.statistics import TableRequest
 from discreet.tables.contributions import Contributions
 from discreet.tabulation.rules import Targets
 
@@ -37,6 +38,7 @@ class Published(NamedTuple):
     may_be_empty: Flags
     """The cells that would have been hidden even if empty."""
     targets: Targets
+    asked: Sequence[TableRequest]
 
     def as_arrays(self) -> dict[str, NDArray[Any]]:
         """This is a stored format. An input too large to list leaves only its `measure` and `shown`."""
@@ -51,9 +53,14 @@ class Published(NamedTuple):
         arrays |= {"marginal": self.marginal, "shown": self.shown, "atoms": np.array(self.sums.shape[1])}
         arrays |= {"group": self.group.astype(np.int32), "may_be_empty": self.may_be_empty}
         arrays |= {"up": targets.up, "down": targets.down, "either": targets.either}
+        arrays |= {"asked": np.array([each.model_dump_json(exclude_defaults=True) for each in self.asked], np.str_)}
         for name, sums in (("cells", self.sums), ("targets", targets.sums)):
             arrays |= {f"{name}.starts": sums.indptr, f"{name}.atoms": sums.indices}
         return arrays
+
+
+def measure_name(column: str | None, weight: str | None) -> str:
+    return " * ".join(filter(None, [column, weight])).casefold()
 
 
 def stored_measure(arrays: Arrays) -> str:
@@ -74,7 +81,8 @@ def from_arrays(arrays: Arrays) -> Published | None:
     targets = Targets(sums("targets"), arrays["up"], arrays["down"], arrays["either"])
     labels = dict(zip(columns, arrays["labels"], strict=True))
     cells = sums("cells"), arrays["marginal"], arrays["shown"], arrays["may_be_empty"]
-    return Published(measure, basis, entries, labels, arrays["group"], *cells, targets)
+    asked = list(map(TableRequest.model_validate_json, arrays.get("asked", ())))
+    return Published(measure, basis, entries, labels, arrays["group"], *cells, targets, asked)
 
 
 class Extract(NamedTuple):

@@ -1,13 +1,12 @@
-"""Refuse a table in which three or more labels of a dimension stand for amounts that follow from each other.
+"""Refuse tables in which three or more slices stand for amounts that follow from each other.
 
 Incurred less paid less fees is the reserve, whether those are columns or rows. Only as columns can it be protected.
 """
 
-from collections.abc import Iterator
-from itertools import chain, combinations
+from collections.abc import Iterator, Sequence
+from itertools import chain, combinations, compress
 
 import numpy as np
-import polars as pl
 from scipy.sparse import eye_array
 
 from discreet.dataset.dataset import Dataset
@@ -16,60 +15,61 @@ from discreet.model.conditions import Condition
 from discreet.model.errors import InputError
 from discreet.model.wording import listed
 from discreet.spec.statistics import TableRequest
-from discreet.tables.conditions import keep_rows
-from discreet.tables.contributions import Contributions
-from discreet.tables.recode import recode
-from discreet.tables.sample import sample_people, shuffled
-from discreet.tabulation.group_fits import Grouping
+from discreet.tables.contributions import MOST_LISTED, Contributions
+from discreet.tabulation.group_fits import Grouping, GroupSample, fit_groups
 from discreet.tabulation.group_relations import group_relations
 from discreet.tabulation.options import CellRules
 from discreet.tabulation.rates import fit_rate, stands_out
-from discreet.tabulation.relations import linear_relations, usable
+from discreet.tabulation.relations import linear_relations
 from discreet.tabulation.rules import Contributors, is_dominated, is_few
+from discreet.tabulation.slicings import FEWEST_SLICES, SlicedAmounts, slicings
 
 _SAMPLED_ROWS = 50_000
-_FEWEST_LABELS, _MOST_LABELS = 3, 30
-"""The difference of two slices is protected where it stands."""
 _OFTEN = 0.1
-_AMOUNT = "__amount"
 
 
-def refuse_related_slices(dataset: Dataset, request: TableRequest, column: str, rules: CellRules) -> None:
-    """Unless what the relation leaves is safe in every line, or its labels are already related two by two."""
-    person, by = dataset.repeated_person, [name for name in request.by if name != column]
-    if not (person and by and dataset.table.is_numeric(column)) or person in (column, *by):
+def refuse_related_slices(
+    dataset: Dataset, summed: str, asked: Sequence[TableRequest], earlier: Sequence[TableRequest], rules: CellRules
+) -> None:
+    """Unless what the relation leaves is safe in every line, or its slices are already related two by two.
+
+    The `earlier` tables count as far as today's input has their columns.
+    """
+    if not (person := dataset.repeated_person) or person == summed or not dataset.table.is_numeric(summed):
         return
-    kept = keep_rows(dataset.table, map(Condition.parse, request.where)).select([person, *by, column])
-    sample = kept.with_rows(sample_people(kept, _SAMPLED_ROWS, person=person, seed=0))
-    rows = recode(sample, dataset.recodings(by)).collect().with_columns(pl.col(by).fill_null(""))
-    rows = rows.group_by(person, *by).agg(pl.col(column).cast(pl.Float64).sort().sum().alias(_AMOUNT))
-    for name in by:
-        owner = [person, *(other for other in by if other != name)]
-        several = rows.filter(pl.len().over(owner) >= _FEWEST_LABELS)
-        if (
-            5 * len(several) < len(rows)
-            or not _FEWEST_LABELS <= len(labels := several[name].unique().sort()) <= _MOST_LABELS
-        ):
+    columns = set(dataset.table.columns)
+    earlier = [each for each in earlier if columns.issuperset(Condition.parse(text).column for text in each.where)]
+    for slicing in slicings(asked, earlier):
+        if {person, summed} & {slicing.column, *slicing.lines}:
             continue
-        amounts = (pl.col(_AMOUNT).filter(pl.col(name) == label).sum() for label in labels)
-        wide = several.group_by(owner).agg(each.alias(f"{_AMOUNT}{place}") for place, each in enumerate(amounts))
-        wide = shuffled(wide)
-        line = wide[owner[1:]].to_struct().rank("dense").to_numpy() - 1 if len(by) > 1 else np.zeros(len(wide), int)
-        terms, is_whole = usable(wide.drop(owner).to_numpy()), sample.row_count == kept.row_count
-        for is_term, left in chain(_exact_relations(terms), _relations_by_line(terms, line)):
+        sliced = slicing.amounts(dataset, person, summed, _SAMPLED_ROWS)
+        if (names := _harmful_relation(sliced, rules)) and sliced and not sliced.is_whole:
+            # A sample has fewer people in each line than the table has.
+            names = _harmful_relation(slicing.amounts(dataset, person, summed, MOST_LISTED), rules)
+        if names:
+            slices = f'"{slicing.column}" is ' * slicing.is_dimension + listed(each or "otherwise" for each in names)
+            raise InputError(
+                f'For many people, the amounts of "{summed}" where {slices} follow from each other. '
+                "Subtracting them could give a few people's amounts, or a hidden cell.",
+                "Tabulate by wider groups. Or give each of those amounts a column of its own, and sum each.",
+                where=slicing.column,
+            )
+
+
+def _harmful_relation(sliced: SlicedAmounts | None, rules: CellRules) -> list[str]:
+    """The slices of the first, if there is one."""
+    if sliced:
+        names, terms, line, is_whole = sliced
+        for is_term, left in chain(_exact_relations(terms, line), _relations_by_line(terms, line)):
             if not _is_harmless(terms, left, line, rules, is_whole=is_whole):
-                raise InputError(
-                    f'For many people, the amounts of "{column}" where "{name}" is {listed(labels.filter(is_term))} '
-                    "follow from each other. Subtracting them could give a few people's amounts, or a hidden cell.",
-                    "Tabulate by wider groups. Or give each of those labels a column of its own, and sum each.",
-                    where=name,
-                )
+                return list(compress(names, is_term))
+    return []
 
 
-def _exact_relations(terms: Floats) -> Iterator[tuple[Flags, Floats]]:
+def _exact_relations(terms: Floats, line: Integers) -> Iterator[tuple[Flags, Floats]]:
     """The terms of each that needs three or more, and what it leaves in each row."""
     for weights, _, holds in linear_relations(terms):
-        if (is_term := weights[:-1] != 0).sum() >= _FEWEST_LABELS and _needs_all(terms[:, is_term], holds):
+        if (is_term := weights[:-1] != 0).sum() >= FEWEST_SLICES and _needs_all(terms, is_term, holds, line):
             yield is_term, (terms @ weights[:-1] + weights[-1]) * ~holds
 
 
@@ -85,16 +85,24 @@ def _relations_by_line(terms: Floats, line: Integers) -> Iterator[tuple[Flags, F
             is_term, parts = np.isin(np.arange(len(columns)), places), [columns[at] for at in places[1:]]
             if len(parts) > 1 and not all(fit_rate(whole, part).following.item() for part in parts):
                 expected = each.expected([whole, *parts], groupings[each.grouping].group)
-                left = (whole - expected) * ~each.holds(whole, expected)
-                yield is_term, left * stands_out(left, each.drift * whole, line)
+                if _needs_all(terms, is_term, holds := each.holds(whole, expected), line):
+                    left = (whole - expected) * ~holds
+                    yield is_term, left * stands_out(left, each.drift * whole, line)
 
 
-def _needs_all(terms: Floats, holds: Flags) -> bool:
-    """Whether a relation often `holds` where no two of its `terms` follow from each other, as equal months do."""
-    for new, old in combinations(terms.T, 2):
-        follows = fit_rate(new, old).is_exact(new, old)
-        holds = holds & ~(follows & (follows.mean() > 0.5))
-    return bool((holds & (np.count_nonzero(terms, axis=1) >= _FEWEST_LABELS)).mean() > _OFTEN)
+def _needs_all(terms: Floats, is_term: Flags, holds: Flags, line: Integers) -> bool:
+    """Whether a relation often `holds` where one of its terms follows from no single other, as equal months do."""
+    own, lines = terms[:, is_term].T, Grouping.of(line)
+    follows = np.zeros(own.shape, np.bool_)
+    for pair in combinations(range(len(own)), 2):
+        new, old = own[list(pair)]
+        overall = fit_rate(new, old).is_exact(new, old)
+        by_line = fit_groups(new, [old], GroupSample.of(lines, new * old != 0)).exact().is_sure
+        follows[list(pair)] |= (overall & (2 * (overall & (new != 0)).sum() > np.count_nonzero(new * old))) | by_line[
+            line
+        ]
+    is_needed = holds & ~follows.all(axis=0) & (np.count_nonzero(own, axis=0) >= FEWEST_SLICES)
+    return bool(is_needed.sum() > _OFTEN * (np.count_nonzero(terms, axis=1) >= FEWEST_SLICES).sum())
 
 
 def _is_harmless(terms: Floats, left: Floats, line: Integers, rules: CellRules, *, is_whole: bool) -> bool:

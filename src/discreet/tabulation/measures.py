@@ -24,7 +24,7 @@ from discreet.tables.contributions import (
 from discreet.tables.differences import with_differences
 from discreet.tables.rosters import with_person_hash
 from discreet.tabulation.atoms import TableAtoms
-from discreet.tabulation.earlier import Extract, Published
+from discreet.tabulation.earlier import Extract, Published, measure_name
 from discreet.tabulation.group_differences import beyond_drift
 from discreet.tabulation.history import TableHistory
 from discreet.tabulation.layout import CrossTable, Layer
@@ -63,13 +63,14 @@ class Measure:
         """As sums of today's atoms."""
         return vstack([layer.table.sums(layer.counted) for layer in self.layers], format="csr")
 
-    def published(self, hidden: Flags) -> Published:
+    def published(self, hidden: Flags, requests: Sequence[TableRequest]) -> Published:
         cells = self.cells
         marginals = [layer.table.marginal * len(self.layers) + index for index, layer in enumerate(self.layers)]
         own = self.problem.own._replace(sums=cells[self.problem.unsafe])
         unions = self.problem.unions._replace(sums=self.problem.unions.sums @ cells)
         pattern = ~hidden, self.problem.reasons[SHARED]
-        return Published(*self.extract, cells, np.concatenate(marginals), *pattern, Targets.distinct([own, unions]))
+        targets, asked = Targets.distinct([own, unions]), [requests[index] for index, _ in self.places]
+        return Published(*self.extract, cells, np.concatenate(marginals), *pattern, targets, asked)
 
 
 class Reduction(NamedTuple):
@@ -103,7 +104,9 @@ def reduce_rows(dataset: Dataset, options: TabulationOptions, history: TableHist
             labels = {n.casefold(): hashed_labels(atoms.labels[n], lister.key)[atoms.codes[n]] for n in options.by}
         else:
             entries, labels = largest_contributions(rows, classes, factors, person, options.rules.largest), {}
-        today = Extract(" * ".join(factors).casefold(), lister.basis if lister else "", entries, labels, atoms.group)
+        today = Extract(
+            measure_name(column, dataset.unit.weight), lister.basis if lister else "", entries, labels, atoms.group
+        )
         earlier = history.of_measure(today, options.rules.p_percent) if history else {}
         layers, extents, places, start = [], [], dict[tuple[int, Summand], slice](), 0
         known: dict[tuple[tuple[str, ...], bytes], slice] = {}

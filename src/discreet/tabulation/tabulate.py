@@ -128,7 +128,7 @@ class Tabulator:
     def published(self) -> list[Published]:
         """Not a column that is here only as a part of another. A later table of it has that other as a part."""
         kept = (column for column in self._measures if column in self._written or column in self._options.differences)
-        return [self._measures[column].published(self._hidden[column]) for column in kept]
+        return [self._measures[column].published(self._hidden[column], self._options.tables) for column in kept]
 
     @property
     def _hidden(self) -> dict[str | None, Flags]:
