@@ -292,3 +292,17 @@ def test_a_spec_cannot_ask_for_what_would_be_ignored(tmp_path, settings, table, 
     spec = write_spec(tmp_path, recipient("regulator", **REGULATOR, **settings) + tables("regulator", table))
     with pytest.raises(discreet.InputError, match=message):
         discreet.run(spec, preview=True)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("seed", [3, 7, 9])
+def test_indexed_years_that_were_partly_sent_before_are_protected_and_not_refused(tmp_path, seed):
+    rng, people = np.random.default_rng(seed), 1200
+    town, cost = rng.choice(12, people, p=rng.dirichlet(np.full(12, 1.5))), rng.lognormal(6, 1.5, people)
+    came = np.where(rng.random(people) < 0.1, rng.integers(1, 3, people), 0)
+    rows = pl.DataFrame({"id": np.arange(people), "town": town.astype(str)})
+    years = [rows.with_columns(year=at, cost=(cost * 1.04**at).round(2)).filter(came <= at) for at in range(3)]
+    for count in (2, 3):
+        options = {"sum": "cost", "person": "id", "output": tmp_path / f"{count}.csv"}
+        result = discreet.tabulate(pl.concat(years[:count]), ["town", "year"], **options)
+        assert 0 < result.hidden < result.cells

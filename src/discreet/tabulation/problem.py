@@ -69,17 +69,19 @@ class SuppressionProblem:
     """So much of any atom is plain to everybody: 1, if each is a cell of a table of counts."""
 
     def by_reader(self) -> list[Self]:
-        """This problem; and, if that is another, the one of a reader who knows the size of every group."""
-        if not self.groups.shape[0]:
-            return [self]
-        shown = np.r_[self.earlier_shown, np.ones(self.groups.shape[0], np.bool_)]
-        return [self, replace(self, earlier=vstack([self.earlier, self.groups], format="csr"), earlier_shown=shown)]
+        """The problem of each reader, from the one who knows least to the one who knows most.
 
-    @property
-    def without_estimates(self) -> Self:
-        """An estimate may call for more to be hidden, but must excuse no disclosure."""
-        kept = slice(self.estimated, None)
-        return replace(self, earlier=self.earlier[kept], earlier_shown=self.earlier_shown[kept], estimated=0)
+        Only some have the estimates, lest one excuse a disclosure as known already. Some know the size of every group.
+        """
+        exact = slice(self.estimated, None)
+        readers = [replace(self, earlier=self.earlier[exact], earlier_shown=self.earlier_shown[exact], estimated=0)]
+        readers += [self] * bool(self.estimated)
+        for each in readers[:] if (count := self.groups.shape[0]) else ():
+            shown = np.r_[each.earlier_shown, np.ones(count, np.bool_)]
+            readers.append(
+                replace(each, earlier=vstack([each.earlier, self.groups], format="csr"), earlier_shown=shown)
+            )
+        return readers
 
     def least(self, cells: csr_array) -> Floats:
         """What a reader can tell that each of these holds at least, from its being hidden."""

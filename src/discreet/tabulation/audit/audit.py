@@ -24,7 +24,7 @@ class TableAudit:
 
     def __init__(self, problem: SuppressionProblem) -> None:
         self._problem = problem
-        blind = Knowledge.of(problem.without_estimates, problem.cells, np.zeros(problem.cells.shape[0], np.bool_))
+        blind = Knowledge.of(problem, problem.cells, np.zeros(problem.cells.shape[0], np.bool_))
         self._sums, self.ranges = SmallSums(problem, blind), RangeAudit(problem, blind)
         self._last: _Read | None = None
 
