@@ -4,7 +4,6 @@ import numpy as np
 import polars as pl
 import pytest
 from recipients.scoring import assert_learns_little
-from recipients.sender import QUASI, SENSITIVE, outsider
 from recipients.town_tables import BUSY, LONE, assert_keeps, by_town, costs, send, town_clients
 
 pytestmark = pytest.mark.slow
@@ -141,14 +140,6 @@ def test_a_reserve_rolled_forward_does_not_give_the_one_withdrawal(sender, rng, 
         premium, closing = send(sender, rows.drop("opening"), *asked[1:], sensitive=names)
     assert_keeps(1.02 * by_town(opening) + by_town(premium) - by_town(closing), clients)
     assert np.isfinite(by_town(closing, BUSY)).sum() >= 15
-
-
-@pytest.mark.parametrize("has_lone", [True, False])
-def test_a_reserve_rolled_forward_in_one_column_is_sent_only_where_many_withdraw(sender, rng, clients, has_lone):
-    rows = rolled_forward(rng, clients).filter(pl.col("town").is_in(BUSY) | has_lone).drop("odd")
-    rows = rows.unpivot(index=["id", "town"], variable_name="kind", value_name="cost")
-    regulator = outsider("exact-totals", tables=[{"by": ["town", "kind"], "sum": "cost"}])
-    assert (sender.send(rows, {"town": QUASI, "kind": QUASI, "cost": SENSITIVE}, regulator) is None) == has_lone
 
 
 def test_two_amounts_that_are_merely_close_are_shown_whole(sender, rng, clients):

@@ -5,7 +5,6 @@ from itertools import product
 import numpy as np
 import polars as pl
 import pytest
-from recipients.sender import QUASI, SENSITIVE, outsider
 from recipients.town_tables import BUSY, LONE, TOWNS, assert_keeps, by_town, costs, send, town_clients
 
 pytestmark = pytest.mark.slow
@@ -66,13 +65,6 @@ def test_a_towns_own_terms_do_not_give_the_amount_of_one_who_has_more(sender, rn
         ][::-1]
     assert_keeps(left_over(terms, figures), clients)
     assert np.isfinite(left_over(terms, figures, BUSY)).sum() >= 15
-
-
-def test_three_labels_that_follow_a_towns_own_terms_are_refused(sender, rng):
-    rows = charged(rng, town_clients(rng), tariff(rng, "two rates"), 0)
-    long = rows.unpivot(index=["id", "town"], variable_name="kind", value_name="cost")
-    regulator = outsider("exact-totals", tables=[{"by": ["town", "kind"], "sum": "cost"}])
-    assert sender.send(long, {"town": QUASI, "kind": QUASI, "cost": SENSITIVE}, regulator) is None
 
 
 @pytest.mark.parametrize("releases", [1, 2])

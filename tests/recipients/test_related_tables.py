@@ -3,8 +3,6 @@
 import numpy as np
 import polars as pl
 import pytest
-from recipients import tables
-from recipients.sender import QUASI, SENSITIVE, outsider
 from recipients.town_tables import BUSY, LONE, assert_keeps, by_town, costs, send, town_clients
 from scipy.sparse import csr_array
 
@@ -139,17 +137,6 @@ def test_a_known_difference_is_not_taken_for_a_sum():
     assert hidden_by_elimination(cells, 1, june, *nobody).tolist() == [False, False, False, True]
     assert not hidden_by_elimination(cells[[0, 3]], 1, june, *nobody).any()
     assert hidden_by_elimination(cells[[0, 3]], 1, csr_array([[2.0, 0, 1]]), *nobody).tolist() == [False, True]
-
-
-@pytest.mark.parametrize(("share_open", "is_sent"), [(0, True), (0.03, False), (0.5, True), (1, True)])
-def test_three_kinds_of_amount_in_one_column_are_not_sent_if_they_leave_few_reserves(sender, rng, share_open, is_sent):
-    paid, fees, other = rng.gamma(3, 400, (3, 1800)).round(2)
-    incurred = paid + fees + other * (rng.random(1800) < share_open)
-    rows = pl.DataFrame({"town": tables.names(30) * 60, "paid": paid, "fees": fees, "incurred": incurred.round(2)})
-    rows = rows.with_row_index("id", 10**6).unpivot(index=["id", "town"], variable_name="kind", value_name="amount")
-    regulator = outsider("exact-totals", tables=[{"by": ["town", "kind"], "sum": "amount"}])
-    package = sender.send(rows, {"town": QUASI, "kind": QUASI, "amount": SENSITIVE}, regulator)
-    assert (package is not None) == is_sent
 
 
 def test_a_cumulative_return_of_mostly_whole_years_hides_nothing(sender, rng, clients):

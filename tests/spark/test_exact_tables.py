@@ -30,3 +30,16 @@ def test_spark_recalls_the_amounts_of_an_earlier_table(on_spark, tmp_path):
 
     assert "*" in (expected := second(pl.DataFrame, "local"))["value"]
     assert second(on_spark, "spark").equals(expected)
+
+
+@pytest.mark.parametrize("most_listed", [10**6, 10])
+def test_spark_protects_a_ledger_alike(on_spark, monkeypatch, most_listed):
+    rows = discreet.simulate_portfolio(1500, seed=2).select("PolNum", "Gender", "Type", paid="Value", fees="Density")
+    reserve = 900 * (pl.int_range(1500) % 2 == 0) * (pl.col("Type") < "C") + 5000 * (pl.int_range(1500) < 3)
+    rows = rows.with_columns(pl.col("paid").cast(float), incurred=pl.col("paid") + pl.col("fees") + reserve)
+    rows = rows.unpivot(index=["PolNum", "Gender", "Type"], variable_name="kind", value_name="cost")
+    options = {"by": ["Gender", "Type", "kind"], "sum": "cost", "person": "PolNum", "sensitive": ["Gender", "cost"]}
+    expected = discreet.tabulate(rows, **options)
+    monkeypatch.setattr(measures, "MOST_LISTED", most_listed)
+    assert expected.hidden
+    assert discreet.tabulate(on_spark(rows), **options).tables[0].rows.equals(expected.table)

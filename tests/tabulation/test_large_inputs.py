@@ -86,3 +86,10 @@ def test_a_column_that_cannot_be_recalled_must_stay_in_the_input(clients, tmp_pa
         )
     with pytest.raises(discreet.InputError, match='adds up "cost", which this input lacks'):
         discreet.tabulate(rows.drop("cost"), sum="incurred", person="id", **options)
+
+
+def test_what_a_ledger_leaves_is_found(clients, both_ways):
+    rows = clients.with_columns(fees=pl.col("cost").reverse())
+    rows = rows.with_columns(incurred=pl.col("cost") + pl.col("fees") + 300 * pl.col("odd") * pl.col("step"))
+    rows = rows.unpivot(["cost", "fees", "incurred"], index=["id", "town"], variable_name="kind", value_name="amount")
+    assert {0, 1, 2, 3} <= hidden_towns(both_ways(rows, ["town", "kind"], sum="amount")) < {*range(8)}

@@ -6,13 +6,13 @@ from typing import NamedTuple
 import narwhals as nw
 import polars as pl
 
-from discreet.model.arrays import Floats, turns
+from discreet.model.arrays import Floats, Integers, turns
 from discreet.tables.classes import CLASS
 from discreet.tables.table import Table
 
 PRECISION = 1e-6
 """Amounts that differ by this share of their size are taken to be equal, as single-precision numbers may."""
-_TURN = "__turn"
+_FIXED, _LINE, _MULTIPLE, _TURN = "__fixed", "__line", "__multiple", "__turn"
 
 
 class ColumnDifference(NamedTuple):
@@ -52,6 +52,19 @@ def with_weighted_sum(table: Table, name: str, columns: Sequence[str], weights: 
     total = nw.sum_horizontal(term * nw.col(weight) for term, weight in zip(terms, small.columns, strict=True))
     frame = table.engine.look_up(table.frame, small, CLASS)
     return table.with_same_rows(frame.with_columns(total.alias(name)).drop(small.columns))
+
+
+def with_shared_sum(table: Table, name: str, column: str, person: str, line: Integers, weights: Floats) -> Table:
+    """Each person's weighted sum of the `column` in each `line`, shared equally among their rows there.
+
+    Both have a row for each `CLASS`. The `weights` are a multiple, and a fixed amount that is added once.
+    """
+    small = pl.DataFrame({_LINE: line, _MULTIPLE: weights[:, 0], _FIXED: weights[:, 1]})
+    amount, fixed = nw.col(column).cast(nw.Float64).fill_null(0), nw.col(_FIXED)
+    frame = table.engine.look_up(table.frame, small, CLASS).with_columns(fixed * (amount != 0).cast(nw.Float64))
+    once = fixed / (fixed != 0).cast(nw.Int64).sum().over(person, _LINE).clip(1)
+    frame = frame.with_columns((amount * nw.col(_MULTIPLE) + once).alias(name))
+    return table.with_same_rows(frame.with_columns(nw.col(name).mean().over(person, _LINE)).drop(small.columns))
 
 
 def with_earlier_amounts(table: Table, earlier: pl.DataFrame, like: str | None, weight: str | None) -> Table:

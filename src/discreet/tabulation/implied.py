@@ -22,10 +22,9 @@ from discreet.tables.differences import PRECISION, ColumnDifference, with_earlie
 from discreet.tables.rosters import with_person_hash
 from discreet.tables.sample import sample_people, shuffled
 from discreet.tables.table import Table
-from discreet.tabulation.earlier import IMPLIED, measure_name
+from discreet.tabulation.earlier import IMPLIED
 from discreet.tabulation.group_differences import group_differences
 from discreet.tabulation.history import IF_UNSENT, TableHistory
-from discreet.tabulation.long_form import refuse_related_slices
 from discreet.tabulation.options import TabulationOptions, summands_of
 from discreet.tabulation.relations import is_amount, linear_relations, usable
 
@@ -43,10 +42,6 @@ def with_implied_tables(
     columns = [name for name in (*asked, *held) if table.is_numeric(name) or table.types[name] == "boolean"]
     if not asked.keys() & columns:
         return dataset, options
-    for name in asked:
-        releases = history.summed.get(measure_name(name, dataset.unit.weight), ())
-        before = [request for each in releases if each for request in each.asked]
-        refuse_related_slices(dataset, name, [each for own, each in summed if own == name], before, options.rules)
     table, recalled, older = _with_recalled(dataset, columns, history)
     wheres = dict.fromkeys([(), *(request.where for _, request in summed)])  # a relation may hold only in those rows
     kept = (keep_rows(table, map(Condition.parse, each)).select([*columns, *recalled]) for each in wheres)

@@ -1,123 +1,143 @@
-"""Refuse tables in which three or more slices stand for amounts that follow from each other.
+"""Sums that a reader gets from three or more slices of one column that follow from each other.
 
-Incurred less paid less fees is the reserve, whether those are columns or rows. Only as columns can it be protected.
+Incurred less paid less fees is the reserve, whether those are columns or rows. It is made a column of its own.
 """
 
 from collections.abc import Iterator, Sequence
-from itertools import chain, combinations, compress
+from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
-from scipy.sparse import eye_array
 
 from discreet.dataset.dataset import Dataset
 from discreet.model.arrays import Flags, Floats, Integers
 from discreet.model.conditions import Condition
-from discreet.model.errors import InputError
-from discreet.model.wording import listed
 from discreet.spec.statistics import TableRequest
-from discreet.tables.contributions import MOST_LISTED, Contributions
-from discreet.tabulation.group_fits import Grouping, GroupSample, fit_groups
-from discreet.tabulation.group_relations import group_relations
-from discreet.tabulation.options import CellRules
-from discreet.tabulation.rates import fit_rate, stands_out
-from discreet.tabulation.relations import linear_relations
-from discreet.tabulation.rules import Contributors, is_dominated, is_few
-from discreet.tabulation.slicings import FEWEST_SLICES, SlicedAmounts, slicings
+from discreet.tables.classes import CLASS
+from discreet.tables.differences import ColumnDifference, with_shared_sum, with_weighted_sum
+from discreet.tables.sample import sample_people
+from discreet.tabulation.earlier import IMPLIED, measure_name
+from discreet.tabulation.history import TableHistory
+from discreet.tabulation.options import RelatedSlices, TabulationOptions, summands_of
+from discreet.tabulation.slice_relations import SliceRelation, slice_relations
+from discreet.tabulation.slicings import Key, KeyedRows, column_of, keys_of, line_keys, sliced_amounts
 
-_SAMPLED_ROWS = 50_000
-_OFTEN = 0.1
-
-
-def refuse_related_slices(
-    dataset: Dataset, summed: str, asked: Sequence[TableRequest], earlier: Sequence[TableRequest], rules: CellRules
-) -> None:
-    """Unless what the relation leaves is safe in every line, or its slices are already related two by two.
-
-    The `earlier` tables count as far as today's input has their columns.
-    """
-    if not (person := dataset.repeated_person) or person == summed or not dataset.table.is_numeric(summed):
-        return
-    columns = set(dataset.table.columns)
-    earlier = [each for each in earlier if columns.issuperset(Condition.parse(text).column for text in each.where)]
-    for slicing in slicings(asked, earlier):
-        if {person, summed} & {slicing.column, *slicing.lines}:
-            continue
-        sliced = slicing.amounts(dataset, person, summed, _SAMPLED_ROWS)
-        if (names := _harmful_relation(sliced, rules)) and sliced and not sliced.is_whole:
-            # A sample has fewer people in each line than the table has.
-            names = _harmful_relation(slicing.amounts(dataset, person, summed, MOST_LISTED), rules)
-        if names:
-            slices = f'"{slicing.column}" is ' * slicing.is_dimension + listed(each or "otherwise" for each in names)
-            raise InputError(
-                f'For many people, the amounts of "{summed}" where {slices} follow from each other. '
-                "Subtracting them could give a few people's amounts, or a hidden cell.",
-                "Tabulate by wider groups. Or give each of those amounts a column of its own, and sum each.",
-                where=slicing.column,
-            )
+_TRIED_ROWS, _FITTED_ROWS = 50_000, 1_000_000
 
 
-def _harmful_relation(sliced: SlicedAmounts | None, rules: CellRules) -> list[str]:
-    """The slices of the first, if there is one."""
-    if sliced:
-        names, terms, line, is_whole = sliced
-        for is_term, left in chain(_exact_relations(terms, line), _relations_by_line(terms, line)):
-            if not _is_harmless(terms, left, line, rules, is_whole=is_whole):
-                return list(compress(names, is_term))
-    return []
+class _Search(NamedTuple):
+    """For relations among the slices of the `summed` column, which today's tables and `earlier` ones cut."""
+
+    summed: str
+    person: str
+    today: Sequence[TableRequest]
+    earlier: Sequence[TableRequest]
+
+    @property
+    def keys(self) -> list[Key]:
+        """An earlier table's dimension counts only if some table has a condition on it."""
+        keys = dict.fromkeys(key for each in (*self.today, *self.earlier) for key in keys_of(each))
+        wanted = {
+            *(name for each in self.today for name in each.by),
+            *(k.column for k in keys if isinstance(k, Condition)),
+        }
+        return [key for key in keys if column_of(key) in wanted - {self.person}]
 
 
-def _exact_relations(terms: Floats, line: Integers) -> Iterator[tuple[Flags, Floats]]:
-    """The terms of each that needs three or more, and what it leaves in each row."""
-    for weights, _, holds in linear_relations(terms):
-        if (is_term := weights[:-1] != 0).sum() >= FEWEST_SLICES and _needs_all(terms, is_term, holds, line):
-            yield is_term, (terms @ weights[:-1] + weights[-1]) * ~holds
+class _Found(NamedTuple):
+    by: str
+    lines: Sequence[Key]
+    line: Integers
+    place: Integers
+    """For each class: its `line`, and the `place` of its slice among the relations' weights, or -1."""
+    relations: Sequence[SliceRelation]
 
 
-def _relations_by_line(terms: Floats, line: Integers) -> Iterator[tuple[Flags, Floats]]:
-    """The same for those that nearly hold, or whose weights are each `line`'s own.
-
-    Not if each term follows from the first anyway, as a later month does.
-    """
-    columns, groupings = list(terms.T), [Grouping.of(0 * line), Grouping.of(line)]
-    for place, whole in enumerate(columns[:-2]):
-        for each in group_relations(whole, columns[place + 1 :], groupings, []):
-            places = [place, *(place + 1 + part for part in each.parts)]
-            is_term, parts = np.isin(np.arange(len(columns)), places), [columns[at] for at in places[1:]]
-            if len(parts) > 1 and not all(fit_rate(whole, part).following.item() for part in parts):
-                expected = each.expected([whole, *parts], groupings[each.grouping].group)
-                if _needs_all(terms, is_term, holds := each.holds(whole, expected), line):
-                    left = (whole - expected) * ~holds
-                    yield is_term, left * stands_out(left, each.drift * whole, line)
-
-
-def _needs_all(terms: Floats, is_term: Flags, holds: Flags, line: Integers) -> bool:
-    """Whether a relation often `holds` where one of its terms follows from no single other, as equal months do."""
-    own, lines = terms[:, is_term].T, Grouping.of(line)
-    follows = np.zeros(own.shape, np.bool_)
-    for pair in combinations(range(len(own)), 2):
-        new, old = own[list(pair)]
-        overall = fit_rate(new, old).is_exact(new, old)
-        by_line = fit_groups(new, [old], GroupSample.of(lines, new * old != 0)).exact().is_sure
-        follows[list(pair)] |= (overall & (2 * (overall & (new != 0)).sum() > np.count_nonzero(new * old))) | by_line[
-            line
-        ]
-    is_needed = holds & ~follows.all(axis=0) & (np.count_nonzero(own, axis=0) >= FEWEST_SLICES)
-    return bool(is_needed.sum() > _OFTEN * (np.count_nonzero(terms, axis=1) >= FEWEST_SLICES).sum())
+def with_related_slices(
+    dataset: Dataset, options: TabulationOptions, asked: Sequence[TableRequest], history: TableHistory
+) -> tuple[Dataset, TabulationOptions]:
+    """With a table, never written, of what each relation leaves in the lines of those `asked` for."""
+    for search in _searches(dataset, asked, history):
+        table = dataset.table.select(dict.fromkeys([search.person, search.summed, *map(column_of, search.keys)]))
+        tried = table.with_rows(sample_people(table, _TRIED_ROWS, person=search.person, seed=0))
+        if any(_find(search, KeyedRows.of(dataset.with_table(tried), search.keys), options)):
+            rows = KeyedRows.of(dataset, search.keys)
+            for found in list(_find(search, rows, options)):
+                for relation in found.relations:
+                    rows, options = _with_relation(search, rows, options, found, relation)
+            dataset = dataset.with_table(rows.table.with_same_rows(rows.table.frame.drop(CLASS)))
+    return dataset, options
 
 
-def _is_harmless(terms: Floats, left: Floats, line: Integers, rules: CellRules, *, is_whole: bool) -> bool:
-    """Whether what a relation has `left` is safe in each `line` of the table.
+def _searches(dataset: Dataset, asked: Sequence[TableRequest], history: TableHistory) -> Iterator[_Search]:
+    """Earlier tables count as far as today's input has the columns of their conditions."""
+    table, person = dataset.table, dataset.repeated_person
+    for name in dict.fromkeys(part.column for each in asked for part in summands_of(each)):
+        if person and name and name != person and table.is_numeric(name):
+            today = [each for each in asked if any(part.column == name for part in summands_of(each))]
+            releases = filter(None, history.summed.get(measure_name(name, dataset.unit.weight), ()))
+            earlier = [each for release in releases for each in release.asked]
+            earlier = [each for each in earlier if all(Condition.parse(w).column in table.columns for w in each.where)]
+            if (search := _Search(name, person, today, earlier)).keys:
+                yield search
 
-    Where it leaves nothing, it would give a hidden cell. So all must be safe then, which a sample cannot show.
-    """
 
-    def people_if_safe(amounts: Floats) -> Integers:
-        """For each line, and -1 if it is unsafe."""
-        rows, lines = np.flatnonzero(amounts), int(line.max()) + 1
-        entries = Contributions(rows, rows[:0], line[rows], amounts[rows], np.ones_like(rows))
-        people = Contributors.of(entries, lines, rules.largest, is_count=False)
-        facts = people.facts(eye_array(lines, format="csr"), rules.largest)
-        return np.where(is_few(facts, rules) | is_dominated(facts, rules), -1, facts.people)
+def _find(search: _Search, rows: KeyedRows, options: TabulationOptions) -> Iterator[_Found]:
+    """For each column that cuts slices, the relations in the finest lines that have any."""
+    sample = rows.sample(search.person, search.summed, _FITTED_ROWS)
+    chains = [chain for each in search.today for chain in options.hierarchies(each)]
+    for by in dict.fromkeys(map(column_of, search.keys)):
+        own = rows.numbered([key for key in rows.keys if column_of(key) == by])
+        number = np.where(rows.counted(by, [*search.today, *search.earlier]), own, -1)
+        for lines in line_keys(search.today, [by, *(name for chain in chains if by in chain for name in chain)]):
+            sliced = sliced_amounts(sample, line := rows.numbered(lines), number)
+            if sliced and (relations := list(slice_relations(sliced.amounts, sliced.line, len(line)))):
+                place = np.full(len(number) + 1, -1)
+                place[sliced.slices] = np.arange(len(sliced.slices))
+                yield _Found(by, lines, line, place[number], relations)
+                break
 
-    fewest = people_if_safe(left).min()
-    return bool(fewest > 0 or (fewest == 0 and is_whole and all(people_if_safe(each).min() >= 0 for each in terms.T)))
+
+def _with_relation(
+    search: _Search, rows: KeyedRows, options: TabulationOptions, found: _Found, relation: SliceRelation
+) -> tuple[KeyedRows, TabulationOptions]:
+    (by, lines, line, place, _), (terms, weights, tolerance), table = found, relation, rows.table
+    is_term = np.isin(place, terms)
+    if not (is_today := is_term & rows.counted(by, search.today)).any():
+        return rows, options
+    own, name = f"__sliced{len(options.sliced)}", f"{IMPLIED}{search.summed} by {by}"
+    while name in options.differences:
+        name += " again"
+
+    def shared(column: str, multiple: Floats | Flags, fixed: Floats | float = 0) -> str:
+        nonlocal table
+        weights = np.c_[multiple, fixed * is_term].astype(np.float64)
+        table = with_shared_sum(table, own + column, search.summed, search.person, line, weights)
+        return own + column
+
+    def marked(column: str, classes: Flags) -> str:
+        nonlocal table
+        table = with_weighted_sum(table, own + column, [search.summed], np.c_[0.0 * classes, 1.0 * classes])
+        return own + column
+
+    whole = shared("whole", place == terms[0])
+    expected = shared("expected", weights[line, place] * is_term, weights[line, -1])
+    parts = {name: tolerance._replace(weights={whole: 1, expected: -1})}
+    for at in np.unique(place[is_term & ~is_today]):
+        parts[f"{name}, term {at}"] = ColumnDifference({shared(f"term{at}", place == at): 1}, 0, 0)
+    lead = place == place[is_today].min()
+    sliced = RelatedSlices(search.summed, by, [*parts], whole, marked("terms", is_today), marked("lead", lead))
+    cells = dict.fromkeys(_lines_of(each, lines) for each in search.today)
+    implied = [TableRequest(sum=(part,), by=dimensions, where=where) for part in parts for dimensions, where in cells]
+    return rows._replace(table=table), replace(
+        options,
+        tables=[*options.tables, *implied],
+        differences={**options.differences, **parts},
+        sliced=[*options.sliced, sliced],
+    )
+
+
+def _lines_of(table: TableRequest, lines: Sequence[Key]) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    """Its `by` and `where`, as far as they are among the `lines`."""
+    where = tuple(each for each in table.where if Condition.parse(each) in lines)
+    return tuple(name for name in table.by if name in lines), where

@@ -79,6 +79,21 @@ class ExactStatistic(NamedTuple):
     per: float = 1
 
 
+class RelatedSlices(NamedTuple):
+    """Three or more slices of a `summed` column that follow from each other."""
+
+    summed: str
+    by: str
+    """The column that tells the slices apart."""
+    parts: Sequence[str]
+    """The `differences` that hold what the relation leaves, and each of its terms that only an earlier table gave."""
+    whole: str
+    """A column with the amounts of its largest term, as `with_shared_sum` gives them."""
+    terms: str
+    lead: str
+    """Columns that are 0 but in the rows of today's terms, and of the largest of those."""
+
+
 @dataclass(frozen=True)
 class TabulationOptions:
     tables: Sequence[TableRequest]
@@ -93,6 +108,7 @@ class TabulationOptions:
     """Columns that the input lacks, but that follow from those that are added up."""
     parts: Mapping[str, Sequence[str | None]] = field(default_factory=dict, repr=False)
     """For a column that is asked for, the others and the `differences` that it is made of. None is the count."""
+    sliced: Sequence[RelatedSlices] = field(default=(), repr=False)
 
     def __post_init__(self) -> None:
         for table in self.tables:
@@ -114,7 +130,8 @@ class TabulationOptions:
 
     @property
     def columns(self) -> list[str]:
-        return list(dict.fromkeys(name for table in self.tables for name in table.columns))
+        added = (name for each in self.sliced for name in (each.whole, each.terms, each.lead))
+        return list(dict.fromkeys([*(name for table in self.tables for name in table.columns), *added]))
 
     def hierarchies(self, table: TableRequest) -> list[list[str]]:
         """The table's dimensions, each as its columns from the coarsest to the finest."""

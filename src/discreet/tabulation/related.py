@@ -1,15 +1,29 @@
 """Things added up that follow from each other, as a total does from its parts, or a flat fee from a count."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import csr_array
 
 from discreet.model.arrays import Flags
+from discreet.model.conditions import Condition
+from discreet.tables.contributions import root_sums_of_squares
+from discreet.tabulation.atoms import TableAtoms
+from discreet.tabulation.layout import CrossTable
 from discreet.tabulation.measures import Measure
+from discreet.tabulation.options import RelatedSlices, TabulationOptions
 from discreet.tabulation.rules import row_hashes
 
 _CLOSE = 1e-3
 """Allows for amounts that were rounded, and for a few rows that break the relation."""
+
+
+class _Cells(NamedTuple):
+    column: str | None
+    keys: NDArray[np.complex128]
+    """Equal for cells of the same people. 0 for each that is empty, or not meant."""
 
 
 class RelatedMeasures:
@@ -22,30 +36,60 @@ class RelatedMeasures:
         self,
         measures: Mapping[str | None, Measure],
         asked: Collection[str | None],
-        parts: Mapping[str, Sequence[str | None]],
+        options: TabulationOptions,
+        atoms: TableAtoms,
     ) -> None:
+        self._measures = measures
+        self._cells = {column: _Cells(column, _keys(each.extents)) for column, each in measures.items()}
         values = np.stack([measures[column].atom_values for column in asked], axis=1)
         values /= np.linalg.norm(values, axis=0).clip(min=np.finfo(float).tiny)
         bound = []
         for column, own in zip(asked, values.T, strict=True):
             others = values[:, [each != column for each in asked]]
             if own.any() and np.linalg.norm(own - others @ np.linalg.lstsq(others, own)[0]) < _CLOSE:
-                bound.append(column)
-        self._cells = {column: row_hashes(each.extents) @ np.array([1, 1j]) for column, each in measures.items()}
-        self._parts = {
-            column: measures.keys() & {*parts.get(column or "", ()), *bound * (column in bound)} for column in asked
-        }
-        unsafe = {column: set(self._cells[column][each.problem.unsafe]) for column, each in measures.items()}
-        for whole in parts.keys() & asked:
-            own = measures.keys() & parts[whole]
-            if unsafe[whole].difference(*(unsafe[part] for part in own)):  # as where its parts cancel
-                for part in own & self._parts.keys():
-                    self._parts[part].add(whole)
+                bound.append(self._cells[column])
+        self._links = [(part, whole) for part in bound for whole in bound]
+        for column in options.parts.keys() & asked:
+            parts = [self._cells[each] for each in measures.keys() & options.parts[column]]
+            self._links += self._both_ways(self._cells[column], parts, [each for each in parts if each.column in asked])
+        for each in options.sliced:
+            lead, rest = self._slices(each, options, atoms)
+            self._links += self._both_ways(lead, [rest, *(self._cells[name] for name in each.parts)], [rest])
+            self._links.append((lead, lead))  # it can be worked out, so its total must not give a third slice
 
     def alike(self, hidden: Mapping[str | None, Flags]) -> dict[str | None, Flags]:
-        """The pattern of each, with the cells that its parts hide. Empty cells have nothing in common."""
+        """The pattern of each, with the cells that its parts hide."""
         found = dict(hidden)
-        for column, parts in self._parts.items():
-            cells = np.concatenate([[], *(self._cells[part][hidden[part]] for part in parts)])
-            found[column] = hidden[column] | np.isin(self._cells[column], cells[cells != 0])
+        for part, whole in self._links:
+            keys = part.keys[hidden[part.column]]
+            found[whole.column] = found[whole.column] | np.isin(whole.keys, keys[keys != 0])
         return found if all((found[each] == hidden[each]).all() for each in found) else self.alike(found)
+
+    def _both_ways(self, whole: _Cells, parts: list[_Cells], written: list[_Cells]) -> Iterator[tuple[_Cells, _Cells]]:
+        """Pairs in which the second hides what the first does."""
+        own, *theirs = (set(each.keys[self._measures[each.column].problem.unsafe]) for each in (whole, *parts))
+        yield from ((part, whole) for part in parts)
+        if own.difference({0}, *theirs):  # as where its parts cancel
+            yield from ((whole, part) for part in written)
+
+    def _slices(self, sliced: RelatedSlices, options: TabulationOptions, atoms: TableAtoms) -> tuple[_Cells, _Cells]:
+        """By their lines: the cells that hold the largest term, as its totals do, and those that hold only others."""
+        measure, beyond = self._measures[sliced.summed], (0, atoms.count - len(atoms.classes))
+        marks = (root_sums_of_squares(atoms.table, atoms.classes, [name]) for name in (sliced.terms, sliced.lead))
+        has_term, has_lead = (measure.cells @ np.pad(each, beyond) > 0 for each in marks)
+        keys = np.zeros(len(has_term), np.complex128)
+        for (index, _), cells in measure.places.items():
+            request, hierarchies = options.tables[index], options.hierarchies(options.tables[index])
+            table, is_line = CrossTable.of(atoms, hierarchies), [sliced.by not in each for each in hierarchies]
+            lines = CrossTable([each for each, kept in zip(table.dimensions, is_line, strict=True) if kept])
+            where = (each for each in map(Condition.parse, request.where) if each.column != sliced.by)
+            shape = np.where(is_line, table.shape, 1).astype(np.int64)
+            own = np.broadcast_to(_keys(lines.sums(atoms.meeting(where))).reshape(shape), table.shape).ravel()
+            keys[cells] = own
+            # A line that lacks the largest term must hide the others.
+            has_lead[cells] |= has_lead[cells].any() & has_term[cells] & ~np.isin(own, own[has_lead[cells]])
+        return _Cells(sliced.summed, keys * has_lead), _Cells(sliced.summed, keys * (has_term & ~has_lead))
+
+
+def _keys(cells: csr_array) -> NDArray[np.complex128]:
+    return np.asarray(row_hashes(cells) @ np.array([1, 1j]))

@@ -1,87 +1,107 @@
 """The slices into which tables cut each person's amounts by one column: as a dimension, or by conditions on it."""
 
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 import polars as pl
+from scipy.sparse import csr_array
 
 from discreet.dataset.dataset import Dataset
-from discreet.model.arrays import Floats, Integers
+from discreet.model.arrays import Flags, Floats, Integers
 from discreet.model.conditions import Condition
+from discreet.model.recodings import FEWEST_PEOPLE_TO_NAME
 from discreet.spec.statistics import TableRequest
-from discreet.tables.conditions import keep_rows
+from discreet.tables.classes import CLASS, Classes, count_classes, with_class
 from discreet.tables.contributions import with_tests
-from discreet.tables.recode import recode
-from discreet.tables.sample import sample_people, shuffled
+from discreet.tables.sample import sample_people
+from discreet.tables.table import Table
+from discreet.tabulation.atoms import refuse_size
 from discreet.tabulation.relations import usable
+from discreet.tabulation.slice_relations import FEWEST_SLICES
 
-FEWEST_SLICES = 3
-"""The difference of two slices is protected where it stands."""
+Key = str | Condition
+"""What a table tells rows apart by."""
 _MOST_SLICES = 30
-_AMOUNT, _SLICE = "__amount", "__slice"
+
+
+def keys_of(table: TableRequest) -> list[Key]:
+    return [*table.by, *map(Condition.parse, table.where)]
+
+
+def column_of(key: Key) -> str:
+    return key if isinstance(key, str) else key.column
 
 
 class SlicedAmounts(NamedTuple):
-    """A row for each person in each of their lines, in a random order."""
-
-    names: list[str]
     amounts: Floats
-    """A column for each of the slices named."""
+    """A row for each person in each of their lines, in a random order. A column for each slice, the largest first."""
     line: Integers
-    is_whole: bool
-    """False for a sample of the people."""
+    slices: Integers
+    """The number of each column's."""
 
 
-class Slicing(NamedTuple):
-    column: str
-    lines: tuple[str, ...]
-    """The other columns that all its tables are by."""
-    where: frozenset[Condition]
-    """The conditions on other columns, which they all have."""
-    cuts: frozenset[frozenset[Condition]]
-    """Each table's conditions on the `column`."""
-    is_dimension: bool
+class KeyedRows(NamedTuple):
+    """Rows with their `CLASS`, by all that some tables tell apart."""
 
-    def amounts(self, dataset: Dataset, person: str, summed: str, most_rows: int) -> SlicedAmounts | None:
-        """None unless a fifth of the amounts are of people who stand in several slices."""
-        tests = {each: f"__test{place}" for place, each in enumerate(sorted(frozenset().union(*self.cuts), key=str))}
-        by = [*self.lines, *[self.column] * self.is_dimension]
-        kept = with_tests(keep_rows(dataset.table, self.where), {name: each for each, name in tests.items()})
-        kept = kept.select([person, *by, *tests.values(), summed])
-        sample = kept.with_rows(sample_people(kept, most_rows, person=person, seed=0))
-        rows = recode(sample, dataset.recodings(by)).collect().with_columns(pl.col(by).fill_null(""))
-        met = {
-            " and ".join(sorted(map(str, cut))): pl.all_horizontal(True, *map(tests.__getitem__, cut))
-            for cut in self.cuts
+    table: Table
+    classes: Classes
+    keys: Sequence[Key]
+
+    @classmethod
+    def of(cls, dataset: Dataset, keys: Sequence[Key]) -> Self:
+        by, conditions = [key for key in keys if isinstance(key, str)], [k for k in keys if isinstance(k, Condition)]
+        tests = {f"__cut{place}": each for place, each in enumerate(conditions)}
+        table = with_tests(dataset.table, tests)
+        classes = count_classes(table, dataset.recodings(by) | dict.fromkeys(tests))
+        refuse_size(len(classes))
+        return cls(with_class(table, classes).select([*dataset.table.columns, CLASS]), classes, [*by, *conditions])
+
+    def numbered(self, keys: Sequence[Key]) -> Integers:
+        """For each class, a number that is equal where these `keys` are."""
+        return np.unique(self.classes.codes * [each in keys for each in self.keys], axis=0, return_inverse=True)[1]
+
+    def counted(self, column: str, tables: Sequence[TableRequest]) -> Flags:
+        """For each class, whether it meets the conditions that any of the `tables` has on this `column`."""
+        passed: dict[Key, Flags] = {
+            key: (np.array(levels) == "true")[codes]
+            for key, levels, codes in zip(self.keys, self.classes.levels, self.classes.codes.T, strict=True)
+            if isinstance(key, Condition) and key.column == column
         }
-        words = [pl.when(met[cut]).then(pl.lit(cut)) for cut in sorted(met) if cut]
-        name = pl.col(self.column) if self.is_dimension else pl.concat_str(words, separator=", ", ignore_nulls=True)
-        owner = [person, *self.lines]
-        rows = rows.filter(pl.any_horizontal(met.values())).with_columns(name.alias(_SLICE))
-        rows = rows.group_by(*owner, _SLICE).agg(pl.col(summed).cast(pl.Float64).sort().sum().alias(_AMOUNT))
-        several = rows.filter(pl.len().over(owner) >= FEWEST_SLICES)
-        if 5 * len(several) < len(rows) or not FEWEST_SLICES <= several[_SLICE].n_unique() <= _MOST_SLICES:
-            return None
-        names = several[_SLICE].unique().sort().to_list()
-        sums = (pl.col(_AMOUNT).filter(pl.col(_SLICE) == each).sum() for each in names)
-        wide = shuffled(rows.group_by(owner).agg(each.alias(f"{_AMOUNT}{place}") for place, each in enumerate(sums)))
-        line = wide[self.lines].to_struct().rank("dense").to_numpy() - 1 if self.lines else np.zeros(len(wide), int)
-        return SlicedAmounts(names, usable(wide.drop(owner).to_numpy()), line, sample.row_count == kept.row_count)
+        always = np.ones(len(self.classes), np.bool_)
+        met = [np.all([passed.get(key, always) for key in (column, *keys_of(each))], axis=0) for each in tables]
+        return np.asarray(np.any(met, axis=0))
+
+    def sample(self, person: str, summed: str, most_rows: int) -> pl.DataFrame:
+        rows = sample_people(self.table.select([person, CLASS, summed]), most_rows, person=person, seed=0)
+        return rows.select(pl.col(person).rank("dense"), CLASS, pl.col(summed).cast(pl.Float64)).sort(pl.all())
 
 
-def slicings(asked: Sequence[TableRequest], earlier: Sequence[TableRequest]) -> Iterator[Slicing]:
-    """Those that involve a table that is `asked` for, and that could have enough slices."""
-    tables = [(each.by, frozenset(map(Condition.parse, each.where))) for each in (*asked, *earlier)]
-    found = dict[Slicing, None]()
-    for by, where in tables[: len(asked)]:
-        for column in dict.fromkeys([*by, *sorted(each.column for _, own in tables for each in own)]):
-            others = frozenset(each for each in where if each.column != column)
-            peers = [(theirs, own - others) for theirs, own in tables if own >= others]
-            peers = [(theirs, cut) for theirs, cut in peers if all(each.column == column for each in cut)]
-            for shared in (by, *(theirs for theirs, cut in peers if cut != where - others)):
-                lines = tuple(name for name in by if name in shared and name != column)
-                own = [(theirs, cut) for theirs, cut in peers if {*lines} <= {*theirs}]
-                is_dimension = any(column in theirs for theirs, _ in own)
-                found[Slicing(column, lines, others, frozenset(cut for _, cut in own), is_dimension)] = None
-    return (each for each in found if each.is_dimension or len(each.cuts) > 1)
+def line_keys(tables: Sequence[TableRequest], columns: Sequence[str]) -> Iterator[list[Key]]:
+    """Without these `columns`: all that the `tables` tell apart, then what each does, and what each two both do.
+
+    A relation holds in the finest lines unless a person's slices fall in different ones, as dates of payment do.
+    """
+    own = [[key for key in keys_of(each) if column_of(key) not in columns] for each in tables]
+    shared = ([key for key in one if key in other] for one in own for other in own)
+    found = {frozenset(each): each for each in ([key for keys in own for key in keys], *shared)}
+    return (found[each] for each in sorted(found, key=len, reverse=True))
+
+
+def sliced_amounts(rows: pl.DataFrame, line: Integers, number: Integers) -> SlicedAmounts | None:
+    """Of a `sample`. Each class has a `line`, and the `number` of its slice or else -1.
+
+    None unless a fifth of the amounts are of people who stand in several slices, and some stand in enough.
+    """
+    person, of_row, amount = (each.to_numpy() for each in rows.filter(number[rows[CLASS]] >= 0))
+    owners, owner = np.unique(person.astype(np.int64) * len(line) + line[of_row], return_inverse=True)
+    amounts = csr_array((usable(amount) + 1j, (owner, number[of_row])), (len(owners), len(number)))
+    held = np.diff(amounts.indptr)
+    several = amounts[held >= FEWEST_SLICES].real
+    if 5 * held[held > 1].sum() < held.sum() or several.shape[0] < FEWEST_PEOPLE_TO_NAME:
+        return None
+    if len(slices := np.unique(several.indices)) > _MOST_SLICES:
+        return None
+    slices = slices[np.argsort(-abs(several).sum(axis=0)[slices], kind="stable")]
+    order = np.random.default_rng(0).permutation(len(owners))
+    return SlicedAmounts(amounts.real[order][:, slices].toarray(), owners[order] % len(line), slices)

@@ -23,6 +23,7 @@ from discreet.tabulation.earlier import Published
 from discreet.tabulation.figures import CellValues, cell_values, table_rows
 from discreet.tabulation.history import IF_UNSENT, TableHistory
 from discreet.tabulation.implied import with_implied_tables
+from discreet.tabulation.long_form import with_related_slices
 from discreet.tabulation.measures import Measure, reduce_rows
 from discreet.tabulation.merging import with_merged_bands
 from discreet.tabulation.options import (
@@ -77,6 +78,7 @@ class Tabulator:
     def __init__(self, dataset: Dataset, options: TabulationOptions, history: TableHistory) -> None:
         announce("Adding up the cells")
         self._asked, (wider, self._options) = len(options.tables), with_implied_tables(dataset, options, history)
+        wider, self._options = with_related_slices(wider, self._options, options.tables, history)
         wider = with_merged_bands(wider, self._options, history)
         self.dataset = wider.with_table(dataset.table)
         self._atoms, self._tables, self._measures = reduce_rows(wider, self._options, history)
@@ -91,7 +93,7 @@ class Tabulator:
             self._patterns[column] = Suppression(problems, each.tables, stored)
         announce("Auditing the tables")
         self._written = dict.fromkeys(part.column for request in options.tables for part in summands_of(request))
-        related = RelatedMeasures(self._measures, self._written, self._options.parts)
+        related = RelatedMeasures(self._measures, self._written, self._options, self._atoms)
         while True:
             for column, hidden in related.alike(self._hidden).items():
                 self._patterns[column].hidden = hidden
