@@ -148,3 +148,10 @@ def test_the_public_is_not_told_to_keep_a_file_to_itself_or_to_delete_it(tmp_pat
         (False, False, True),
         (True, True, True),
     ]
+
+
+def test_an_identifier_with_a_plus_in_its_name_is_not_taken_for_the_person(tmp_path):
+    rows = portfolio().with_columns(pl.format("04{}", "PolNum").alias("Phone (+32)"))
+    columns = COLUMNS + '"Phone (+32)" = { role = "identifier" }\n'
+    spec = write_spec(tmp_path, recipient("pricing", columns=["Phone (+32)", "Age"]), data=rows, columns=columns)
+    assert "pseudonyms for Phone (+32)" in discreet.run(spec, preview=True).recipients["pricing"].outlook.gets

@@ -306,3 +306,13 @@ def test_indexed_years_that_were_partly_sent_before_are_protected_and_not_refuse
         options = {"sum": "cost", "person": "id", "output": tmp_path / f"{count}.csv"}
         result = discreet.tabulate(pl.concat(years[:count]), ["town", "year"], **options)
         assert 0 < result.hidden < result.cells
+
+
+def test_a_table_that_is_mostly_hidden_is_named_though_the_rest_are_enough(people, tmp_path):
+    rows = people(GRID).rename({"id": "PolNum"})
+    few = 'name = "Few"\nby = "region"\ncount = true\nwhere = ["cost > 105", "kind = a"]'
+    asked = recipient("regulator", **REGULATOR) + tables("regulator", 'by = ["region", "kind"]\ncount = true', few)
+    discreet.run(write_spec(tmp_path, asked, data=rows, columns=COLUMNS), output=tmp_path / "out")
+    (check,) = (each for each in record_in(tmp_path / "out/regulator")["checks"] if each["name"] == "Enough is shown")
+    assert check["status"] == "pass"
+    assert 'Of "Few" alone' in check["finding"]

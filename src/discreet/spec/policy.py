@@ -35,7 +35,7 @@ class Policy(Frozen):
         0, "So many people may not dominate a cell of an exact table; 0 for no rule.", ge=0, le=10
     )
     dominance_k: float = setting(85, "They dominate it if they hold more than this percentage.", gt=0, lt=100)
-    max_hidden: float = setting(0.5, "The share of an exact table's figures that may be hidden.", ge=0, le=1)
+    max_hidden: float = setting(0.5, "The share of a recipient's exact figures that may be hidden.", ge=0, le=1)
     epsilon: float = setting(1.0, "A new population's total budget, and the most that one release may spend.", gt=0)
     delta: float = setting(
         1e-5, "The same for delta, which private synthesis and a search for groups need.", ge=0, lt=1

@@ -194,7 +194,7 @@ class ExactTabulation(Technique[ExactSettings]):
         share, most = result.hidden / result.cells, self.context.policy.max_hidden
         finding = f"{percent(share)} of the cells are hidden; the policy allows {percent(most)}."
         if share <= most:
-            return _ENOUGH.check("Enough is shown", "pass", finding)
+            return _ENOUGH.check("Enough is shown", "pass", " ".join([finding, *_mostly_hidden(result, most)]))
         wait = " Or wait until more people have come or gone." * bool(result.earlier and result.few_changed)
         merge = "".join(f', or add merge_bands = ["{name}"]' for name in result.alternative[:1])
         return _ENOUGH.check(
@@ -209,6 +209,12 @@ class ExactTabulation(Technique[ExactSettings]):
 
 def _gets(result: ExactTables) -> str:
     return f"{counted(len(result.tables), 'table')} of exact figures, and no record."
+
+
+def _mostly_hidden(result: ExactTables, most: float) -> Iterator[str]:
+    for table in result.tables:
+        if (hidden := table.unsafe + table.secondary) > most * table.cells:
+            yield f'Of "{table.name}" alone, {percent(hidden / table.cells)} are.'
 
 
 def _kept(result: ExactTables) -> str:

@@ -50,7 +50,8 @@ class Governance(Technique[Settings]):
         parts = [counted(len(columns), "column")]
         if dataset.linked:
             parts.insert(0, counted(len(dataset.linked.tables), "linked table"))
-        named = ["each person" if grouped_by(name, columns=()) else name for name in identifiers]
+        joined = person if (person := dataset.unit.person) and grouped_by(person, columns=()) else None
+        named = ["each person" if name == joined else name for name in identifiers]
         pseudonymous = f", with pseudonyms for {listed(named)}" if identifiers else ""
         return Outlook(
             gets=f"{counted(dataset.rows, 'true record')} in {listed(parts)}{pseudonymous}.",
