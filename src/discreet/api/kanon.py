@@ -133,10 +133,8 @@ def k_anonymise(
     written = [name.casefold() for name in (*roles.keys, *roles.sensitive, *roles.keep)]
     secret = [name.casefold() for name in roles.sensitive]
     with step.register.read_only():
-        if secret:
-            step.check_beside_tables(left, secret)
         is_weighed = guarded or population or recipient or left is not dataset
-        earlier = step.files_within_reach(left, written, output) if is_weighed else []
+        earlier = step.files_within_reach(left, written, secret, output) if is_weighed else []
         # A first file has nothing to be compared with, but the next can follow its people only if they are stored.
         is_at_hand = left.table.engine.ordered and left.table.row_count <= MOST_PEOPLE
         is_followed = population or recipient or (person and is_at_hand)

@@ -4,7 +4,7 @@ The file gives the cells that were hidden as cover, and a shown cell less the fi
 No pattern of hidden cells mends both.
 """
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 
 from discreet.history.earlier import Audience, Entered, entered_releases, named
 from discreet.history.people import InputHistory
@@ -18,11 +18,19 @@ _APART = Claim(
 
 
 def tables_beside_records(
-    people: InputHistory, audience: Audience, *, counted: Collection[str] = (), sensitive: Collection[str] = ()
+    people: InputHistory,
+    audience: Audience,
+    *,
+    counted: Collection[str] = (),
+    sensitive: Collection[str] = (),
+    releases: Sequence[Entered] | None = None,
 ) -> list[Check]:
-    """A failed check, if one is due: for tables with these `counted` columns, or a file with `sensitive` ones."""
+    """A failed check, if one is due: for tables with these `counted` columns, or a file with `sensitive` ones.
+
+    `releases` are the register's, if the caller has read them already.
+    """
     others, shared = list[Entered](), set[str]()
-    for each in entered_releases(people.register):
+    for each in entered_releases(people.register) if releases is None else releases:
         theirs = each.footprint
         both = {*counted} & {*theirs.sensitive}
         both |= {*sensitive} & {*(theirs.columns if theirs.tables else ())}

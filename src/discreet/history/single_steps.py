@@ -8,7 +8,7 @@ from pathlib import Path
 
 from discreet.dataset.dataset import Dataset
 from discreet.history.beside_tables import tables_beside_records
-from discreet.history.earlier import Audience, Entered, people_key
+from discreet.history.earlier import Audience, Entered, entered_releases, people_key
 from discreet.history.erasure import without_erased
 from discreet.history.footprint import Footprint, Kind
 from discreet.history.people import InputHistory
@@ -41,22 +41,25 @@ class SingleStep:
             notify(note)
         return left
 
-    def files_within_reach(self, dataset: Dataset, columns: Collection[str], output: PathLike | None) -> list[Entered]:
-        """The earlier files of true records that may stand beside a new one of these columns, less its own drafts."""
+    def files_within_reach(
+        self, dataset: Dataset, columns: Collection[str], sensitive: Collection[str], output: PathLike | None
+    ) -> list[Entered]:
+        """The earlier files of true records that may stand beside a new one of these columns, less its own drafts.
+
+        Raises if its recipient may hold exact tables of the `sensitive` ones.
+        """
         history, audience = InputHistory(self.register, dataset, self.population), Audience(self.recipient, "external")
-        sent = [each for each in history.earlier() if each.is_true_records and each.release.may_have_left]
+        releases = entered_releases(self.register)
+        for failed in tables_beside_records(history, audience, sensitive=sensitive, releases=releases):
+            raise InputError(failed.finding, failed.remedy)
+        ours = (each for each in releases if each.is_true_records and history.holds_these_people(each))
+        sent = [each for each in ours if each.release.may_have_left]
         near = [each for each in sent if audience.reach(each.audience)]
         path = None if output is None else Path(output).resolve()
         drafts = [each for each in near if _is_draft(each, columns, path) and history.is_same_input(each)]
         if path:
             _name_drafts([each.release.events[0].folder for each in drafts], path)
         return [each for each in near if each not in drafts]
-
-    def check_beside_tables(self, dataset: Dataset, sensitive: Collection[str]) -> None:
-        """Raise if the recipient of a file of records may hold exact tables of its `sensitive` columns."""
-        history, audience = InputHistory(self.register, dataset, self.population), Audience(self.recipient, "external")
-        for failed in tables_beside_records(history, audience, sensitive=sensitive):
-            raise InputError(failed.finding, failed.remedy)
 
     def enter(self, dataset: Dataset, files: Sequence[Path], technique: str, kind: Kind | Footprint) -> None:
         footprint = kind if isinstance(kind, Footprint) else Footprint(kind=kind)
