@@ -1,15 +1,17 @@
 """How many people a yearly k-anonymous release holds back, under default settings, on a simulated book.
 
 Each year everybody ages, a share of them is replaced, and 2% move. The sensitive column is a diagnosis, which lasts,
-or a claim, which is new each year.
+a code, which is one of 150 finer diagnoses, or a claim, which is new each year. Secret draws follow `--seed` too.
 """
 
 import argparse
 import os
+import secrets
 import tempfile
 import time
 from itertools import product
 from pathlib import Path
+from random import Random
 
 import numpy as np
 import polars as pl
@@ -53,6 +55,14 @@ def members(random, count, kinds):
     )
 
 
+def with_codes(book):
+    """Each diagnosis has 50 codes, of which the first are the commonest."""
+    number = (51 ** (pl.col("id") % 10**6 / 10**6)).cast(pl.Int32)
+    return book.with_columns(
+        code=pl.when(diagnosis="none").then("diagnosis").otherwise(pl.format("{} {}", "diagnosis", number))
+    )
+
+
 def outcome(record, people):
     if record.unpassed:
         return record.unpassed[0].finding
@@ -61,7 +71,7 @@ def outcome(record, people):
 
 
 def years(people, kinds, secret, options):
-    random = np.random.default_rng(options.seed)
+    random, secrets.randbits = np.random.default_rng(options.seed), Random(options.seed).getrandbits
     book, replaced, shown = members(random, people, kinds), round(options.churn * people), []
     whose, dropped = ("one_row_per_person = true", ["id"]) if options.no_person else ('person = "id"', [])
     bands = "" if options.no_bands else ", bands = [30, 40, 50, 60, 70]"
@@ -69,13 +79,15 @@ def years(people, kinds, secret, options):
         os.environ["DISCREET_HOME"] = str(Path(folder, "register"))
         (spec := Path(folder, "release.toml")).write_text(SPEC.format(secret=secret, whose=whose, bands=bands))
         for year in range(options.years):
-            extract = book.drop(dropped).with_columns(claim=random.random(people) < 0.15)
+            extract = with_codes(book).drop(dropped).with_columns(claim=random.random(people) < 0.15)
             extract.write_parquet(Path(folder, "book.parquet"))
             started = time.process_time()
             record = discreet.run(spec, output=Path(folder, str(year))).records["university"]
             shown.append(outcome(record, people))
-            moved = pl.Series(np.where(random.random(people) < MOVERS, regions(random, people, kinds), book["region"]))
-            stayers = book.with_columns(pl.col("age") + 1, region=moved)[random.permutation(people)[replaced:]]
+            moves = pl.Series(random.random(people) < MOVERS)
+            moved = pl.Series(np.where(moves, regions(random, people, kinds), book["region"]))
+            key = pl.col("id") + 10**6 * (moves & options.new_keys).cast(pl.Int64)
+            stayers = book.with_columns(key, pl.col("age") + 1, region=moved)[random.permutation(people)[replaced:]]
             book = pl.concat([stayers, members(random, replaced, kinds)])
     return [f"{people:,}", str(kinds), secret, *shown, f"{time.process_time() - started:.1f} s"]
 
@@ -89,6 +101,7 @@ if __name__ == "__main__":
     parser.add_argument("--churn", type=float, default=0.1)
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--no-person", action="store_true", help="extracts with no key by which to follow people")
+    parser.add_argument("--new-keys", action="store_true", help="whoever moves gets a new key")
     parser.add_argument("--no-bands", action="store_true", help="leave the bands of age to the search")
     given = parser.parse_args()
     print("Held back, and in brackets the information kept in the keys.")

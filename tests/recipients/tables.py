@@ -104,6 +104,16 @@ def years_of_rare_diagnoses(rng, towns, years):
     return [pl.concat([first.filter(turn >= 15 * year), *came[:year]]) for year in range(years)]
 
 
+def with_some_moves(rng, years, spared=()):
+    """Each year one person in 200 moves under their own number, which shows that a move brings no new one."""
+    moved, homes, towns = [years[0]], {}, years[0]["town"].unique().sort()
+    for year in years[1:]:
+        movers = rng.choice(year.filter(~pl.col("id").is_in(list(spared)))["id"], len(year) // 200, replace=False)
+        homes |= dict(zip(movers, rng.choice(towns, len(movers)), strict=True))
+        moved.append(year.with_columns(town=pl.col("id").replace_strict(homes, default=pl.col("town"))))
+    return moved
+
+
 def with_illnesses_by_sex(rng, table):
     """Every man has one of four illnesses that no woman has."""
     theirs = pl.Series(rng.choice(names(4, "Prostate"), len(table)))

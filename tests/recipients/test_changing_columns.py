@@ -6,7 +6,7 @@ from recipients import attacks, tables
 from recipients.scoring import ONE_OF_THREE, ONE_OF_TWELVE, assert_learns_little
 from recipients.sender import QUASI, SENSITIVE, outsider
 from recipients.test_several_files import EXTRACTS, KEYS, assert_hidden
-from recipients.test_unknown_paths import TOWN
+from recipients.test_unknown_paths import TOWN, years_with_movers
 
 pytestmark = pytest.mark.slow
 
@@ -51,6 +51,24 @@ def test_a_mover_who_gets_a_new_key_is_not_followed_by_a_rare_value(sender, rng)
     files = [sender.send(year, TOWN | {"illness": SENSITIVE}, outsider()).rows for year in years]
     assert_learns_little(attacks.by_path(files, moves, "town", "illness"), rare, ONE_OF_THREE)
     assert len(files[1]) > 0.9 * len(years[1])
+
+
+@pytest.mark.parametrize("keys", [["town"], ["town", "cover"]], ids=["one key", "another that people change"])
+def test_movers_with_new_keys_are_not_followed_where_many_newcomers_hold_rare_values(sender, rng, keys):
+    years, movers, moves = years_with_movers(rng, 1, towns=100)
+    if "cover" in keys:  # as many others have the second cover, and those of one town change it
+        others = [year.with_columns(cover=pl.lit("Half")) for year in tables.years_of_rare_diagnoses(rng, 100, 2)]
+        others[1] = others[1].with_columns(cover=pl.when(town="Townaa").then(pl.lit("Full")).otherwise("cover"))
+        years = [
+            pl.concat([year.with_columns(cover=pl.lit("Full")), rest]) for year, rest in zip(years, others, strict=True)
+        ]
+    years[1] = years[1].with_columns(pl.col("id").replace({key: key + "N" for key in movers["id"]}))
+    columns = dict.fromkeys(keys, QUASI) | TOWN | {"diagnosis": SENSITIVE}
+    files = [sender.send(year, columns, outsider()).rows for year in years]
+    assert len(files[1]) > 0.87 * len(years[1])
+    assert files[1]["diagnosis"].n_unique() > 130
+    files = [file.filter(cover="Full") if "cover" in keys else file for file in files]
+    assert_learns_little(attacks.by_path(files, moves, "town", "diagnosis"), movers["diagnosis"], ONE_OF_THREE)
 
 
 @WITH_AND_WITHOUT_A_KEY

@@ -1,5 +1,8 @@
 """A recipient matches the groups of two files whose keys have other labels, and the sender can follow nobody."""
 
+from collections import Counter
+from itertools import product
+
 import polars as pl
 import pytest
 from recipients import tables
@@ -118,3 +121,40 @@ def test_a_book_with_ordinary_turnover_is_released_under_bands_that_the_search_c
     columns = dict.fromkeys(["sex", "age", "town"], QUASI) | {"diagnosis": SENSITIVE}
     _, later = (sender.send(year[list(columns)], columns, outsider()).rows for year in years)
     assert (len(later) > 7000, later["age"].n_unique() >= 5) == (True, True)
+
+
+def quiet_towns_among_busy_ones(rng, towns, ages):
+    """Of every eight towns, the first gains one person of each age and the second none. The rest replace a fifth."""
+    rows = []
+    for (place, town), age in product(enumerate(towns), ages):
+        size, is_quiet = rng.integers(130, 200), place % 8 < 2
+        came, went = (place % 8 == 0, 0) if is_quiet else rng.poisson(0.2 * size, 2)
+        fates = {"came": int(came), "went": went, "stayed": size - went}
+        rows += [(town, age, is_quiet, fate) for fate, count in fates.items() for _ in range(count)]
+    table = tables.with_secrets(rng, pl.DataFrame(rows, ["town", "age", "is_quiet", "fate"], orient="row")).drop("id")
+    before, after = (table.filter(pl.col("fate") != fate) for fate in ("came", "went"))
+    return before, after.with_columns(note=rng.random(len(after))), table.filter("is_quiet", fate="came")
+
+
+@pytest.mark.parametrize("change", ["new names", "regions", "a year older", "older, in bands", "older, in other bands"])
+def test_a_quiet_group_does_not_show_its_lone_newcomer_although_others_have_many(sender, rng, change):
+    is_older, keys = "older" in change, ["town", "age"]
+    towns = tables.names(160 if is_older else 640)
+    before, after, newcomers = quiet_towns_among_busy_ones(rng, towns, range(30, 34 if is_older else 31))
+    names = {"new names": tables.names(560, "City")[::-1], "regions": sorted(tables.names(280, "Area") * 2)}
+    renamed = dict(zip(towns, names.get(change, towns), strict=False))
+    as_later = pl.col("town").replace(renamed), pl.col("age") + is_older
+    edges = {"older, in bands": (None, [31, 33]), "older, in other bands": ([30, 32], [31, 33])}.get(change, [None] * 2)
+    old, new = ({"band": {"age": each}} if each else {} for each in edges)
+    sender.send_by_step(before, keys, "diagnosis", person=None, **old)
+    rows = sender.send_by_step(after.with_columns(*as_later), keys, "diagnosis", person=None, **new).rows
+
+    # The first file held everybody, so the reader can put it under the second one's labels.
+    bands = pl.col("age").replace_strict({31: "up to 31", 32: "over 31 to 33", 33: "over 31 to 33", 34: "over 33"})
+    label = bands if new else pl.col("age").cast(pl.String)
+    before, newcomers = (each.with_columns(*as_later).with_columns(label) for each in (before, newcomers))
+    assert set(rows[keys].iter_rows()) <= set(before[keys].iter_rows())
+    gains = Counter(rows[*keys, "diagnosis"].iter_rows()) - Counter(before[*keys, "diagnosis"].iter_rows())
+    guesses = {(town, age): value for (town, age, value), _ in reversed(gains.most_common())}
+    assert_learns_little(map(guesses.get, newcomers[keys].iter_rows()), newcomers["diagnosis"], 0.02)
+    assert len(rows) > 0.85 * len(after)

@@ -58,6 +58,7 @@ def test_a_lone_man_is_not_all_that_his_groups_have_in_common(sender, rng):
 @slow
 def test_a_rare_value_that_stays_in_a_lone_mans_group_need_not_be_his(sender, rng):
     years, men = tables.lone_men_over_the_years(rng, towns=100, years=3)
+    years = tables.with_some_moves(rng, years, spared=men["id"])
     bets = [(rng.choice(values), his) for values, his in recurring_values(sender, years, men) if values]
     assert_learns_little(*zip(*bets, strict=True), ONE_OF_TWELVE)
 
@@ -89,7 +90,8 @@ def test_a_rare_value_is_not_followed_to_a_lone_movers_new_town(sender, rng, how
 @slow
 def test_a_rare_value_does_not_come_and_go_with_a_lone_member(sender, rng):
     members, paths = tables.with_rare_diagnoses(rng, 150, 1), [(None, town, None) for town in tables.names(150)]
-    files = files_with_paths(sender, tables.years_of_rare_diagnoses(rng, 150, 3), members, paths, "spec")
+    years = tables.with_some_moves(rng, tables.years_of_rare_diagnoses(rng, 150, 3))
+    files = files_with_paths(sender, years, members, paths, "spec")
     found = attacks.values_that_came_and_went(*files, pl.DataFrame({"town": tables.names(150)}), "diagnosis")
     bets = [(rng.choice(values), theirs) for values, theirs in zip(found, members["diagnosis"], strict=True) if values]
     assert_learns_little(*zip(*bets, strict=True), ONE_OF_THREE)

@@ -8,7 +8,6 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
-import polars as pl
 
 from discreet.history.alignment import FilePair
 from discreet.history.contents import MISSING, Contents, Hashes
@@ -18,11 +17,6 @@ from discreet.history.pairing import paired
 from discreet.history.paths import HOLDERS_AMONG_K
 from discreet.history.values import frequencies, is_uncommon
 from discreet.model.arrays import Flags
-
-_BY_CHANCE = 2
-"""A value that left one class and came to another points to a mover, unless so many such pairs are expected anyway."""
-_FEW_NEWCOMERS = 0.1
-"""Past this share, the rest would be too few in their classes, and a mere suspicion would keep all newcomers out."""
 
 
 class Arrivals(NamedTuple):
@@ -36,7 +30,7 @@ class Arrivals(NamedTuple):
 def exposed_by_arrival(pairs: Sequence[FilePair], later: Contents, k: int) -> Hashes:
     """People to hold back from `later`; none if no class gained a rare value."""
     if not (found := list(arrivals(pairs, later, k))):
-        return np.unique(np.concatenate([later.person[:0], *map(_under_a_new_key, pairs)]))
+        return later.person[:0]
     holds, arrived = np.any([each.holds for each in found], axis=0), np.any([each.arrived for each in found], axis=0)
     share = max(0, arrived.sum() - np.sqrt(holds.sum())) / holds.sum()  # a loss within the count's own error may stand
     others = np.setdiff1d(later.person, later.person[holds])
@@ -57,22 +51,6 @@ def arrivals(pairs: Sequence[FilePair], later: Contents, k: int) -> Iterator[Arr
                 arrived[paired(*(each.values([*later.keys, *columns]) for each in (file, later))).later] = False
             if arrived.any():
                 yield Arrivals(columns, holds, arrived)
-
-
-def _under_a_new_key(pair: FilePair) -> Hashes:
-    """Newcomers who may be leavers under a new key, and whose values are so rare that they would show it."""
-    earlier, later = pair.earlier, pair.later
-    if not (pair.follows_people and pair.lasting):
-        return later.person[:0]
-    sides = []
-    for file, other in ((earlier, later), (later, earlier)):
-        rows = pl.DataFrame({"person": file.person, "class": file.classes, "value": file.values(pair.lasting)})
-        rows = rows.with_columns(share=pl.len().over("value") / pl.len()).filter(~np.isin(file.person, other.person))
-        sides.append(rows.with_columns(crowd=pl.len().over("class")))
-    went, came = sides[0].group_by("value").agg(fewest=pl.col("crowd").min()), sides[1]
-    is_telling = pl.col("share") * pl.col("crowd") * pl.col("fewest") < _BY_CHANCE
-    found = came.join(went, on="value").filter(is_telling)["person"].to_numpy()
-    return found if len(found) <= _FEW_NEWCOMERS * len(came) else found[:0]
 
 
 def _is_rare(file: Contents, columns: list[str], k: int) -> Flags:

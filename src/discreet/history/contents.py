@@ -58,6 +58,8 @@ class Contents:
     """For each row, like `person`, where the table has households."""
     edges: Mapping[str, Sequence[float]] = field(default_factory=dict)
     """For each column of bands, sensitive or not."""
+    is_local: bool = False
+    """Whether each class has labels of its own, which may overlap those of others."""
 
     @classmethod
     def of(

@@ -36,6 +36,11 @@ def drift(before: Hashes, after: Hashes) -> float:
     return 2 * float(np.median(_squared_changes(before, after))) / _MEDIAN_OF_SQUARED_NORMAL
 
 
+def steadiness(before: Hashes, after: Hashes) -> float:
+    """The evidence that classes hold the same people: it grows with each whose size changed less than by chance."""
+    return float((_STEADY - _squared_changes(before, after).clip(max=_LARGEST_TERM)).sum())
+
+
 def is_drawn_afresh(earlier: Contents, later: Contents, name: str, holds: Flags) -> bool:
     """Whether the values in the rows `holds` of `later` change as a new draw would, in classes and above them."""
     keys = shared_keys(earlier, later)

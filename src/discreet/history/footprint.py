@@ -103,6 +103,7 @@ def keep_contents(register: Register, contents: Contents) -> StoredContents:
         arrays |= {f"{part} {place}": array for part, array in cover._asdict().items()}
     arrays |= {f"ends {place}": ends for place, ends in enumerate(contents.band_ends.values())}
     arrays |= {} if contents.household is None else {"household": contents.household[order]}
+    arrays |= {"local": np.ones(1, np.bool_)} if contents.is_local else {}
     return StoredContents(
         people=keep_roster(register, people),
         arrays=keep_arrays(register, arrays),
@@ -126,4 +127,5 @@ def kept_contents(register: Register, stored: StoredContents) -> Contents:
     }
     cell, ends = arrays["cell"].astype(np.int64), {name: arrays[f"ends {at}"] for at, name in enumerate(stored.banded)}
     roles = stored.keys, stored.sensitive, stored.basis, stored.source
-    return Contents(person, cell, labels, *roles, covers, ends, household=arrays.get("household"), edges=stored.edges)
+    home, is_local = arrays.get("household"), "local" in arrays
+    return Contents(person, cell, labels, *roles, covers, ends, household=home, edges=stored.edges, is_local=is_local)

@@ -251,7 +251,7 @@ class Protection:
         rows = result.published_rows([PERSON, *unwritten, *(tie.leaf for tie in ties)])
         sensitive = [name for name, column in self.dataset.columns.items() if column.is_sensitive and name not in keys]
         source = "" if history.basis else history.dataset.fingerprint
-        return Contents.of(
+        contents = Contents.of(
             rows,
             PERSON,
             keys=keys,
@@ -262,6 +262,7 @@ class Protection:
             ties=ties,
             household=home,
         )
+        return replace(contents, is_local=result.recoding == "local")
 
 
 def _newcomers(people: Hashes, contents: Contents, earlier: Sequence[Contents]) -> Hashes:

@@ -8,7 +8,7 @@ import polars as pl
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
-from discreet.history.contents import POOL, Contents, combined
+from discreet.history.contents import POOL, Contents, Hashes, combined
 from discreet.history.dispersion import counts_in_each
 from discreet.history.memberships import mixed
 from discreet.model.arrays import Flags
@@ -35,6 +35,18 @@ def under_matched_labels(file: Contents, other: Contents) -> Contents:
         stretch = np.searchsorted(np.intersect1d(ends, other.band_ends[name]), ends).astype(np.uint64)
         labels[name] = np.where((labels[name] == POOL) & ~np.isnan(ends), combined([~stretch]), labels[name])
     return replace(file, labels=labels)
+
+
+def sums_of_several(file: Contents, merged: Hashes) -> Hashes:
+    """Of the rows' `merged` classes, those that hold more than one of the file's own."""
+    sums, parts = np.unique(merged[np.unique(file.classes, return_index=True)[1]], return_counts=True)
+    return sums[parts > 1]
+
+
+def is_in_ones(file: Contents, key: str) -> bool:
+    """Whether a key of numbers mostly shows each whole one, as exact ages do."""
+    steps = np.diff(np.unique(file.band_ends[key]))
+    return bool(2 * (steps == 1).sum() > len(steps))
 
 
 def with_transfers_pooled(earlier: Contents, later: Contents, key: str) -> tuple[Contents, Contents] | None:

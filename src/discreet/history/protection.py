@@ -15,6 +15,7 @@ from discreet.history.joining import exposed_by_joining
 from discreet.history.leftovers import exposed_by_leftovers
 from discreet.history.memberships import Memberships
 from discreet.history.moving_households import exposed_by_moving_households
+from discreet.history.new_keys import exposed_by_new_keys, exposed_by_unseen_moves
 from discreet.history.pairing import paired
 from discreet.history.paths import exposed_by_paths
 from discreet.history.periods import Periods
@@ -40,6 +41,7 @@ def exposed(earlier: Sequence[Contents], later: Contents, k: int) -> Hashes:
 def _exposures(earlier: Sequence[Contents], later: Contents, k: int) -> Iterator[Hashes]:
     pairs = aligned(earlier, later)
     yield exposed_by_arrival(pairs, later, k)
+    yield exposed_by_new_keys(pairs, later)
     yield exposed_by_paths(pairs, later, k)
     yield exposed_by_recurring_values(pairs, later, k)
     for file, pair in zip(earlier, pairs, strict=True):
@@ -112,8 +114,9 @@ def first_to_hold_back(earlier: Sequence[Contents], whole: Contents, k: int) -> 
     """
     pairs = aligned(earlier, whole)
     found = (exposed_in_batches(each, k) for each in comparisons(pairs, whole, k, coarse=True))
-    others = thinned(pairs, whole), exposed_by_other_labels(pairs, whole, k), exposed_by_steady_counts(pairs, whole)
-    return np.concatenate([*others, *found])
+    drawn = thinned(pairs, whole)
+    movers = exposed_by_steady_counts(pairs, whole), exposed_by_unseen_moves(pairs, whole, k)
+    return np.concatenate([drawn, exposed_by_other_labels(pairs, whole, k, drawn), *movers, *found])
 
 
 def to_hold_back(earlier: Sequence[Contents], contents: Contents, k: int, first: Hashes, fewest: float = 1) -> Hashes:

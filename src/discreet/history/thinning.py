@@ -13,6 +13,7 @@ import polars as pl
 from discreet.history.alignment import FilePair, sums_of_files
 from discreet.history.contents import Contents, Hashes
 from discreet.history.memberships import added, mixed
+from discreet.model.arrays import Integers
 
 _FEWEST = 2
 """With them, a lone leaver is one of three."""
@@ -24,8 +25,12 @@ def thinned(pairs: Sequence[FilePair], later: Contents) -> Hashes:
     """From every class, since to spare those that seem unchanged would show that their movers' values are equal."""
     if not any(pair.may_hide_exchange for pair in (*pairs, *sums_of_files(pairs, later))):
         return later.person[:0]
-    lots = mixed(later.person)
-    uniform = (mixed(added(later.classes, lots)) + 1.0) / 2**64
+    uniform = (mixed(added(later.classes, mixed(later.person))) + 1.0) / 2**64
     wanted = _FEWEST + np.log(uniform) // np.log(_ONE_MORE)
-    turns = pl.DataFrame({"class": later.classes, "lot": lots}).select(pl.col("lot").rank("dense").over("class"))
-    return np.unique(later.person[turns.to_series().to_numpy() <= wanted[later.classes]])
+    return np.unique(later.person[turns(later) <= wanted[later.classes]])
+
+
+def turns(file: Contents) -> Integers:
+    """For each row, its person's place in a secret order of their class, from 1."""
+    rows = pl.DataFrame({"class": file.classes, "lot": mixed(file.person)})
+    return rows.select(pl.col("lot").rank("dense").over("class")).to_series().to_numpy()

@@ -1,32 +1,50 @@
 """Classes that a reader may be able to match with an earlier file's, where we can neither do so nor follow anybody.
 
 If two towns have new names, the reader knows which is which, and subtracts each by itself. We see only their sum. So
-such a class is released only if it is large enough to expect k/2 newcomers.
+such a class is released only if it is large enough to expect k/2 newcomers. It may have fewer all the same, and
+`counterparts` hides those.
 """
 
 from collections.abc import Iterator, Sequence
 from functools import reduce
+from typing import NamedTuple
 
 import numpy as np
 
 from discreet.anonymity.anonymiser import Anonymiser
 from discreet.history.alignment import FilePair
 from discreet.history.contents import Contents, Hashes
+from discreet.history.counterparts import hiding_newcomers
 from discreet.history.dispersion import holds_same_people, newcomer_share, without_counts_of_years
+from discreet.history.label_matching import is_in_ones, sums_of_several
 from discreet.history.pairing import shared_keys
 from discreet.history.values import is_uncommon, lasts
 from discreet.model.arrays import Flags
 from discreet.model.recodings import Bands, Recoding
 
 
-def exposed_by_other_labels(pairs: Sequence[FilePair], later: Contents, k: int) -> Hashes:
-    """Everybody in such classes, since any of them may be the only newcomer."""
-    return np.unique(np.concatenate([later.person[:0], *(later.person[rows] for _, rows in _unmatched(pairs, k))]))
+class Unmatched(NamedTuple):
+    pair: FilePair
+    lasting: list[str]
+    rows: Flags
+    """Those of the later file that are in such classes."""
+    too_small: Flags
+    """Those whose class cannot expect enough newcomers."""
+
+
+def exposed_by_other_labels(pairs: Sequence[FilePair], later: Contents, k: int, thinned: Hashes) -> Hashes:
+    """Everybody in the small classes, and some in the others. The `thinned` are held back anyway."""
+    found, gone = np.zeros(len(later), np.bool_), np.isin(later.person, thinned)
+    for each in _unmatched(pairs, k):
+        found |= each.too_small
+        found |= each.rows & hiding_newcomers(each.pair.earlier, later, each.lasting, gone | found, k)
+    return np.unique(later.person[found])
 
 
 def matching_bands(pairs: Sequence[FilePair], solved: Anonymiser) -> dict[str, Recoding]:
     """For each key whose bands cut across earlier ones: the earlier edges, but none that a declaration lacks."""
-    files, found = [pair.earlier for pair, _ in _unmatched(pairs, solved.model.k)], dict[str, Recoding]()
+    files = [each.pair.earlier for each in _unmatched(pairs, solved.model.k) if each.too_small.any()]
+    found: dict[str, Recoding] = {}
     for key, own in solved.keys.items():
         ends = [file.band_ends[name] for file in files if (name := key.casefold()) in file.band_ends]
         if ends and isinstance(own, Bands):
@@ -37,20 +55,18 @@ def matching_bands(pairs: Sequence[FilePair], solved: Anonymiser) -> dict[str, R
     return found
 
 
-def _unmatched(pairs: Sequence[FilePair], k: int) -> Iterator[tuple[FilePair, Flags]]:
-    """With the later file's rows in those classes that are too small to expect enough newcomers."""
+def _unmatched(pairs: Sequence[FilePair], k: int) -> Iterator[Unmatched]:
     for pair in pairs:
         if not pair.may_hide_exchange or _is_followed(pair):
             continue
         later, (one, other) = pair.later, pair.matched
         keys = shared_keys(one, later)
-        both = np.intersect1d(_sums_of_several(pair.earlier, one, keys), _sums_of_several(later, other, keys))
-        is_unmatched = np.isin(other.values(keys), both) | _counts_years(one, other, keys)
-        if is_unmatched.any():
-            lasting = {name for view in pair.views for name in view.sensitive}
+        before, after = one.values(keys), other.values(keys)
+        both = np.intersect1d(sums_of_several(pair.earlier, before), sums_of_several(later, after))
+        if (rows := np.isin(after, both) | _counts_years(one, other, keys)).any():
+            lasting = sorted({name for view in pair.views for name in view.sensitive})
             share = min(newcomer_share(one, other, name, is_uncommon(other.values([name]))) for name in lasting)
-            if (rows := is_unmatched & (2 * share * later.class_people[later.classes] < k)).any():
-                yield pair, rows
+            yield Unmatched(pair, lasting, rows, rows & (2 * share * later.class_people[later.classes] < k))
 
 
 def _counts_years(earlier: Contents, later: Contents, keys: list[str]) -> bool:
@@ -58,23 +74,11 @@ def _counts_years(earlier: Contents, later: Contents, keys: list[str]) -> bool:
 
     Where one file has bands and the other every whole number, the reader can shift those to fit, whatever we see.
     """
-    if any(_is_in_ones(earlier, key) != _is_in_ones(later, key) for key in earlier.band_ends.keys() & later.band_ends):
+    if any(is_in_ones(earlier, key) != is_in_ones(later, key) for key in earlier.band_ends.keys() & later.band_ends):
         return True
     return not holds_same_people(earlier, later, keys) and any(
         holds_same_people(earlier, later, some) for some in without_counts_of_years(later, keys)
     )
-
-
-def _is_in_ones(file: Contents, key: str) -> bool:
-    steps = np.diff(np.unique(file.band_ends[key]))
-    return bool(2 * (steps == 1).sum() > len(steps))
-
-
-def _sums_of_several(file: Contents, merged: Contents, keys: list[str]) -> Hashes:
-    """The classes of `merged` on the shared `keys` that hold more than one of `file`'s, on all its keys."""
-    first = np.unique(file.classes, return_index=True)[1]
-    sums, parts = np.unique(merged.values(keys)[first], return_counts=True)
-    return sums[parts > 1]
 
 
 def _is_followed(pair: FilePair) -> bool:
