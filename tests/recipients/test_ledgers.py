@@ -73,6 +73,63 @@ def test_fees_on_few_claims_are_no_cover(sender, rng):
     assert np.isfinite(reserves(figures, BUSY)).sum() >= 15
 
 
+def by_heads(rng, rows):
+    """Each claim is paid in one of three ways, and has no fees."""
+    fees = (pl.col("cost") * (pl.col("kind") == "fees")).sum().over("id")
+    rows = rows.with_columns(pl.col("cost") + fees * (pl.col("kind") == "paid")).filter(pl.col("kind") != "fees")
+    return rows.with_columns(
+        pl.when(kind="paid").then(pl.format("way {}", pl.col("id") % 3)).otherwise("kind").alias("kind")
+    )
+
+
+def beside_premiums(rng, rows):
+    others = pl.DataFrame({"id": np.arange(100_000), "town": TOWNS * 2500, "cost": costs(rng, 100_000)})
+    return pl.concat([rows, others.with_columns(job=pl.lit("a"), kind=pl.lit("premium"))], how="diagonal")
+
+
+def by_booking(rng, rows):
+    return rows.with_columns(job=rng.choice(list("abcd"), len(rows)))
+
+
+def in_an_open_book(rng, rows):
+    """These claims are those of an old year. Fifteen times as many are new, and open."""
+    new = [ledger(rng, town_clients(rng).with_columns(pl.col("id") + 4000 * n, odd=True)) for n in range(1, 16)]
+    return pl.concat([rows.with_columns(job=pl.lit("old")), pl.concat(new).with_columns(job=pl.lit("new"))])
+
+
+@pytest.mark.parametrize(
+    ("book", "job"), [(by_heads, "Total"), (beside_premiums, "Total"), (by_booking, "Total"), (in_an_open_book, "old")]
+)
+def test_no_shape_of_ledger_gives_the_one_open_claim(sender, rng, book, job):
+    rows = book(rng, ledger(rng, town_clients(rng)))
+    (figures,) = send(sender, rows, {"by": ["town", "job", "kind"], "sum": "cost"})
+    kinds = rows.filter(pl.col("kind") != "premium")["kind"].unique()
+
+    def left(towns, job):
+        return sum(by_town(figures, towns, job=job, kind=kind) for kind in kinds)
+
+    assert np.isnan(left(LONE, job)).all()
+    assert np.isnan(sum(left(LONE, each) for each in rows["job"].unique())).all()
+    assert np.isfinite(left(BUSY, job)).sum() >= 15
+
+
+def test_a_kind_that_two_columns_tell_does_not_give_the_one_open_claim(sender, rng):
+    rows = ledger(rng, town_clients(rng)).with_columns(
+        pl.col("kind").replace("fees", "paid"), job=pl.when(kind="fees").then(pl.lit("b")).otherwise(pl.lit("a"))
+    )
+    heads = (of_kind("paid") | {"where": ["kind = paid", f"job = {head}"]} for head in "ab")
+    left = sum(by_town(each, TOWNS) for each in send(sender, rows, of_kind("incurred"), *heads))
+    assert np.isnan(left[:20]).all()
+    assert np.isfinite(left[20:]).sum() >= 15
+
+
+def test_a_stray_row_of_another_kind_costs_only_its_total(sender, rng):
+    rows = ledger(rng, town_clients(rng).with_columns(odd=rng.random(4000) < 0.4))
+    strays = rows.head(40).with_columns(kind=pl.lit("levy"))
+    (figures,) = send(sender, pl.concat([rows, strays]), BY_KIND)
+    assert np.isfinite(reserves(figures, TOWNS)).all()
+
+
 def test_a_later_ledger_does_not_give_the_one_reserve_that_rose(sender, rng):
     clients = town_clients(rng)
     raised = clients.filter("odd")["id"].implode()

@@ -5,13 +5,16 @@ Incurred less paid less fees is the reserve, whether those are columns or rows. 
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import chain, combinations
 from typing import NamedTuple
 
 import numpy as np
+import polars as pl
 
 from discreet.dataset.dataset import Dataset
 from discreet.model.arrays import Flags, Floats, Integers
 from discreet.model.conditions import Condition
+from discreet.model.wording import listed
 from discreet.spec.statistics import TableRequest
 from discreet.tables.classes import CLASS
 from discreet.tables.differences import ColumnDifference, with_shared_sum, with_weighted_sum
@@ -20,8 +23,10 @@ from discreet.tabulation.earlier import IMPLIED, measure_name
 from discreet.tabulation.history import TableHistory
 from discreet.tabulation.options import RelatedSlices, TabulationOptions, summands_of
 from discreet.tabulation.slice_relations import SliceRelation, slice_relations
-from discreet.tabulation.slicings import Key, KeyedRows, column_of, keys_of, line_keys, sliced_amounts
+from discreet.tabulation.slicings import Key, KeyedRows, column_of, keys_of, sliced_amounts, varies
 
+Dimensions = Sequence[tuple[str, ...]]
+"""Each is a column, or several of which each subdivides the last."""
 _TRIED_ROWS, _FITTED_ROWS = 50_000, 1_000_000
 
 
@@ -45,8 +50,7 @@ class _Search(NamedTuple):
 
 
 class _Found(NamedTuple):
-    by: str
-    lines: Sequence[Key]
+    by: tuple[str, ...]
     line: Integers
     place: Integers
     """For each class: its `line`, and the `place` of its slice among the relations' weights, or -1."""
@@ -60,9 +64,9 @@ def with_related_slices(
     for search in _searches(dataset, asked, history):
         table = dataset.table.select(dict.fromkeys([search.person, search.summed, *map(column_of, search.keys)]))
         tried = table.with_rows(sample_people(table, _TRIED_ROWS, person=search.person, seed=0))
-        if any(_find(search, KeyedRows.of(dataset.with_table(tried), search.keys), options)):
+        if _find(search, KeyedRows.of(dataset.with_table(tried), search.keys), options):
             rows = KeyedRows.of(dataset, search.keys)
-            for found in list(_find(search, rows, options)):
+            for found in _find(search, rows, options):
                 for relation in found.relations:
                     rows, options = _with_relation(search, rows, options, found, relation)
             dataset = dataset.with_table(rows.table.with_same_rows(rows.table.frame.drop(CLASS)))
@@ -82,30 +86,44 @@ def _searches(dataset: Dataset, asked: Sequence[TableRequest], history: TableHis
                 yield search
 
 
-def _find(search: _Search, rows: KeyedRows, options: TabulationOptions) -> Iterator[_Found]:
-    """For each column that cuts slices, the relations in the finest lines that have any."""
+def _find(search: _Search, rows: KeyedRows, options: TabulationOptions) -> list[_Found]:
+    """For each dimension that varies among a person's rows, or else for each two: the relations among its slices."""
     sample = rows.sample(search.person, search.summed, _FITTED_ROWS)
-    chains = [chain for each in search.today for chain in options.hierarchies(each)]
-    for by in dict.fromkeys(map(column_of, search.keys)):
-        own = rows.numbered([key for key in rows.keys if column_of(key) == by])
-        number = np.where(rows.counted(by, [*search.today, *search.earlier]), own, -1)
-        for lines in line_keys(search.today, [by, *(name for chain in chains if by in chain for name in chain)]):
-            sliced = sliced_amounts(sample, line := rows.numbered(lines), number)
-            if sliced and (relations := list(slice_relations(sliced.amounts, sliced.line, len(line)))):
-                place = np.full(len(number) + 1, -1)
-                place[sliced.slices] = np.arange(len(sliced.slices))
-                yield _Found(by, lines, line, place[number], relations)
-                break
+    chains = sorted((tuple(own) for each in search.today for own in options.hierarchies(each)), key=len)
+    chain_of = {name: each for each in chains for name in each}
+    dimensions = dict.fromkeys(chain_of.get(name, (name,)) for name in map(column_of, rows.keys))
+    varied = [each for each in dimensions if varies(sample, rows.numbered(rows.keys_on(each)))]
+    for count in (1, 2):
+        tried = combinations(varied, count)
+        found = (_in_finest_lines(search, rows, sample, by, [d for d in varied if d not in by]) for by in tried)
+        if some := list(filter(None, found)):
+            return some
+    return []
+
+
+def _in_finest_lines(
+    search: _Search, rows: KeyedRows, sample: pl.DataFrame, sliced: Dimensions, others: Dimensions
+) -> _Found | None:
+    """A relation may hold only in a total over `others`, as over the dates on which a claim was paid."""
+    by, today = tuple(chain(*sliced)), {key for each in search.today for key in keys_of(each)}
+    number = np.where(rows.counted(by, [*search.today, *search.earlier]), rows.numbered(rows.keys_on(by)), -1)
+    for summed_over in dict.fromkeys([(), *others, tuple(chain(*others))]):
+        line = rows.numbered(today.difference(rows.keys_on([*by, *summed_over])))
+        if (wide := sliced_amounts(sample, line, number)) and (relations := list(slice_relations(wide, len(line)))):
+            place = np.full(len(number) + 1, -1)
+            place[wide.slices] = np.arange(len(wide.slices))
+            return _Found(by, line, place[number], relations)
+    return None
 
 
 def _with_relation(
     search: _Search, rows: KeyedRows, options: TabulationOptions, found: _Found, relation: SliceRelation
 ) -> tuple[KeyedRows, TabulationOptions]:
-    (by, lines, line, place, _), (terms, weights, tolerance), table = found, relation, rows.table
+    (by, line, place, _), (terms, weights, tolerance), table = found, relation, rows.table
     is_term = np.isin(place, terms)
     if not (is_today := is_term & rows.counted(by, search.today)).any():
         return rows, options
-    own, name = f"__sliced{len(options.sliced)}", f"{IMPLIED}{search.summed} by {by}"
+    own, name = f"__sliced{len(options.sliced)}", f"{IMPLIED}{search.summed} by {listed(by)}"
     while name in options.differences:
         name += " again"
 
@@ -127,7 +145,7 @@ def _with_relation(
         parts[f"{name}, term {at}"] = ColumnDifference({shared(f"term{at}", place == at): 1}, 0, 0)
     lead = place == place[is_today].min()
     sliced = RelatedSlices(search.summed, by, [*parts], whole, marked("terms", is_today), marked("lead", lead))
-    cells = dict.fromkeys(_lines_of(each, lines) for each in search.today)
+    cells = dict.fromkeys(_lines_of(each, by) for each in search.today)
     implied = [TableRequest(sum=(part,), by=dimensions, where=where) for part in parts for dimensions, where in cells]
     return rows._replace(table=table), replace(
         options,
@@ -137,7 +155,7 @@ def _with_relation(
     )
 
 
-def _lines_of(table: TableRequest, lines: Sequence[Key]) -> tuple[tuple[str, ...], tuple[str, ...]]:
-    """Its `by` and `where`, as far as they are among the `lines`."""
-    where = tuple(each for each in table.where if Condition.parse(each) in lines)
-    return tuple(name for name in table.by if name in lines), where
+def _lines_of(table: TableRequest, by: Sequence[str]) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    """Its dimensions and conditions, but for those on the columns that cut the slices."""
+    where = tuple(each for each in table.where if Condition.parse(each).column not in by)
+    return tuple(name for name in table.by if name not in by), where

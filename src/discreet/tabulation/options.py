@@ -83,8 +83,8 @@ class RelatedSlices(NamedTuple):
     """Three or more slices of a `summed` column that follow from each other."""
 
     summed: str
-    by: str
-    """The column that tells the slices apart."""
+    by: tuple[str, ...]
+    """The columns that tell the slices apart."""
     parts: Sequence[str]
     """The `differences` that hold what the relation leaves, and each of its terms that only an earlier table gave."""
     whole: str

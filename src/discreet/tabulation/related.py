@@ -53,9 +53,11 @@ class RelatedMeasures:
             parts = [self._cells[each] for each in measures.keys() & options.parts[column]]
             self._links += self._both_ways(self._cells[column], parts, [each for each in parts if each.column in asked])
         for each in options.sliced:
-            lead, rest = self._slices(each, options, atoms)
-            self._links += self._both_ways(lead, [rest, *(self._cells[name] for name in each.parts)], [rest])
-            self._links.append((lead, lead))  # it can be worked out, so its total must not give a third slice
+            lead, totals, terms, rest = self._slices(each, options, atoms)
+            whole = lead._replace(keys=lead.keys + totals.keys)
+            self._links += self._both_ways(whole, [terms, *(self._cells[name] for name in each.parts)], [terms])
+            # Terms can be worked out from each other, so they are no cover for another slice in their line's total.
+            self._links += [(lead, totals), (rest, totals)]
 
     def alike(self, hidden: Mapping[str | None, Flags]) -> dict[str | None, Flags]:
         """The pattern of each, with the cells that its parts hide."""
@@ -72,23 +74,25 @@ class RelatedMeasures:
         if own.difference({0}, *theirs):  # as where its parts cancel
             yield from ((whole, part) for part in written)
 
-    def _slices(self, sliced: RelatedSlices, options: TabulationOptions, atoms: TableAtoms) -> tuple[_Cells, _Cells]:
-        """By their lines: the cells that hold the largest term, as its totals do, and those that hold only others."""
+    def _slices(self, sliced: RelatedSlices, options: TabulationOptions, atoms: TableAtoms) -> Iterator[_Cells]:
+        """By their lines, the cells that hold: the largest term alone; that and more; other terms; no term."""
         measure, beyond = self._measures[sliced.summed], (0, atoms.count - len(atoms.classes))
-        marks = (root_sums_of_squares(atoms.table, atoms.classes, [name]) for name in (sliced.terms, sliced.lead))
-        has_term, has_lead = (measure.cells @ np.pad(each, beyond) > 0 for each in marks)
+        names = sliced.summed, sliced.terms, sliced.lead
+        held, term, lead = (np.pad(root_sums_of_squares(atoms.table, atoms.classes, [n]), beyond) > 0 for n in names)
+        has_term, has_lead, has_more = (measure.cells @ each > 0 for each in (term, lead, held & ~lead))
         keys = np.zeros(len(has_term), np.complex128)
         for (index, _), cells in measure.places.items():
             request, hierarchies = options.tables[index], options.hierarchies(options.tables[index])
-            table, is_line = CrossTable.of(atoms, hierarchies), [sliced.by not in each for each in hierarchies]
+            table, is_line = CrossTable.of(atoms, hierarchies), [each[0] not in sliced.by for each in hierarchies]
             lines = CrossTable([each for each, kept in zip(table.dimensions, is_line, strict=True) if kept])
-            where = (each for each in map(Condition.parse, request.where) if each.column != sliced.by)
+            where = (each for each in map(Condition.parse, request.where) if each.column not in sliced.by)
             shape = np.where(is_line, table.shape, 1).astype(np.int64)
             own = np.broadcast_to(_keys(lines.sums(atoms.meeting(where))).reshape(shape), table.shape).ravel()
             keys[cells] = own
             # A line that lacks the largest term must hide the others.
             has_lead[cells] |= has_lead[cells].any() & has_term[cells] & ~np.isin(own, own[has_lead[cells]])
-        return _Cells(sliced.summed, keys * has_lead), _Cells(sliced.summed, keys * (has_term & ~has_lead))
+        kinds = has_lead & ~has_more, has_lead & has_more, has_term & ~has_lead, ~has_term
+        return (_Cells(sliced.summed, keys * each) for each in kinds)
 
 
 def _keys(cells: csr_array) -> NDArray[np.complex128]:

@@ -7,15 +7,13 @@ from typing import NamedTuple
 import numpy as np
 
 from discreet.model.arrays import Flags, Floats, Integers
+from discreet.model.recodings import FEWEST_PEOPLE_TO_NAME
 from discreet.tables.differences import ColumnDifference
 from discreet.tabulation.group_fits import Grouping, GroupSample, fit_groups
 from discreet.tabulation.group_relations import Rival, group_relations
 from discreet.tabulation.rates import fit_rate
 from discreet.tabulation.relations import linear_relations
-
-FEWEST_SLICES = 3
-"""The difference of two slices is protected as a pair of alike cells."""
-_OFTEN = 0.1
+from discreet.tabulation.slicings import FEWEST_SLICES, SlicedAmounts
 
 
 class SliceRelation(NamedTuple):
@@ -28,12 +26,9 @@ class SliceRelation(NamedTuple):
     """With the rounding, slack and drift that it allows."""
 
 
-def slice_relations(amounts: Floats, line: Integers, lines: int) -> Iterator[SliceRelation]:
-    """`amounts` has a column for each slice, the largest first, and a row for each person in each `line`, shuffled.
-
-    Those that hold exactly come first; then those that nearly hold, or whose weights are each line's own.
-    """
-    exact = list[tuple[Integers, Floats]]()
+def slice_relations(sliced: SlicedAmounts, lines: int) -> Iterator[SliceRelation]:
+    """Those that hold exactly come first; then those that nearly hold, or whose weights are each line's own."""
+    (amounts, line, _), exact = sliced, list[tuple[Integers, Floats]]()
     for weights, rounding, holds in linear_relations(amounts):
         if len(terms := np.flatnonzero(weights[:-1])) >= FEWEST_SLICES and _needs_all(amounts, terms, holds, line):
             unit = weights[terms[0]]
@@ -45,28 +40,32 @@ def slice_relations(amounts: Floats, line: Integers, lines: int) -> Iterator[Sli
         rivals = [Rival(left, len(terms) - 1) for terms, left in exact if terms[0] == place]
         for each in group_relations(whole, columns[place + 1 :], groupings, rivals):
             terms = place + np.r_[0, np.add(each.parts, 1)].astype(np.int64)
-            own = list(amounts.T[terms])
-            # A later month follows from the first anyway.
-            if len(terms) >= FEWEST_SLICES and not all(fit_rate(whole, part).following.item() for part in own[1:]):
-                holds = each.holds(whole, each.expected(own, groupings[each.grouping].group))
-                if _needs_all(amounts, terms, holds, line):
-                    expected, by_group = np.zeros((lines, len(columns) + 1)), np.pad(each.weights, ((0, lines), (0, 0)))
-                    expected[:, [*terms, -1]] = by_group[np.arange(lines) * each.grouping]
-                    slack = each.slack / (2 - each.slack)
-                    tolerance = ColumnDifference({}, 0, each.rounding, slack=slack, drift=each.drift)
-                    yield SliceRelation(terms, expected, tolerance)
+            own, group = amounts.T[terms], groupings[each.grouping].group
+            holds = each.holds(whole, each.expected(list(own), group))
+            expected, by_group = np.zeros((lines, len(columns) + 1)), np.pad(each.weights, ((0, lines), (0, 0)))
+            expected[:, [*terms, -1]] = by_group[np.arange(lines) * each.grouping]
+            # A slice that hardly anybody has can be given any weight.
+            users = np.count_nonzero(own * each.weights[group, :-1].T * holds, axis=1)
+            terms = terms[(terms == place) | (users >= FEWEST_PEOPLE_TO_NAME)]
+            are_later_months = all(fit_rate(whole, columns[at]).following.item() for at in terms[1:])
+            if len(terms) >= FEWEST_SLICES and not are_later_months and _needs_all(amounts, terms, holds, line):
+                slack = each.slack / (2 - each.slack)
+                yield SliceRelation(
+                    terms, expected, ColumnDifference({}, 0, each.rounding, slack=slack, drift=each.drift)
+                )
 
 
 def _needs_all(amounts: Floats, terms: Integers, holds: Flags, line: Integers) -> bool:
-    """Whether a relation often `holds` where one of its `terms` follows from no single other, as equal months do."""
-    own, lines = amounts[:, terms].T, Grouping.of(line)
-    follows = np.zeros(own.shape, np.bool_)
-    for pair in combinations(range(len(own)), 2):
-        new, old = own[list(pair)]
-        overall = fit_rate(new, old).is_exact(new, old)
-        by_line = fit_groups(new, [old], GroupSample.of(lines, new * old != 0)).exact().is_sure
-        follows[list(pair)] |= (overall & (2 * (overall & (new != 0)).sum() > np.count_nonzero(new * old))) | by_line[
-            line
-        ]
-    is_needed = holds & ~follows.all(axis=0) & (np.count_nonzero(own, axis=0) >= FEWEST_SLICES)
-    return bool(is_needed.sum() > _OFTEN * (np.count_nonzero(amounts, axis=1) >= FEWEST_SLICES).sum())
+    """Whether a relation `holds` for many in whom one of its `terms` follows from no single other.
+
+    Two slices are compared as a pair where most of each follows from the other, as equal months do.
+    """
+    own = amounts[:, terms].T
+    follows, lines, sizes = np.zeros(own.shape, np.bool_), Grouping.of(line), np.count_nonzero(own, axis=1)
+    for pair in map(list, combinations(range(len(own)), 2)):
+        new, old = own[pair]
+        by_line = fit_groups(new, [old], GroupSample.of(lines, new * old != 0)).exact().is_sure[line]
+        for alike in (fit_rate(new, old).is_exact(new, old), by_line):
+            follows[pair] |= alike & (2 * np.count_nonzero(alike * new * old) > sizes[pair].max())
+    is_needed = holds & ~follows.all(axis=0) & (np.count_nonzero(own, axis=0) > 1)
+    return bool(is_needed.sum() >= FEWEST_PEOPLE_TO_NAME)

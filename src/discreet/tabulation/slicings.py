@@ -1,6 +1,6 @@
-"""The slices into which tables cut each person's amounts by one column: as a dimension, or by conditions on it."""
+"""The slices into which tables cut each person's amounts by a column: as a dimension, or by conditions on it."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Sequence
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -18,11 +18,11 @@ from discreet.tables.sample import sample_people
 from discreet.tables.table import Table
 from discreet.tabulation.atoms import refuse_size
 from discreet.tabulation.relations import usable
-from discreet.tabulation.slice_relations import FEWEST_SLICES
 
 Key = str | Condition
 """What a table tells rows apart by."""
-_MOST_SLICES = 30
+FEWEST_SLICES, _MOST_SLICES = 3, 30
+"""The difference of two slices is protected as a pair of alike cells."""
 
 
 def keys_of(table: TableRequest) -> list[Key]:
@@ -57,19 +57,22 @@ class KeyedRows(NamedTuple):
         refuse_size(len(classes))
         return cls(with_class(table, classes).select([*dataset.table.columns, CLASS]), classes, [*by, *conditions])
 
-    def numbered(self, keys: Sequence[Key]) -> Integers:
+    def keys_on(self, columns: Collection[str]) -> list[Key]:
+        return [key for key in self.keys if column_of(key) in columns]
+
+    def numbered(self, keys: Collection[Key]) -> Integers:
         """For each class, a number that is equal where these `keys` are."""
         return np.unique(self.classes.codes * [each in keys for each in self.keys], axis=0, return_inverse=True)[1]
 
-    def counted(self, column: str, tables: Sequence[TableRequest]) -> Flags:
-        """For each class, whether it meets the conditions that any of the `tables` has on this `column`."""
+    def counted(self, columns: Collection[str], tables: Sequence[TableRequest]) -> Flags:
+        """For each class, whether it meets the conditions that any of the `tables` has on these `columns`."""
         passed: dict[Key, Flags] = {
             key: (np.array(levels) == "true")[codes]
             for key, levels, codes in zip(self.keys, self.classes.levels, self.classes.codes.T, strict=True)
-            if isinstance(key, Condition) and key.column == column
+            if isinstance(key, Condition) and key.column in columns
         }
         always = np.ones(len(self.classes), np.bool_)
-        met = [np.all([passed.get(key, always) for key in (column, *keys_of(each))], axis=0) for each in tables]
+        met = [np.all([always, *(passed.get(key, always) for key in keys_of(each))], axis=0) for each in tables]
         return np.asarray(np.any(met, axis=0))
 
     def sample(self, person: str, summed: str, most_rows: int) -> pl.DataFrame:
@@ -77,30 +80,23 @@ class KeyedRows(NamedTuple):
         return rows.select(pl.col(person).rank("dense"), CLASS, pl.col(summed).cast(pl.Float64)).sort(pl.all())
 
 
-def line_keys(tables: Sequence[TableRequest], columns: Sequence[str]) -> Iterator[list[Key]]:
-    """Without these `columns`: all that the `tables` tell apart, then what each does, and what each two both do.
-
-    A relation holds in the finest lines unless a person's slices fall in different ones, as dates of payment do.
-    """
-    own = [[key for key in keys_of(each) if column_of(key) not in columns] for each in tables]
-    shared = ([key for key in one if key in other] for one in own for other in own)
-    found = {frozenset(each): each for each in ([key for keys in own for key in keys], *shared)}
-    return (found[each] for each in sorted(found, key=len, reverse=True))
+def varies(rows: pl.DataFrame, number: Integers) -> bool:
+    """Whether the rows of many people in a `sample` are in classes of several `number`s."""
+    numbers = pl.DataFrame({"person": rows.to_series(), "number": number[rows[CLASS]]}).group_by("person").n_unique()
+    return int((numbers["number"] > 1).sum()) >= FEWEST_PEOPLE_TO_NAME
 
 
 def sliced_amounts(rows: pl.DataFrame, line: Integers, number: Integers) -> SlicedAmounts | None:
     """Of a `sample`. Each class has a `line`, and the `number` of its slice or else -1.
 
-    None unless a fifth of the amounts are of people who stand in several slices, and some stand in enough.
+    None unless many people stand in several slices, and those slices are neither too few nor too many.
     """
     person, of_row, amount = (each.to_numpy() for each in rows.filter(number[rows[CLASS]] >= 0))
     owners, owner = np.unique(person.astype(np.int64) * len(line) + line[of_row], return_inverse=True)
     amounts = csr_array((usable(amount) + 1j, (owner, number[of_row])), (len(owners), len(number)))
-    held = np.diff(amounts.indptr)
-    several = amounts[held >= FEWEST_SLICES].real
-    if 5 * held[held > 1].sum() < held.sum() or several.shape[0] < FEWEST_PEOPLE_TO_NAME:
-        return None
-    if len(slices := np.unique(several.indices)) > _MOST_SLICES:
+    several = amounts[np.diff(amounts.indptr) > 1].real
+    slices = np.unique(several.indices)
+    if several.shape[0] < FEWEST_PEOPLE_TO_NAME or not FEWEST_SLICES <= len(slices) <= _MOST_SLICES:
         return None
     slices = slices[np.argsort(-abs(several).sum(axis=0)[slices], kind="stable")]
     order = np.random.default_rng(0).permutation(len(owners))

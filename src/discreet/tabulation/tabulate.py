@@ -85,15 +85,16 @@ class Tabulator:
         for each in self._measures.values():
             _refuse_tangle(each)
         announce("Choosing the cells to hide")
+        self._written = dict.fromkeys(part.column for request in options.tables for part in summands_of(request))
+        related = RelatedMeasures(self._measures, self._written, self._options, self._atoms)
+        due = related.alike({column: each.problem.unsafe for column, each in self._measures.items()})
         self._audits, self._patterns = dict[str | None, list[TableAudit]](), dict[str | None, Suppression]()
         for column, each in self._measures.items():
             problems = each.problem.by_reader()
             stored = history.hidden_before(each.extract.measure, len(each.problem.size))
             self._audits[column] = list(map(TableAudit, problems))
-            self._patterns[column] = Suppression(problems, each.tables, stored)
+            self._patterns[column] = Suppression(problems, each.tables, due[column], stored)
         announce("Auditing the tables")
-        self._written = dict.fromkeys(part.column for request in options.tables for part in summands_of(request))
-        related = RelatedMeasures(self._measures, self._written, self._options, self._atoms)
         while True:
             for column, hidden in related.alike(self._hidden).items():
                 self._patterns[column].hidden = hidden

@@ -22,11 +22,14 @@ _RESTARTS = 2
 
 class Suppression:
     def __init__(
-        self, problems: Sequence[SuppressionProblem], tables: Sequence[CrossTable], before: Flags | None
+        self, problems: Sequence[SuppressionProblem], tables: Sequence[CrossTable], due: Flags, before: Flags | None
     ) -> None:
-        """The `problems` differ only in their reader. `before` is the pattern that this request had, if it was met."""
+        """The `problems` differ only in their reader. The cells that are `due` are hidden in any case.
+
+        `before` is the pattern that this request had, if it was met.
+        """
         self._problems, self._tables, self._cuts, problem = problems, tables, Counter[int](), problems[0]
-        self.hidden = problem.unsafe if before is None else before | problem.unsafe
+        self._due, self.hidden = due, due if before is None else before | due
         self._sums, self._restarts = (
             _sums_of_ones(problem),
             _RESTARTS * (before is None and not problem.earlier.shape[0]),
@@ -57,7 +60,7 @@ class Suppression:
         problem, more = self._problems[0], (0, self._sums.shape[0])
         targets = vstack([problem.targets.sums, self._sums], format="csr")
         owner, alone = np.pad(problem.owner, more, constant_values=NOBODY), np.pad(problem.is_alone, more)
-        order, hidden = _order(problem, self._tables, last), problem.unsafe
+        order, hidden = _order(problem, self._tables, last), self._due
         for each in reversed(self._problems):
             hidden = _eliminated(each, hidden, order, targets, owner, alone)
         return hidden
