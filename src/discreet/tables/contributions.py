@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from discreet.model.arrays import Floats, Integers, turns
+from discreet.model.arrays import Flags, Floats, Integers, turns
 from discreet.model.conditions import Condition
 from discreet.model.errors import InputError
 from discreet.model.recodings import FEWEST_PEOPLE_TO_NAME
@@ -105,6 +105,16 @@ def is_flag_of_people(table: Table, factors: Sequence[str], person: str) -> bool
     holders = people.filter(nw.col(_ROW) > 1, top > 0).select(is_steady.mean(), top.n_unique())
     steady, values = table.reduce(holders).row(0)
     return bool(0 < values < FEWEST_PEOPLE_TO_NAME and steady > 0.5)
+
+
+def flagged_row_counts(
+    table: Table, classes: Classes, factors: Sequence[str], person: str
+) -> tuple[Contributions, Flags]:
+    """The `equal_contributions` of rows, and which entries are those of people who have an amount in any row."""
+    has_any = table.frame.with_columns((_product(factors) != 0).cast(nw.Int8).alias(_SIGN))
+    signed = has_any.with_columns((2 * nw.col(_SIGN).max().over(person) - 1).alias(_SIGN))
+    entries = equal_contributions(table.with_same_rows(signed), classes, [_SIGN], person)
+    return entries._replace(amount=abs(entries.amount)), entries.amount > 0
 
 
 def root_sums_of_squares(table: Table, classes: Classes, factors: Sequence[str]) -> Floats:

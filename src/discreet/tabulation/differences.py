@@ -5,7 +5,7 @@ from itertools import permutations
 from typing import NamedTuple
 
 import numpy as np
-from scipy.sparse import csr_array, diags_array
+from scipy.sparse import csr_array, diags_array, eye_array, vstack
 
 from discreet.model.arrays import Flags, Integers
 from discreet.model.progress import tick
@@ -31,12 +31,43 @@ class Differences(NamedTuple):
     """The other table's marginal that was subtracted."""
     is_released: Flags
     """Whether an earlier table showed all that was subtracted."""
+    parts: csr_array
+    """The other table's cells that were."""
+
+
+class Subtractions(NamedTuple):
+    """Of cells that nearly make up each other. Cells are numbered table after table, and today's come first."""
+
+    ours: csr_array
+    """For each, today's cells on one side."""
+    others: csr_array
+    kind: Integers
+    """Equal for those that add up as their cells do."""
+
+    @property
+    def cell(self) -> Integers:
+        """The first of `ours`."""
+        return np.asarray(self.ours.indices[self.ours.indptr[:-1]])
+
+    def where(self, kept: Flags) -> "Subtractions":
+        return Subtractions(self.ours[kept], self.others[kept], self.kind[kept])
+
+    @classmethod
+    def joined(cls, parts: Sequence["Subtractions"]) -> "Subtractions":
+        ours, others, kinds = zip(*parts, strict=True)
+        kind = np.concatenate([each * len(parts) + place for place, each in enumerate(kinds)])
+        return cls(vstack(ours, format="csr"), vstack(others, format="csr"), np.unique(kind, return_inverse=True)[1])
 
 
 def unsafe_differences(
     tables: Sequence[CellSums], layers: Sequence[Layer], people: Contributors, rules: CellRules
-) -> tuple[list[Targets], list[Flags]]:
-    """The differences to protect; and for each layer, the cells to hide lest the pattern show where they lie."""
+) -> tuple[list[Targets], list[Flags], list[Subtractions]]:
+    """The differences to protect; for each layer, the cells to hide lest the pattern show where they lie; and all."""
+    starts = np.cumsum([0, *(len(each.people) for each in tables)])
+    numbered, taken = (
+        [eye_array(len(t.people), starts[-1], k=s, format="csr") for t, s in zip(tables, starts, strict=False)],
+        [],
+    )
     found, near = [], [np.zeros(layer.table.size, np.bool_) for layer in layers]
     for one, other in permutations(range(len(tables)), 2):
         if min(one, other) >= len(layers) and tables[one].released.all() and tables[other].released.all():
@@ -46,6 +77,12 @@ def unsafe_differences(
         facts = people.facts(left.sums, rules.largest)
         is_unsafe = is_few(facts, rules) | is_dominated(facts, rules)
         found.append(people.targets(left.sums, facts, rules).where(is_unsafe))
+        if min(one, other) < len(layers):
+            whole, parts = numbered[one][left.cell], left.parts @ numbered[other]
+            sides = (
+                (whole, parts, left.marginal) if one < len(layers) else (parts, whole, tables[one].marginal[left.cell])
+            )
+            taken.append(Subtractions(*sides))
         if one < len(layers):
             layer, changed = layers[one], tables[one].people.copy()
             np.minimum.at(changed, left.cell, facts.people)
@@ -62,7 +99,7 @@ def unsafe_differences(
                 is_compared = (changed <= group) | (is_matched & (changed < group + rules.k))
                 for total, telling in telling_groups(layer, dimension, changed * is_compared, rules):
                     near[one] |= telling & is_matched[total]
-    return found, near
+    return found, near, taken
 
 
 def _differences(table: CellSums, other: CellSums, people: Contributors, k: int) -> Differences:
@@ -81,4 +118,4 @@ def _differences(table: CellSums, other: CellSums, people: Contributors, k: int)
     kept = parts @ other.people >= k
     cells, marginal = np.divmod(pairs[kept], marginals)
     is_released = parts[kept] @ ~other.released == 0
-    return Differences(table.sums[cells] - parts[kept] @ other.sums, cells, marginal, is_released)
+    return Differences(table.sums[cells] - parts[kept] @ other.sums, cells, marginal, is_released, parts[kept])

@@ -98,7 +98,7 @@ class CrossTable:
     def with_parts(self, cells: Flags) -> Flags:
         """These cells, and every cell that one of them is a total of."""
         for axis, dimension in enumerate(self.dimensions):
-            parents = self._parents_along(axis)
+            parents = self.parents_along(axis)
             for _ in dimension.of_atom[1:]:
                 cells = cells | cells[parents]
         return cells
@@ -107,14 +107,14 @@ class CrossTable:
         """A row for each two or more of these `cells` that are of one `kind`, and are parts of one total."""
         found = [csr_array((0, len(cells)))]
         for axis in range(len(self.shape)):
-            parent = self._parents_along(axis)[cells]
+            parent = self.parents_along(axis)[cells]
             parts = np.flatnonzero(parent != cells)
             keys = (kind * self.size + parent)[parts]
             _, group, sizes = np.unique(keys, return_inverse=True, return_counts=True)
             found.append(csr_array((np.ones(len(parts)), (group, parts)), shape=(len(sizes), len(cells)))[sizes > 1])
         return csr_array(vstack(found))
 
-    def _parents_along(self, axis: int) -> Integers:
+    def parents_along(self, axis: int) -> Integers:
         """For each cell, the nearest total over this dimension that it is part of, or itself if there is none."""
         parent = np.arange(self.shape[axis])
         for totals, parts in pairwise(self.dimensions[axis].of_atom):

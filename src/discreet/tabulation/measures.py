@@ -17,6 +17,7 @@ from discreet.spec.statistics import TableRequest
 from discreet.tables.contributions import (
     MOST_LISTED,
     equal_contributions,
+    flagged_row_counts,
     is_flag_of_people,
     largest_contributions,
     listed_contributions,
@@ -28,9 +29,9 @@ from discreet.tabulation.earlier import Extract, Published, measure_name
 from discreet.tabulation.group_differences import beyond_drift
 from discreet.tabulation.history import TableHistory
 from discreet.tabulation.layout import CrossTable, Layer
+from discreet.tabulation.odd_people import PersonAmounts
 from discreet.tabulation.options import Summand, TabulationOptions, summands_of
 from discreet.tabulation.problem import SHARED, SuppressionProblem, state_problem
-from discreet.tabulation.remainders import telling_remainders
 from discreet.tabulation.rules import Targets
 
 _ROW = "__row_hash"
@@ -119,16 +120,23 @@ def reduce_rows(dataset: Dataset, options: TabulationOptions, history: TableHist
             places[index, part] = known[key]
         is_sensitive = bool(column and column in dataset.columns and dataset.columns[column].is_sensitive)
         published = [each for release in earlier.values() for each in release]
-        amounts = row_counts = None
+        amounts = []
         if any(layer.is_telling for layer in layers):
-            amounts = entries if lister else equal_contributions(rows, classes, factors, person)
+            own = entries if lister else equal_contributions(rows, classes, factors, person)
+            amounts.append(PersonAmounts(own, are_rows=not column, is_knowable=_is_knowable(dataset, options, column)))
         if is_sensitive and person and is_flag_of_people(rows, factors, person):
-            row_counts = equal_contributions(rows, classes, [], person)
-        telling = np.concatenate([telling_remainders(each, amounts, row_counts, options.rules.k) for each in layers])
-        problem = state_problem(layers, today, published, telling, options.rules, is_sensitive=is_sensitive)
+            row_counts, has_flag = flagged_row_counts(rows, classes, factors, person)
+            amounts.append(PersonAmounts(row_counts, are_rows=True, is_knowable=True, has_flag=has_flag))
+        problem = state_problem(layers, today, published, amounts, options.rules, is_sensitive=is_sensitive)
         return Measure(today, layers, places, problem, vstack(extents, format="csr"), list(earlier))
 
     return Reduction(atoms, tables, {column: measure(column) for column in dict.fromkeys(p.column for _, p in asked)})
+
+
+def _is_knowable(dataset: Dataset, options: TabulationOptions, column: str | None) -> bool:
+    """Whether a reader may know each person's amount: of rows, or of input columns that are not sensitive."""
+    names = options.differences[column].terms if column in options.differences else [column]
+    return all(name in dataset.columns and not dataset.columns[name].is_sensitive for name in filter(None, names))
 
 
 def _layer(dataset: Dataset, atoms: TableAtoms, request: TableRequest, table: CrossTable, part: Summand) -> Layer:

@@ -8,10 +8,12 @@ import numpy as np
 from scipy.sparse import block_diag, csr_array, eye_array, vstack
 
 from discreet.model.arrays import Flags, Floats, Integers
-from discreet.tabulation.differences import CellSums, unsafe_differences
+from discreet.tabulation.differences import CellSums, Subtractions, unsafe_differences
 from discreet.tabulation.earlier import Extract, Published, joint_atoms
 from discreet.tabulation.layout import Layer, by_table
+from discreet.tabulation.odd_people import PersonAmounts
 from discreet.tabulation.options import CellRules
+from discreet.tabulation.remainders import telling_remainders
 from discreet.tabulation.rules import (
     Contributors,
     Targets,
@@ -26,6 +28,7 @@ from discreet.tabulation.rules import (
 )
 from discreet.tabulation.sensitive import shared_values, telling_condition
 from discreet.tabulation.slices import slice_differences
+from discreet.tabulation.splits import ReleaseCells
 
 REASONS = FEW, DOMINATED, SHARED, DIFFERENCED = "few people", "dominated", "shared value", "near another table"
 
@@ -107,12 +110,12 @@ def state_problem(
     layers: Sequence[Layer],
     today: Extract,
     earlier: Sequence[Published],
-    remainders: Flags,
+    amounts: Sequence[PersonAmounts],
     rules: CellRules,
     *,
     is_sensitive: bool,
 ) -> SuppressionProblem:
-    """`remainders` are the cells that would tell of the few who differ. `is_sensitive` says whether the amounts are."""
+    """Those who differ in `amounts` keep their sensitive values. `is_sensitive` says whether today's amounts are."""
     own_sums = [layer.table.sums(layer.counted) for layer in layers]
     entries, (of_today, *of_earlier) = joint_atoms(today, own_sums[0].shape[1], earlier)
     people = Contributors.of(entries, of_today.shape[1], rules.largest, is_count=not today.measure)
@@ -127,10 +130,19 @@ def state_problem(
         CellSums(s, each.marginal, people.facts(s, rules.largest).people, each.shown)
         for s, each in zip(old, earlier, strict=True)
     ]
-    found, near = unsafe_differences(tables, layers, people, rules)
+    found, near, taken = unsafe_differences(tables, layers, people, rules)
     slices = slice_differences(tables, layers, of_today, people, rules)
-    near = by_table(np.concatenate(near) | slices.near | remainders, [layer.table for layer in layers])
     found += slices.targets
+    releases = [ReleaseCells(vstack(own_sums, format="csr"), today.group, of_today)]
+    releases += [ReleaseCells(each.sums, each.group, parts) for each, parts in zip(earlier, of_earlier, strict=True)]
+    is_near, subtractions = np.concatenate(near) | slices.near, Subtractions.joined([*taken, slices.taken])
+    for each in amounts:
+        known_amounts = each._replace(entries=entries) if each.entries is today.entries else each
+        telling, differences = telling_remainders(layers, releases, subtractions, known_amounts, rules.k)
+        is_near |= telling
+        up = np.full(differences.shape[0], people.least_doubt(rules))
+        found.append(Targets(differences, up, 0 * up, np.zeros(len(up), np.bool_)))
+    near = by_table(is_near, [layer.table for layer in layers])
 
     reasons, own, unions = [], [], []
     for index, (layer, cells, known) in enumerate(zip(layers, sums, facts, strict=True)):
@@ -166,11 +178,10 @@ def state_problem(
         targets = Targets.joined([targets, atoms])
         owner, is_alone = np.r_[owner, whose], np.pad(is_alone, (0, len(whose)))
     by_reason = dict(zip(REASONS, map(np.concatenate, zip(*reasons, strict=True)), strict=True))
-    extracts = zip([today.group, *(each.group for each in earlier)], [of_today, *of_earlier], strict=True)
     groups = [
-        csr_array((np.ones(len(group)), (group, np.arange(len(group))))) @ parts
-        for group, parts in extracts
-        if any(each.counts_rows and each.is_telling for each in layers) and group.max(initial=-1) + 1 < len(group)
+        release.groups @ release.joint
+        for release in releases
+        if any(each.counts_rows and each.is_telling for each in layers) and release.has_sensitive_values
     ]
     unmarked = [cells[by_reason[SHARED]], *(s[each.may_be_empty] for s, each in zip(old, earlier, strict=True))]
     # The reader is taken to know where nobody came, but for the cells that are hidden to keep that from them.

@@ -1,70 +1,107 @@
 """Cells that would tell a sensitive value of the few who differ from the rest of their group.
 
 Where most members have twelve months each, a diagnosis's total over twelve leaves the months of those who have fewer.
-Where most have no reserve, the one diagnosis that has any is that of the one who does.
+Where most have no reserve, the one diagnosis that has any is that of the one who does. The same goes for the
+difference of two cells, such as all members less those under 65.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
-import polars as pl
-from scipy.sparse import csr_array
+from scipy.sparse import csr_array, vstack
+from scipy.special import gammaln
 
-from discreet.model.arrays import Flags, Integers
-from discreet.tables.contributions import Contributions
-from discreet.tables.differences import PRECISION
-from discreet.tabulation.layout import Layer
-
-_COMMON = 0.05
-"""An amount that this share of people have is a step of a tariff."""
-
-
-def telling_remainders(layer: Layer, amounts: Contributions | None, row_counts: Contributions | None, k: int) -> Flags:
-    """The cells to hide. An entry's amount is that of each of its people, by today's atom.
-
-    `amounts` are needed if the layer tells sensitive values apart, and `row_counts` if it adds up a person's flag.
-    """
-    table, found = layer.table, np.zeros(layer.table.size, np.bool_)
-    for odd in _odd_people(layer, amounts, are_rows=layer.counts_rows) if amounts and layer.is_telling else ():
-        for total in map(table.totals_along, layer.sensitive):
-            is_group = total == np.arange(table.size)
-            found |= ~is_group & _too_few(odd * is_group, table.marginal, k)[total]
-        found |= layer.has_sensitive_condition and _too_few(odd, table.marginal, k)
-    for odd in _odd_people(layer, row_counts, are_rows=True) if row_counts else ():
-        found |= _too_few(odd, table.marginal, k)
-    return found
+from discreet.model.arrays import Flags, Floats, Integers, turns
+from discreet.tabulation.differences import Subtractions
+from discreet.tabulation.layout import CrossTable, Layer
+from discreet.tabulation.odd_people import OddPeople, PersonAmounts, odd_people
+from discreet.tabulation.rules import row_hashes
+from discreet.tabulation.splits import ReleaseCells, cell_splits
 
 
-def _odd_people(layer: Layer, entries: Contributions, *, are_rows: bool) -> Iterator[Integers]:
-    """For each way to differ from most of a cell's people: how many in each cell do.
+def telling_remainders(
+    layers: Sequence[Layer], releases: Sequence[ReleaseCells], taken: Subtractions, amounts: PersonAmounts, k: int
+) -> tuple[Flags, csr_array]:
+    """The cells to hide, and the differences that must then stay unknown."""
+    joint, entries = releases[0].joint, amounts.entries
+    if has_flag := amounts.has_flag is not None:
+        # These rows are by today's atoms, and say nothing of an earlier release's.
+        amounts = amounts._replace(entries=entries._replace(atom=joint.indices[joint.indptr[entries.atom]]))
+        taken = taken.where(taken.others[:, releases[0].sums.shape[0] :].sum(axis=1) == 0)
+    of_layers = cell_splits(layers, releases, taken, has_flag=has_flag)
+    found, differences = [], [joint[:0]]
+    for layer, (splits, cell, kind) in zip(layers, of_layers, strict=True):
+        found.append(hidden := np.zeros(layer.table.size, np.bool_))
+        if not (ways := list(odd_people(amounts, splits)) if len(cell) else []):
+            continue
+        is_unsafe = np.any([_is_unsafe(each, k) for each in ways], axis=0)
+        # One side of a difference is enough.
+        is_unsafe &= (kind < 0) | ~np.isin(_hashes(-splits.parts), _hashes(vstack(differences, format="csr")))
+        hidden[cell[is_unsafe]] = True
+        differences.append(splits.parts[is_unsafe & (kind >= 0)])
+        lines, before = list(_lines(layer.table, cell, kind, splits.group)), 0
+        while before < (before := hidden.sum()):
+            for line in lines:
+                for odd in ways:
+                    hidden[cell[_cover(line, odd, hidden, k)]] = True
+    return np.concatenate(found), vstack(differences, format="csr")
 
-    One is to have no multiple of the usual amount, or of the step of a tariff. With a count of the rows beside a sum,
-    it is enough to have another amount.
-    """
-    cells, own, people = _amounts_by_cell(layer, entries), pl.col("amount"), pl.col("people")
-    usual = own.filter(2 * people.cum_sum() > people.sum()).first()
-    cents = cells.group_by((own * 100).round().clip(-(2**53), 2**53).cast(pl.Int64, strict=False)).agg(people.sum())
-    step = np.gcd.reduce(cents.filter(people > _COMMON * people.sum())["amount"].drop_nulls().to_numpy()) / 100
-    remainders = [(own - unit * (own / unit).round()).fill_nan(own) for unit in (usual, pl.lit(float(step)))]
-    for left in remainders + [own - usual] * (not are_rows):
-        differing = (people * ((left.abs() > PRECISION * own.abs()) | own.is_nan())).sum()
-        odd = cells.group_by("cell").agg(odd=differing * (2 * differing < people.sum()))
-        yield np.bincount(odd["cell"], odd["odd"], layer.table.size).astype(np.int64)
+
+def _is_unsafe(odd: OddPeople, k: int) -> Flags:
+    return ((odd.of_group > 0) & (odd.of_group < k)) | odd.are_named(k)
 
 
-def _amounts_by_cell(layer: Layer, entries: Contributions) -> pl.DataFrame:
-    """Each `amount` that a `cell` has, in rising order, with the number of its `people` who have it."""
-    _, first, person = np.unique(entries.person, return_index=True, return_inverse=True)
-    own = csr_array((entries.amount + 1j, (entries.atom, person)), (len(layer.counted), len(first)))
-    sums = (layer.table.sums(layer.eligible) @ own).tocoo()
-    people = entries.people[first][sums.col].astype(np.int64)
-    return pl.DataFrame({"cell": sums.row, "amount": sums.data.real, "people": people}).sort("cell", "amount")
+class _Lines(NamedTuple):
+    """Along one dimension. Each field has an entry for each part."""
+
+    line: Integers
+    cell: Integers
+    total: Integers
+    """The cell that its line adds up to."""
+    of_group: Integers
+    """How many parts in its line are of its group."""
+
+    def sums(self, values: Floats | Flags) -> Floats:
+        return np.asarray(np.bincount(self.line, values)[self.line], np.float64)
 
 
-def _too_few(odd: Integers, marginal: Integers, k: int) -> Flags:
-    """The groups with under k odd people. Where those have under k together, their total would tell: so one more."""
-    found = (odd > 0) & (odd < k)
-    for place in np.flatnonzero((together := np.bincount(marginal, odd * found)) * (together < k)):
-        others = np.flatnonzero((marginal == place) & (odd >= k))
-        found[others[np.argsort(odd[others], kind="stable")[:1]]] = True
-    return found
+def _lines(table: CrossTable, cell: Integers, kind: Integers, group: Integers) -> Iterator[_Lines]:
+    for axis in range(len(table.shape)):
+        total = table.parents_along(axis)[cell]
+        line = np.unique((kind * table.size + total) * 2 + (total == cell), return_inverse=True)[1]
+        _, shared, count = np.unique(line * (group.max() + 1) + group, return_inverse=True, return_counts=True)
+        yield _Lines(line, cell, total, count[shared])
+
+
+def _cover(lines: _Lines, odd: OddPeople, hidden: Flags, k: int) -> Integers:
+    """One more part of each line that would tell, by the sum of its hidden parts or by all its shown ones together."""
+    is_hidden, is_split = hidden[lines.cell], lines.of_group > 1
+    count = lines.sums(is_hidden)
+    # A group counts once, and a reader who knows its amounts has its total even if that is hidden.
+    share = np.where(is_split, 1 / count.clip(1), 1) * is_hidden
+    of_groups, of_parts = (
+        (lines.sums(each * share) for each in odd[:3]),
+        (lines.sums(each * is_hidden) for each in odd[3:]),
+    )
+    union = OddPeople(next(of_groups).round(), *of_groups, *of_parts)
+    has_total = ~hidden[lines.total] | (is_split & (lines.sums(odd.of_part) > 0))
+    tells = has_total & _is_unsafe(union, k)
+    tells |= is_split & (_log_splits(lines, odd, is_hidden) < np.log(k))
+    tells |= is_split & (count == 1) & (union.of_part > 0)
+    free = np.flatnonzero(tells & ~is_hidden & (odd.of_group > 0) & (lines.total != lines.cell))
+    free = free[np.lexsort((odd.of_part[free], odd.of_group[free], odd.of_part[free] == 0, lines.line[free]))]
+    return free[turns(lines.line[free]) == 0]
+
+
+def _log_splits(lines: _Lines, odd: OddPeople, is_hidden: Flags) -> Floats:
+    """Of the number of ways to deal a group's odd people among several shown parts, so that each has its sum."""
+    is_shown = ~is_hidden & (odd.of_part > 0)
+    rest, count = (odd.of_group - lines.sums(odd.of_part * is_shown)).clip(0), lines.sums(is_shown)
+    ways = gammaln(odd.of_group + 1) - gammaln(rest + 1) - lines.sums(gammaln(odd.of_part + 1) * is_shown)
+    sums = lines.sums(odd.log_sums() * is_shown) * (1 - (rest == 0) / count.clip(1))  # the last follows from the others
+    return np.where(count > 1 + (rest == 0), ways - sums, np.inf)
+
+
+def _hashes(sums: csr_array) -> Floats:
+    return np.asarray(row_hashes(sums) @ np.array([1, 1j]))

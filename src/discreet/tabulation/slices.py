@@ -12,7 +12,7 @@ from scipy.sparse import csr_array, diags_array, eye_array, vstack
 
 from discreet.model.arrays import Flags, Floats, Integers
 from discreet.tabulation.alike_cells import AlikeCells, alike_cells, cell_levels, refuse_work
-from discreet.tabulation.differences import CellSums
+from discreet.tabulation.differences import CellSums, Subtractions
 from discreet.tabulation.layout import Layer
 from discreet.tabulation.options import CellRules
 from discreet.tabulation.rates import hides_one, stands_out
@@ -27,6 +27,8 @@ class SliceDifferences(NamedTuple):
     """Today's cells to hide, lest the pattern show which sensitive value a newcomer has."""
     unchanged: csr_array
     """Differences that a reader is taken to know, since they hold nobody. So they can cover no other."""
+    taken: Subtractions
+    """Each of today's cells, less each in which most of its people have the same amounts."""
 
 
 def slice_differences(
@@ -34,13 +36,15 @@ def slice_differences(
 ) -> SliceDifferences:
     """Today's `tables` come first, one for each layer. Counts are compared only if they tell of a sensitive column."""
     starts = np.cumsum([0, *(layer.table.size for layer in layers)])
-    nothing = SliceDifferences([], np.zeros(starts[-1], np.bool_), tables[0].sums[:0])
+    each_cell = eye_array(count := sum(len(each.people) for each in tables), format="csr")
+    taken = Subtractions(each_cell[:0], each_cell[:0], starts[:0])
+    nothing = SliceDifferences([], np.zeros(starts[-1], np.bool_), tables[0].sums[:0], taken)
     is_telling = any(layer.is_telling for layer in layers)
     if (layers[0].counts_rows and not is_telling) or (people.only_here == people.people).all():
         return nothing
     # Last come the groups that a sensitive condition picks from. Nobody is sent those.
     whole = [each.table.sums(each.eligible) @ of_today for each in layers if each.has_sensitive_condition]
-    cells, count = vstack([*(each.sums for each in tables), *whole], format="csr"), sum(len(t.people) for t in tables)
+    cells = vstack([*(each.sums for each in tables), *whole], format="csr")
     released = np.pad(np.concatenate([each.released for each in tables]), (0, cells.shape[0] - count))
     size = people.facts(cells, 1).people
     among = np.union1d(distinct_rows(cells[:count]), np.r_[: starts[-1], count : len(size)])
@@ -54,6 +58,8 @@ def slice_differences(
     if not (np.minimum(size[one], size[other]) >= rules.k).any():
         return nothing
     refuse_work(size[one].sum())
+    same = pairs.where((pairs.rates.rounding == 0) & (one < starts[-1]) & (other < count))
+    taken = Subtractions(each_cell[same.one], each_cell[same.other], same.other - same.one)
     rate, each_pair = levels[one] / levels[other], eye_array(len(one), format="csr")
     sums, most = csr_array(cells[one] - diags_array(rate) @ cells[other]), np.maximum(size[one], size[other])
     netted = _netted(pairs, listed, sums, most, people, rules, is_telling=is_telling)
@@ -78,7 +84,7 @@ def slice_differences(
 
     is_unsafe &= other < count
     if not (is_unsafe.any() or near.any()):
-        return nothing
+        return nothing._replace(taken=taken)
     unsafe = np.flatnonzero(is_unsafe)
     marginal = np.concatenate([each.marginal * len(tables) + place for place, each in enumerate(tables)])
     over_periods, cell, total = _summed_over_periods(
@@ -93,7 +99,7 @@ def slice_differences(
         found.append(Targets.where(*as_unions(together, netted, rules)))
     is_known = (changed.people == 0) & (other < count) & (abs(sums) @ (near @ cells[: len(near)]) == 0)
     first = np.flatnonzero(is_known)[np.unique(other[is_known], return_index=True)[1]]  # the rest follow from these
-    return SliceDifferences([each._replace(sums=each.sums @ sums) for each in found], near, sums[first])
+    return SliceDifferences([each._replace(sums=each.sums @ sums) for each in found], near, sums[first], taken)
 
 
 def _is_alike(changed: Integers, people: Integers, rules: CellRules) -> Flags:
