@@ -110,8 +110,10 @@ def is_flag_of_people(table: Table, factors: Sequence[str], person: str) -> bool
 def flagged_row_counts(
     table: Table, classes: Classes, factors: Sequence[str], person: str
 ) -> tuple[Contributions, Flags]:
-    """The `equal_contributions` of rows, and which entries are those of people who have an amount in any row."""
-    has_any = table.frame.with_columns((_product(factors) != 0).cast(nw.Int8).alias(_SIGN))
+    """The `equal_contributions` of rows, and which entries are those of people with any but the usual amount."""
+    frame = table.frame.with_columns(_product(factors).alias(_AMOUNT))
+    usual = frame.group_by(_AMOUNT).agg(nw.len().alias(_ROW)).sort(_ROW, _AMOUNT, descending=True).head(1)
+    has_any = frame.with_columns((nw.col(_AMOUNT) != table.reduce(usual)[_AMOUNT][0]).cast(nw.Int8).alias(_SIGN))
     signed = has_any.with_columns((2 * nw.col(_SIGN).max().over(person) - 1).alias(_SIGN))
     entries = equal_contributions(table.with_same_rows(signed), classes, [_SIGN], person)
     return entries._replace(amount=abs(entries.amount)), entries.amount > 0

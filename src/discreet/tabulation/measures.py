@@ -135,7 +135,7 @@ def reduce_rows(dataset: Dataset, options: TabulationOptions, history: TableHist
 
 def _is_knowable(dataset: Dataset, options: TabulationOptions, column: str | None) -> bool:
     """Whether a reader may know each person's amount: of rows, or of input columns that are not sensitive."""
-    names = options.differences[column].terms if column in options.differences else [column]
+    names = options.differences[column].terms if column and column in options.differences else [column]
     return all(name in dataset.columns and not dataset.columns[name].is_sensitive for name in filter(None, names))
 
 

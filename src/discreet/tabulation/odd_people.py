@@ -75,7 +75,7 @@ def odd_people(amounts: PersonAmounts, splits: Splits) -> Iterator[OddPeople]:
         inside = inside.join(odd, on=["group", "person"], maintain_order="left")
         inside = inside.filter(pl.col("amount").is_close(pl.col("amount_right"), nans_equal=True))
         held = (np.bincount(inside["part"], inside["people"] * inside["left"] ** n, len(splits.group)) for n in (0, 1))
-        yield OddPeople(*(each[splits.group] for each in moments), *held)
+        yield OddPeople._make(np.array([*(each[splits.group] for each in moments), *held], np.float64))
 
 
 def _net_amounts(sums: csr_array, own: csr_array, name: str) -> pl.DataFrame:

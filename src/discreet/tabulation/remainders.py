@@ -91,7 +91,7 @@ def _cover(lines: _Lines, odd: OddPeople, hidden: Flags, k: int) -> Integers:
     tells |= is_split & (count == 1) & (union.of_part > 0)
     free = np.flatnonzero(tells & ~is_hidden & (odd.of_group > 0) & (lines.total != lines.cell))
     free = free[np.lexsort((odd.of_part[free], odd.of_group[free], odd.of_part[free] == 0, lines.line[free]))]
-    return free[turns(lines.line[free]) == 0]
+    return np.asarray(free[turns(lines.line[free]) == 0])
 
 
 def _log_splits(lines: _Lines, odd: OddPeople, is_hidden: Flags) -> Floats:
