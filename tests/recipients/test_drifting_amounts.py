@@ -189,7 +189,10 @@ def test_the_one_odd_amount_of_a_town_does_not_give_its_holders_diagnosis(sender
     """Nor does the choice of hidden cells: each of the town's diagnoses is hidden in one table or the other."""
     rows, columns = clients.with_columns(ill=rng.choice(["yes", "no"], 4000)), ODD_AMOUNTS[amounts](rng)
     asked = ({"by": ["town", "ill"], "sum": name} for name in columns)
-    tables = send(sender, rows.with_columns(**columns).drop("cost"), *asked, sensitive=["ill"])
+    rows = rows.with_columns(**columns).drop("cost")
+    # With two more towns, well under half of the cells need be hidden.
+    more = rows.filter(pl.col("town").is_in(BUSY[:2])).with_columns(pl.col("id") + 4000, pl.col("town") + " East")
+    tables = send(sender, pl.concat([rows, more]), *asked, sensitive=["ill"])
     for ill in ("yes", "no"):
         assert np.isnan(sum(by_town(each, ill=ill) for each in tables)).all()
         assert np.isfinite(sum(by_town(each, BUSY, ill=ill) for each in tables)).sum() >= 12
@@ -235,3 +238,14 @@ def test_ages_that_all_rise_by_one_are_shown_by_year(sender, rng, clients):
     )
     (figures,) = send(sender, pl.concat(years), {"by": ["town", "year"], "sum": "cost"})
     assert 0 < figures["value"].null_count() < len(figures) / 2
+
+
+@pytest.mark.parametrize("form", ["table", "releases", "columns"])
+@pytest.mark.parametrize(("drift", "reserve"), [(0, 1800), (0, 700), (0.01, 1800), (0.01, 700), (0, 400), (0.01, 400)])
+def test_a_few_small_reserves_do_not_make_drift_of_many_large_ones(sender, rng, form, drift, reserve):
+    paid, is_open = rng.lognormal(7, 0.6, 12_000).round(2), rng.random(12_000) < 0.3
+    incurred = paid * rng.normal(1, drift, 12_000) + reserve * rng.lognormal(0, 0.6, 12_000) * is_open
+    rows = pl.DataFrame({"id": range(12_000), "town": LONE * 600, "ill": rng.choice(["yes", "no"], 12_000)})
+    months = (rows.with_columns(cost=each.round(2)) for each in (paid, incurred))
+    figures = both_months(sender, form, *months, ["town", "ill"], sensitive=("cost", "ill"))
+    assert [(len(each), each["value"].null_count()) for each in figures] == [(63, 0)] * 2

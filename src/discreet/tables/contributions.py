@@ -125,6 +125,17 @@ def root_sums_of_squares(table: Table, classes: Classes, factors: Sequence[str])
     return table.reduce(frame.group_by(CLASS).agg(nw.col(_AMOUNT).sum())).sort(CLASS)[_AMOUNT].sqrt().to_numpy()
 
 
+def people_far_apart(
+    table: Table, classes: Classes, columns: Sequence[str], share: float, person: str | None
+) -> Integers:
+    """In each class, those who have amounts in both `columns` that differ by over this share of the larger."""
+    one, other = (_product([name]) for name in columns)
+    is_far = (one * other != 0) & ((one - other).abs() > share * nw.max_horizontal(one.abs(), other.abs()))
+    counted = (nw.col(person).n_unique() if person else nw.len()).alias(_PEOPLE)
+    found = table.reduce(with_class(table, classes).frame.filter(is_far).group_by(CLASS).agg(counted))
+    return np.bincount(found[CLASS], found[_PEOPLE], len(classes)).astype(np.int64)
+
+
 def without_small_amounts(table: Table, classes: Classes, factors: Sequence[str], floors: Floats) -> Table:
     """With 0 for the first of the `factors` in each row whose amount is no larger than the floor of its class."""
     frame = table.engine.look_up(_with_amount(table, classes, factors), pl.DataFrame({_FLOOR: floors}), CLASS)

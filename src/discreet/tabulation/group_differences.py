@@ -10,7 +10,7 @@ from discreet.model.arrays import Floats, Integers
 from discreet.model.conditions import Condition
 from discreet.model.recodings import ONE_LABEL
 from discreet.tables.classes import CLASS, Classes, count_classes, with_class
-from discreet.tables.contributions import root_sums_of_squares, with_tests, without_small_amounts
+from discreet.tables.contributions import people_far_apart, root_sums_of_squares, with_tests, without_small_amounts
 from discreet.tables.differences import ColumnDifference, with_weighted_sum
 from discreet.tables.sample import sample_people, shuffled
 from discreet.tables.table import Table
@@ -18,7 +18,7 @@ from discreet.tabulation.atoms import refuse_size
 from discreet.tabulation.group_fits import Grouping
 from discreet.tabulation.group_relations import Rival, group_relations
 from discreet.tabulation.options import TabulationOptions
-from discreet.tabulation.rates import OUTSTANDING
+from discreet.tabulation.rates import OUTSTANDING, SMALL_CHANGE
 from discreet.tabulation.relations import is_amount, usable
 
 _SAMPLED_ROWS = 1_000_000
@@ -56,11 +56,15 @@ def group_differences(
     return table.with_same_rows(table.frame.drop(CLASS)), found
 
 
-def beyond_drift(table: Table, classes: Classes, name: str, relation: ColumnDifference, weight: str | None) -> Table:
-    """With 0 in the column of what a `relation` leaves, for each amount that the drift of its class would hide."""
-    weights = [weight] if weight else []
+def beyond_drift(dataset: Dataset, classes: Classes, name: str, relation: ColumnDifference, k: int) -> Table:
+    """With 0 in the column of what a `relation` leaves, for each amount that the drift of its class would hide.
+
+    A class keeps them all if k of its people have changes that are too large for any drift.
+    """
+    table, weights = dataset.table, list(filter(None, [dataset.unit.weight]))
+    has_few = people_far_apart(table, classes, list(relation.weights), SMALL_CHANGE, dataset.repeated_person) < k
     drift = relation.drift * root_sums_of_squares(table, classes, [next(iter(relation.weights)), *weights])
-    return without_small_amounts(table, classes, [name, *weights], OUTSTANDING * drift)
+    return without_small_amounts(table, classes, [name, *weights], OUTSTANDING * drift * has_few)
 
 
 def _classes(dataset: Dataset, options: TabulationOptions) -> tuple[Table, Classes, list[Integers]]:

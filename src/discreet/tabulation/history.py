@@ -19,7 +19,7 @@ from discreet.model.errors import InputError
 from discreet.tables.contributions import MOST_LISTED
 from discreet.tables.rosters import leading_rows
 from discreet.tabulation.earlier import Extract, Published, from_arrays, is_renamed, stored_measure
-from discreet.tabulation.options import TabulationOptions
+from discreet.tabulation.options import CellRules, TabulationOptions
 from discreet.tabulation.rescaling import rescaled
 
 IF_UNSENT = "If an earlier table was never sent, say so with discreet register unsent, and run again."
@@ -87,7 +87,7 @@ class TableHistory:
         shown = (arrays["shown"] for arrays in stored if stored_measure(arrays) == measure)
         return next((~each for each in shown if len(each) == cells), None)
 
-    def of_measure(self, today: Extract, p_percent: float) -> dict[str, list[Published]]:
+    def of_measure(self, today: Extract, rules: CellRules) -> dict[str, list[Published]]:
         """By release, the earlier cells that add up the same thing."""
         found: dict[str, list[Published]] = {}
         for each in self.held:
@@ -102,7 +102,7 @@ class TableHistory:
                     )
                 if published and (is_same or is_renamed(today, published)):
                     found.setdefault(named([each]), []).append(published)
-                for scaled in rescaled(today, published, p_percent) if published else ():
+                for scaled in rescaled(today, published, rules) if published else ():
                     found.setdefault(named([each]), []).append(scaled)
         return found
 

@@ -91,6 +91,7 @@ def reduce_rows(dataset: Dataset, options: TabulationOptions, history: TableHist
     table = with_differences(table, options.differences)
     _check_columns(dataset.with_table(table), options)
     used = [*options.columns, *dataset.unit.columns, PERSON, _ROW]
+    used += (name for each in options.differences.values() if each.drift for name in each.weights)
     table = table.select(name for name in table.columns if name in used).pinned()
     atoms = TableAtoms.of(dataset.with_table(table), options)
     tables = [CrossTable.of(atoms, options.hierarchies(request)) for request in options.tables]
@@ -99,7 +100,7 @@ def reduce_rows(dataset: Dataset, options: TabulationOptions, history: TableHist
     def measure(column: str | None) -> Measure:
         factors, rows, classes = list(filter(None, [column, dataset.unit.weight])), atoms.table, atoms.classes
         if column and (relation := options.differences.get(column)) and relation.drift:
-            rows = beyond_drift(rows, classes, column, relation, dataset.unit.weight)
+            rows = beyond_drift(dataset.with_table(rows), classes, column, relation, options.rules.k)
         if lister:
             entries = listed_contributions(rows, classes, factors, PERSON, _ROW if person else PERSON)
             labels = {n.casefold(): hashed_labels(atoms.labels[n], lister.key)[atoms.codes[n]] for n in options.by}
@@ -108,7 +109,7 @@ def reduce_rows(dataset: Dataset, options: TabulationOptions, history: TableHist
         today = Extract(
             measure_name(column, dataset.unit.weight), lister.basis if lister else "", entries, labels, atoms.group
         )
-        earlier = history.of_measure(today, options.rules.p_percent) if history else {}
+        earlier = history.of_measure(today, options.rules) if history else {}
         layers, extents, places, start = [], [], dict[tuple[int, Summand], slice](), 0
         known: dict[tuple[tuple[str, ...], bytes], slice] = {}
         for index, part in (each for each in asked if each[1].column == column):

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
+import polars as pl
 
 from discreet.model.arrays import Flags, Floats, Integers
 from discreet.tables.differences import PRECISION
@@ -18,7 +19,7 @@ _FEWEST_FOR_A_RATE, _FEWEST_FOR_DRIFT = 4, 8
 _FITTED_ROWS = 10_000
 _MOST_SPREAD = 0.3
 """Past this, the drift of a dozen people is as large as one person's whole amount."""
-_DEVIATIONS, _SMALL_CHANGE = 4, 0.25
+_DEVIATIONS, SMALL_CHANGE = 4, 0.25
 """An amount has only drifted within so many standard deviations of the fit, or else within this share of it."""
 _FEW_DRIFT = 0.02
 """With a smaller share of drifted amounts, a cell has k of them only if it has hundreds of people."""
@@ -54,7 +55,7 @@ class Rates(NamedTuple):
 
     def with_each_slack(self) -> tuple["Rates", "Rates"]:
         """Its own, beside which a small withdrawal stands out; and one in which small changes cover no newcomer."""
-        return self, self._replace(slack=np.maximum(self.slack, _SMALL_CHANGE * (self.following > 0)))
+        return self, self._replace(slack=np.maximum(self.slack, SMALL_CHANGE * (self.following > 0)))
 
     def drifts(self, new: Floats, old: Floats) -> Iterator["Rates"]:
         """For one set of people: with each slack that takes in more than a few further amounts."""
@@ -102,6 +103,13 @@ def fit_rate(new: Floats, old: Floats) -> Rates:
 def stands_out(changes: Floats, drift: Floats, cell: Integers) -> Flags:
     """For each person, whether their change does, from the `drift` of their cell."""
     return np.asarray(abs(changes) > OUTSTANDING * np.sqrt(np.bincount(cell, drift**2))[cell])
+
+
+def has_many_changes(new: Floats, expected: Floats, cell: Integers, person: Integers, k: int) -> Flags:
+    """For each amount, whether k people of its cell have changes that are too large for any drift."""
+    is_large = (new * expected != 0) & ~is_within(new, expected, SMALL_CHANGE, 0)
+    changed = pl.DataFrame({"cell": cell[is_large], "person": person[is_large]}).unique()
+    return np.asarray(np.bincount(changed["cell"], minlength=cell.max(initial=0) + 1)[cell] >= k)
 
 
 def hides_one(variance: Floats, typical: float, largest: Floats | float, p_percent: float) -> Flags:

@@ -90,7 +90,8 @@ def _cover(lines: _Lines, odd: OddPeople, hidden: Flags, k: int) -> Integers:
     tells |= is_split & (_log_splits(lines, odd, is_hidden) < np.log(k))
     tells |= is_split & (count == 1) & (union.of_part > 0)
     free = np.flatnonzero(tells & ~is_hidden & (odd.of_group > 0) & (lines.total != lines.cell))
-    free = free[np.lexsort((odd.of_part[free], odd.of_group[free], odd.of_part[free] == 0, lines.line[free]))]
+    cost = (odd.of_part * is_split, odd.of_group, odd.of_part == 0, lines.line)  # so all lines choose the same group
+    free = free[np.lexsort([each[free] for each in cost])]
     return np.asarray(free[turns(lines.line[free]) == 0])
 
 

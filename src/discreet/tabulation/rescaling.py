@@ -10,12 +10,13 @@ from discreet.model.arrays import Flags, Floats, Integers
 from discreet.tabulation.earlier import IMPLIED, Extract, Published
 from discreet.tabulation.group_fits import Grouping
 from discreet.tabulation.group_relations import Rival, group_relations
-from discreet.tabulation.rates import fit_rate, hides_one, stands_out
+from discreet.tabulation.options import CellRules
+from discreet.tabulation.rates import fit_rate, has_many_changes, hides_one, stands_out
 from discreet.tabulation.relations import linear_relations
 from discreet.tabulation.rules import Targets
 
 
-def rescaled(today: Extract, earlier: Published, p_percent: float) -> Iterator[Published]:
+def rescaled(today: Extract, earlier: Published, rules: CellRules) -> Iterator[Published]:
     """The earlier cells after each rate or flat rise that gives many of today's amounts, and after their drift.
 
     Under another name, it must give most of them, or most of a group's.
@@ -41,11 +42,14 @@ def rescaled(today: Extract, earlier: Published, p_percent: float) -> Iterator[P
 
     def after_drift(expected: Floats, holds: Flags, drift: float = 0) -> Iterator[Published]:
         """A change counts as drift too if its atom's would hide it, or else that much `drift` of each amount."""
-        left = new - expected
-        holds = holds | ~stands_out(left, drift * new if drift else left * holds, earlier.entries.atom[theirs])
+        left, atom = new - expected, earlier.entries.atom[theirs]
+        may_drift = ~has_many_changes(new, expected, atom, today.entries.person[ours], rules.k)
+        holds = holds | (may_drift & ~stands_out(left, drift * new if drift else left * holds, atom))
         sizes = abs(np.r_[today.entries.amount, amounts])
         largest = np.delete(sizes, np.r_[ours[holds], len(today.entries.amount) + theirs[holds]]).max(initial=0)
-        is_blurred = hides_one(_variances(earlier, theirs, left * holds), sizes[sizes > 0].mean(), largest, p_percent)
+        is_blurred = hides_one(
+            _variances(earlier, theirs, left * holds), sizes[sizes > 0].mean(), largest, rules.p_percent
+        )
         has_sensitive_values = today.group.max() + 1 < len(today.group)
         if has_sensitive_values or not is_blurred[earlier.shown].all():
             yield brought_up(expected, holds)._replace(shown=earlier.shown & ~is_blurred)

@@ -15,7 +15,7 @@ from discreet.tabulation.alike_cells import AlikeCells, alike_cells, cell_levels
 from discreet.tabulation.differences import CellSums, Subtractions
 from discreet.tabulation.layout import Layer
 from discreet.tabulation.options import CellRules
-from discreet.tabulation.rates import hides_one, stands_out
+from discreet.tabulation.rates import has_many_changes, hides_one, stands_out
 from discreet.tabulation.rules import Contributors, Targets, as_unions, distinct_rows
 
 _AMOUNTS_AT_ONCE = 500_000
@@ -144,9 +144,10 @@ def _changes(
         return csr_array(net + 1j * ((net != 0) + moved))
 
     kept = left != 0
+    may_drift = (new * old != 0) & ~has_many_changes(new, rates.expected(old), pair, person, rules.k)
     for each in () if people.is_count else rates.with_each_slack():
         if (has_drifted := kept & each.is_near(new, old)).any():
-            has_drifted |= kept & (new * old != 0) & ~stands_out(left, left * has_drifted, pair)
+            has_drifted |= kept & may_drift & ~stands_out(left, left * has_drifted, pair)
             is_alike = _is_alike(np.bincount(pair[kept], minlength=count), most, rules)
             netted = replace(people, listed=of(kept & is_alike[pair]))
             stays = is_alike & as_unions(eye_array(count, format="csr"), netted, rules)[1]
