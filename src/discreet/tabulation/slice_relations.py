@@ -10,10 +10,13 @@ from discreet.model.arrays import Flags, Floats, Integers
 from discreet.model.recodings import FEWEST_PEOPLE_TO_NAME
 from discreet.tables.differences import ColumnDifference
 from discreet.tabulation.group_fits import Grouping, GroupSample, fit_groups
-from discreet.tabulation.group_relations import Rival, group_relations
+from discreet.tabulation.group_relations import GroupRelation, Rival, group_relations
 from discreet.tabulation.rates import fit_rate
 from discreet.tabulation.relations import linear_relations
 from discreet.tabulation.slicings import FEWEST_SLICES, SlicedAmounts
+
+_BY_CHANCE = 2
+"""A slice that only so many people of a line have can be given a weight that suits them, whatever it holds."""
 
 
 class SliceRelation(NamedTuple):
@@ -44,15 +47,24 @@ def slice_relations(sliced: SlicedAmounts, lines: int) -> Iterator[SliceRelation
             holds = each.holds(whole, each.expected(list(own), group))
             expected, by_group = np.zeros((lines, len(columns) + 1)), np.pad(each.weights, ((0, lines), (0, 0)))
             expected[:, [*terms, -1]] = by_group[np.arange(lines) * each.grouping]
-            # A slice that hardly anybody has can be given any weight.
-            users = np.count_nonzero(own * each.weights[group, :-1].T * holds, axis=1)
-            terms = terms[(terms == place) | (users >= FEWEST_PEOPLE_TO_NAME)]
+            terms = terms[is_needed := _needed_terms(each, own, group)]
+            if not is_needed.all() and any(np.array_equal(terms, known) for known, _ in exact):
+                continue
             are_later_months = all(fit_rate(whole, columns[at]).following.item() for at in terms[1:])
             if len(terms) >= FEWEST_SLICES and not are_later_months and _needs_all(amounts, terms, holds, line):
                 slack = each.slack / (2 - each.slack)
                 yield SliceRelation(
                     terms, expected, ColumnDifference({}, 0, each.rounding, slack=slack, drift=each.drift)
                 )
+
+
+def _needed_terms(relation: GroupRelation, own: Floats, group: Integers) -> Flags:
+    """The whole, which is first in `own`, and each other term without which the relation would fail for many."""
+    whole, expected = own[0], relation.expected(list(own), group)
+    without = expected - own * relation.weights[group, :-1].T
+    fails = relation.holds(whole, expected) & ~np.array([relation.holds(whole, each) for each in without])
+    people = np.array([np.bincount(group, each) for each in fails[1:]]).reshape(len(own) - 1, group.max() + 1)
+    return np.asarray(np.r_[True, (people * (people > _BY_CHANCE)).sum(axis=1) >= FEWEST_PEOPLE_TO_NAME])
 
 
 def _needs_all(amounts: Floats, terms: Integers, holds: Flags, line: Integers) -> bool:
