@@ -19,7 +19,6 @@ from discreet.tables.table import Table
 
 _BAND_COUNTS = (50, 20, 10, 6, 4, 3, 2)
 _ROWS_IN_A_FINE_BAND = 200
-_FEW_EDGES = 6
 _KEPT_CATEGORIES = (200, 50, 20, 10, 5, 3, 2, 1)
 _LONGEST_CODE = 12
 _SENSITIVE_BANDS = 5
@@ -105,9 +104,7 @@ def coarser_recodings(sample: Table, column: str, person: str | None) -> list[Re
     match sample.types[column]:
         case "integer" | "decimal":
             counts = (count for count in _BAND_COUNTS if count <= max(10, sample.row_count // _ROWS_IN_A_FINE_BAND))
-            found = [bands for count in counts if (bands := _bands(sample, column, count, person))]
-            # The quantiles of a few values are lopsided, and may all miss the middle.
-            return [*found, *(_merged_bands(found[0]) if found and len(found[0].edges) < _FEW_EDGES else ())]
+            return [bands for count in counts if (bands := _bands(sample, column, count, person))]
         case "date" | "datetime":
             return [Period("month"), Period("year")]
         case "text":

@@ -34,7 +34,9 @@ def quantile_bands(table: Table, column: str, count: int, *, person: str | None 
 def quantile_edges(values: Floats, people: Integers, count: int) -> list[float]:
     """For two or more distinct `values` in order, and the people who hold each."""
     shares = (np.arange(1, count)[:, None] + [-_LEEWAY, 0, _LEEWAY]) / count
-    ranks = np.searchsorted(people.cumsum() / people.sum(), shares).clip(max=len(values) - 2)
+    # A share that falls among the holders of one value goes to whichever side of them is nearer.
+    middles = (people.cumsum() - people / 2) / people.sum()
+    ranks = (np.searchsorted(middles, shares, side="right") - 1).clip(0, len(values) - 2)
     edges: dict[int, float] = {}
     for low, ideal, high in ranks:
         choices = round_numbers(float(values[low]), float(values[high + 1]), float(values[ideal]))
