@@ -114,7 +114,10 @@ def _close_fits(
     shares = np.stack([*(each[lot.rows] * inverse for each in terms), inverse], axis=2)
     scale = abs(shares).mean(axis=1, keepdims=True).clip(min=np.finfo(float).tiny)
     shares, slack = shares / scale, rounding * abs(inverse)
-    pull, used = 1 / (shares**2).sum(axis=2).clip(min=size), np.ones((len(shares), 1, size), np.bool_)
+    # Rows with usual shares lead at first, since one with a large term would pull the fit onto itself.
+    distance = sum((each - lot.typical(each)[:, None]) ** 2 for each in shares.transpose(2, 0, 1)[: len(terms) or 1])
+    pull = 1 / (distance + lot.typical(distance)[:, None] + SAME_RATE)
+    used = np.ones((len(shares), 1, size), np.bool_)
     for step in range(1, _STEPS + 1):
         pulled = (shares * used * (pull / pull.max(axis=1, keepdims=True))[..., None]).mT
         square = pulled @ (shares * used)
