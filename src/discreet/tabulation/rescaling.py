@@ -1,6 +1,6 @@
 """An earlier table as a reader would bring it up to date, by the rate or flat rise that most amounts have had."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
@@ -12,17 +12,17 @@ from discreet.tabulation.group_fits import Grouping
 from discreet.tabulation.group_relations import Rival, group_relations
 from discreet.tabulation.options import CellRules
 from discreet.tabulation.rates import fit_rate, has_many_changes, hides_one, stands_out
-from discreet.tabulation.relations import linear_relations
+from discreet.tabulation.relations import is_amount, linear_relations
 from discreet.tabulation.rules import Targets
 
 
 def rescaled(today: Extract, earlier: Published, rules: CellRules) -> Iterator[Published]:
     """The earlier cells after each rate or flat rise that gives many of today's amounts, and after their drift.
 
-    Under another name, it must give most of them, or most of a group's.
+    Under another name, it must give most of them, or most of a group's. Between counts and sums, it is a tariff.
     """
     is_alike = today.measure.startswith(IMPLIED) == earlier.measure.startswith(IMPLIED)
-    if not (today.measure and earlier.measure and len(today.entries.row) and is_alike):
+    if not ((today.measure or earlier.measure) and len(today.entries.row) and is_alike):
         return
     ours, theirs = _paired_rows(today, earlier)
     amounts = earlier.entries.amount
@@ -54,6 +54,11 @@ def rescaled(today: Extract, earlier: Published, rules: CellRules) -> Iterator[P
         if has_sensitive_values or not is_blurred[earlier.shown].all():
             yield brought_up(expected, holds)._replace(shown=earlier.shown & ~is_blurred)
 
+    groupings = sorted([*_groupings(earlier, theirs), *_groupings(today, ours)], key=lambda each: each.max(initial=0))
+    if not (today.measure and earlier.measure):
+        for tariff, holds in _tariffs(new if today.measure else old, groupings):
+            yield brought_up(tariff if today.measure else old / tariff, holds)
+        return
     is_same, known = np.isclose(new, old, rtol=1e-7, atol=0), [Rival(new - old, 1)]
     for (own, weight, usual), _, holds in linear_relations(np.c_[new, old], fitted=1):
         known.append(Rival(new - (expected := -(weight * old + usual) / own), 1))
@@ -62,11 +67,22 @@ def rescaled(today: Extract, earlier: Published, rules: CellRules) -> Iterator[P
     for fit in fit_rate(new, old).drifts(new, old):
         yield from after_drift(fit.expected(old), fit.is_near(new, old))
         known.append(Rival(new - fit.expected(old), 1))
-    groupings = sorted([*_groupings(earlier, theirs), *_groupings(today, ours)], key=lambda each: each.max(initial=0))
     for each in group_relations(new, [old], list(map(Grouping.of, groupings)), known, fewest_parts=1):
         expected = each.expected([new, old], groupings[each.grouping])
         holds, expected = each.holds(new, expected), np.where(expected == 0, old, expected)
         yield from after_drift(expected, holds, each.drift) if each.drift else [brought_up(expected, holds)]
+
+
+def _tariffs(amounts: Floats, groupings: Sequence[Integers]) -> Iterator[tuple[Floats, Flags]]:
+    """Each row's fixed amount, where groups have their own, and whether it has just that.
+
+    One that most of all the rows have is protected as a relation of the column by itself.
+    """
+    if is_amount(amounts):
+        usual = Rival(amounts - np.median(amounts), 0)
+        for each in group_relations(amounts, [], list(map(Grouping.of, groupings)), [usual]):
+            tariff = each.weights[groupings[each.grouping], -1]
+            yield np.where(tariff, tariff, abs(amounts).mean()), each.holds(amounts, tariff)
 
 
 def _groupings(extract: Extract | Published, rows: Integers) -> Iterator[Integers]:
