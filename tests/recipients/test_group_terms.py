@@ -101,3 +101,53 @@ def test_a_fee_that_nearly_everybody_pays_does_not_give_the_few_others(sender, r
     (figures,) = send(sender, rows, {"by": ["town"], "sum": "fee"}, sensitive=("fee",))
     assert_keeps(by_town(figures) - 25_000, clients)
     assert np.isfinite(by_town(figures, BUSY)).sum() >= 15
+
+
+PLANS = {"a": 1.03, "b": 1.3, "c": 0.7, "d": 2.1}
+BY_TOWN, BY_PLAN = {"by": ["town"]}, {"by": ["town", "plan"]}
+
+
+def by_plans_terms(parts, totals):
+    """Each town's sum of its parts, each at its plan's rate. A lone hidden part is worked out from the `totals`."""
+    cells = np.array([by_town(parts, TOWNS, plan=plan) for plan in PLANS])
+    is_lone = np.isnan(cells) & (np.isnan(cells).sum(axis=0) == 1)
+    return list(PLANS.values()) @ np.where(is_lone, by_town(totals, TOWNS) - np.nansum(cells, axis=0), cells)
+
+
+@pytest.mark.parametrize("order", ["parts first", "parts last", "parts after their totals"])
+@pytest.mark.parametrize("form", ["counts", "restated", "kinds"])
+def test_a_plans_terms_do_not_give_an_amount_from_a_finer_table_of_another_release(sender, rng, form, order):
+    clients = town_clients(rng).with_columns(plan=rng.choice(list(PLANS), 4000))
+    unit = 400 if form == "counts" else 1
+    rows = clients.with_columns(gross=pl.lit(400.0) if form == "counts" else pl.Series(costs(rng)))
+    net = pl.col("plan").replace_strict(PLANS) * pl.col("gross") + pl.col("cost") * pl.col("odd")
+    rows = rows.select("id", "town", "plan", "gross", net=net.round(2))
+    ledger = rows.unpivot(["gross", "net"], index=["id", "town", "plan"], variable_name="kind", value_name="cost")
+
+    def sent(name, cells):
+        if form == "kinds":
+            return send(sender, ledger, cells | {"sum": "cost", "where": [f"kind = {name}"]})[0]
+        if (form, name) == ("counts", "gross"):
+            return send(sender, rows.drop("gross", "net"), cells | {"count": True})[0]
+        return send(sender, rows.select("id", *cells["by"], cost=name), cells | {"sum": "cost"})[0]
+
+    parts = sent("gross", BY_PLAN) if order == "parts first" else None
+    whole, totals = sent("net", BY_TOWN), sent("gross", BY_TOWN) if order == "parts after their totals" else None
+    parts = sent("gross", BY_PLAN) if parts is None else parts
+    left = by_town(whole, TOWNS) - unit * by_plans_terms(
+        parts, parts.filter(plan="Total") if totals is None else totals
+    )
+    assert_keeps(left[:20], clients)
+    assert np.isfinite(left[20:]).sum() >= 15
+
+
+def test_a_plans_rate_does_not_give_an_amount_from_a_finer_table_of_another_kind(sender, rng):
+    clients = town_clients(rng).with_columns(plan=rng.choice(list(PLANS), 4000), gross=costs(rng))
+    net = pl.col("plan").replace_strict(PLANS) * pl.col("gross") + pl.col("cost") * pl.col("odd")
+    rows = clients.select("id", "town", "plan", "gross", net=net.round(2))
+    ledger = rows.unpivot(["gross", "net"], index=["id", "town", "plan"], variable_name="kind", value_name="cost")
+    asked = ((BY_PLAN, "gross"), (BY_TOWN, "net"))
+    parts, whole = send(sender, ledger, *(by | {"sum": "cost", "where": [f"kind = {kind}"]} for by, kind in asked))
+    left = by_town(whole, TOWNS) - by_plans_terms(parts, parts.filter(plan="Total"))
+    assert_keeps(left[:20], clients)
+    assert np.isfinite(left[20:]).sum() >= 15

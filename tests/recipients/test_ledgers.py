@@ -123,6 +123,19 @@ def test_a_kind_that_two_columns_tell_does_not_give_the_one_open_claim(sender, r
     assert np.isfinite(left[20:]).sum() >= 15
 
 
+@pytest.mark.parametrize("releases", [1, 2, -2])
+def test_fees_in_a_column_of_their_own_do_not_give_the_one_open_claim(sender, rng, releases):
+    rows = ledger(rng, town_clients(rng))
+    fees = rows.filter(kind="fees").select("id", fees="cost", kind=pl.lit("paid"))
+    rows = rows.filter(pl.col("kind") != "fees").join(fees, on=["id", "kind"], how="left", maintain_order="left")
+    asked, step = [BY_KIND, {"by": ["town"], "sum": "fees"}], np.sign(releases)
+    batches = [asked] if releases == 1 else [[each] for each in asked[::step]]
+    kinds, fees = [f for each in batches for f in send(sender, rows, *each, sensitive=("cost", "fees"))][::step]
+    left = by_town(kinds, TOWNS, kind="incurred") - by_town(kinds, TOWNS, kind="paid") - by_town(fees, TOWNS)
+    assert np.isnan(left[:20]).all()
+    assert np.isfinite(left[20:]).sum() >= 15
+
+
 def test_a_stray_row_of_another_kind_costs_only_its_total(sender, rng):
     rows = ledger(rng, town_clients(rng).with_columns(odd=rng.random(4000) < 0.4))
     strays = rows.head(40).with_columns(kind=pl.lit("levy"))

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import narwhals as nw
+import numpy as np
 import polars as pl
 
 from discreet.model.arrays import Floats, Integers, turns
@@ -12,7 +13,7 @@ from discreet.tables.table import Table
 
 PRECISION = 1e-6
 """Amounts that differ by this share of their size are taken to be equal, as single-precision numbers may."""
-_FIXED, _LINE, _MULTIPLE, _TURN = "__fixed", "__line", "__multiple", "__turn"
+_FIXED, _LINE, _TURN = "__fixed", "__line", "__turn"
 
 
 class ColumnDifference(NamedTuple):
@@ -54,16 +55,19 @@ def with_weighted_sum(table: Table, name: str, columns: Sequence[str], weights: 
     return table.with_same_rows(frame.with_columns(total.alias(name)).drop(small.columns))
 
 
-def with_shared_sum(table: Table, name: str, column: str, person: str, line: Integers, weights: Floats) -> Table:
-    """Each person's weighted sum of the `column` in each `line`, shared equally among their rows there.
+def with_shared_sum(
+    table: Table, name: str, columns: Sequence[str], person: str, line: Integers, weights: Floats
+) -> Table:
+    """Each person's weighted sum of the `columns` in each `line`, shared equally among their rows there.
 
-    Both have a row for each `CLASS`. The `weights` are a multiple, and a fixed amount that is added once.
+    Both have a row for each `CLASS`. The `weights` are a multiple of each, and a fixed amount that is added once.
     """
-    small = pl.DataFrame({_LINE: line, _MULTIPLE: weights[:, 0], _FIXED: weights[:, 1]})
-    amount, fixed = nw.col(column).cast(nw.Float64).fill_null(0), nw.col(_FIXED)
-    frame = table.engine.look_up(table.frame, small, CLASS).with_columns(fixed * (amount != 0).cast(nw.Float64))
+    small = pl.DataFrame({_LINE: line, _FIXED: weights[:, -1]})
+    table = with_weighted_sum(table, name, columns, np.c_[weights[:, :-1], np.zeros(len(line))])
+    has_amount, fixed = nw.col(columns[0]).cast(nw.Float64).fill_null(0) != 0, nw.col(_FIXED)
+    frame = table.engine.look_up(table.frame, small, CLASS).with_columns(fixed * has_amount.cast(nw.Float64))
     once = fixed / (fixed != 0).cast(nw.Int64).sum().over(person, _LINE).clip(1)
-    frame = frame.with_columns((amount * nw.col(_MULTIPLE) + once).alias(name))
+    frame = frame.with_columns(nw.col(name) + once)
     return table.with_same_rows(frame.with_columns(nw.col(name).mean().over(person, _LINE)).drop(small.columns))
 
 

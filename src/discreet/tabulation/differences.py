@@ -21,6 +21,7 @@ class CellSums(NamedTuple):
     people: Integers
     released: Flags
     """The cells that an earlier table showed."""
+    has_group_rates: bool = False
 
 
 class Differences(NamedTuple):
@@ -89,7 +90,9 @@ def unsafe_differences(
             together = layer.table.siblings(left.cell[is_unsafe], left.marginal[is_unsafe])
             found.append(Targets.where(*as_unions(together @ left.sums[is_unsafe], people, rules)))
             is_matched = np.isin(np.arange(len(changed)), left.cell)
-            near[one][left.cell[is_unsafe & left.is_released]] = True
+            is_near = np.isin(np.arange(len(changed)), left.cell[is_unsafe & left.is_released])
+            # A reader who applies each part's rate has no need of today's total, and may know it already.
+            near[one] |= is_near | (layer.table.with_parts(is_near) & ~is_matched & tables[other].has_group_rates)
             # If only the cell that a newcomer came to were hidden, the pattern would show which it is.
             has_few = np.isin(np.arange(len(changed)), left.cell[is_few(facts, rules) & left.is_released])
             near[one] |= layer.table.with_parts(has_few) & (layer.counts_rows | (is_matched & (changed < rules.k)))

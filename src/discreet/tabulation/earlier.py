@@ -39,6 +39,8 @@ class Published(NamedTuple):
     """The cells that would have been hidden even if empty."""
     targets: Targets
     asked: Sequence[TableRequest]
+    has_group_rates: bool = False
+    """Whether its amounts were brought up to date by each group's own rate."""
 
     def as_arrays(self) -> dict[str, NDArray[Any]]:
         """This is a stored format. An input too large to list leaves only its `measure` and `shown`."""

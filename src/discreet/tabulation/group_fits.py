@@ -115,7 +115,8 @@ def _close_fits(
     scale = abs(shares).mean(axis=1, keepdims=True).clip(min=np.finfo(float).tiny)
     shares, slack = shares / scale, rounding * abs(inverse)
     # Rows with usual shares lead at first, since one with a large term would pull the fit onto itself.
-    distance = sum((each - lot.typical(each)[:, None]) ** 2 for each in shares.transpose(2, 0, 1)[: len(terms) or 1])
+    by_term = shares.transpose(2, 0, 1)[: len(terms) or 1]
+    distance = np.sum([(each - lot.typical(each)[:, None]) ** 2 for each in by_term], axis=0)
     pull = 1 / (distance + lot.typical(distance)[:, None] + SAME_RATE)
     used = np.ones((len(shares), 1, size), np.bool_)
     for step in range(1, _STEPS + 1):

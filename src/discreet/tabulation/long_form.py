@@ -1,11 +1,11 @@
-"""Sums that a reader gets from three or more slices of one column that follow from each other.
+"""Sums that a reader gets from slices of one column that follow from each other.
 
 Incurred less paid less fees is the reserve, whether those are columns or rows. It is made a column of its own.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from itertools import chain, combinations
+from itertools import chain, combinations, compress
 from typing import NamedTuple
 
 import numpy as np
@@ -34,19 +34,27 @@ class _Search(NamedTuple):
     """For relations among the slices of the `summed` column, which today's tables and `earlier` ones cut."""
 
     summed: str
+    others: Mapping[str, Sequence[TableRequest]]
+    """Further columns that are added up, and may be terms: each with today's tables of it."""
     person: str
     today: Sequence[TableRequest]
     earlier: Sequence[TableRequest]
 
     @property
     def keys(self) -> list[Key]:
-        """An earlier table's dimension counts only if some table has a condition on it."""
+        """An earlier table's dimension counts only if it is `compared`, or some table has a condition on it."""
         keys = dict.fromkeys(key for each in (*self.today, *self.earlier) for key in keys_of(each))
         wanted = {
-            *(name for each in self.today for name in each.by),
+            *(name for each in self.compared for name in each.by),
             *(k.column for k in keys if isinstance(k, Condition)),
         }
         return [key for key in keys if column_of(key) in wanted - {self.person}]
+
+    @property
+    def compared(self) -> list[TableRequest]:
+        """Today's, and the earlier ones that had other conditions. All the earlier ones if today has none."""
+        today = {(), *(each.where for each in self.today)} if self.today else set()
+        return [*self.today, *(each for each in self.earlier if each.where not in today)]
 
 
 class _Found(NamedTuple):
@@ -61,8 +69,10 @@ def with_related_slices(
     dataset: Dataset, options: TabulationOptions, asked: Sequence[TableRequest], history: TableHistory
 ) -> tuple[Dataset, TabulationOptions]:
     """With a table, never written, of what each relation leaves in the lines of those `asked` for."""
-    for search in _searches(dataset, asked, history):
-        table = dataset.table.select(dict.fromkeys([search.person, search.summed, *map(column_of, search.keys)]))
+    for search in _searches(dataset, options, asked, history):
+        table = dataset.table.select(
+            dict.fromkeys([search.person, search.summed, *search.others, *map(column_of, search.keys)])
+        )
         tried = table.with_rows(sample_people(table, _TRIED_ROWS, person=search.person, seed=0))
         if _find(search, KeyedRows.of(dataset.with_table(tried), search.keys), options):
             rows = KeyedRows.of(dataset, search.keys)
@@ -73,22 +83,35 @@ def with_related_slices(
     return dataset, options
 
 
-def _searches(dataset: Dataset, asked: Sequence[TableRequest], history: TableHistory) -> Iterator[_Search]:
-    """Earlier tables count as far as today's input has the columns of their conditions."""
-    table, person = dataset.table, dataset.repeated_person
-    for name in dict.fromkeys(part.column for each in asked for part in summands_of(each)):
-        if person and name and name != person and table.is_numeric(name):
-            today = [each for each in asked if any(part.column == name for part in summands_of(each))]
-            releases = filter(None, history.summed.get(measure_name(name, dataset.unit.weight), ()))
-            earlier = [each for release in releases for each in release.asked]
-            earlier = [each for each in earlier if all(Condition.parse(w).column in table.columns for w in each.where)]
-            if (search := _Search(name, person, today, earlier)).keys:
-                yield search
+def _searches(
+    dataset: Dataset, options: TabulationOptions, asked: Sequence[TableRequest], history: TableHistory
+) -> Iterator[_Search]:
+    """Earlier tables count as far as today's input has their columns."""
+    table, person, weight = dataset.table, dataset.repeated_person, dataset.unit.weight
+    tables = {
+        name: [each for each in asked if any(part.column == name for part in summands_of(each))]
+        for name in table.columns
+        if name != person and table.is_numeric(name)
+    }
+    tables = {name: each for name, each in tables.items() if each or measure_name(name, weight) in history.summed}
+    for name, today in tables.items():
+        releases = filter(None, history.summed.get(measure_name(name, weight), ()))
+        earlier = [
+            each.model_copy(update={"by": tuple(by for by in each.by if by in table.columns)})
+            for release in releases
+            for each in release.asked
+            if all(Condition.parse(where).column in table.columns for where in each.where)
+        ]
+        related = {name}.union(*(each.terms for each in options.differences.values() if name in each.terms))
+        others = {other: each for other, each in tables.items() if other not in related}
+        is_asked = today or any(others.values())
+        if person and is_asked and (search := _Search(name, others, person, today, earlier)).keys:
+            yield search
 
 
 def _find(search: _Search, rows: KeyedRows, options: TabulationOptions) -> list[_Found]:
     """For each dimension that varies among a person's rows, or else for each two: the relations among its slices."""
-    sample = rows.sample(search.person, search.summed, _FITTED_ROWS)
+    sample = rows.sample(search.person, [search.summed, *search.others], _FITTED_ROWS)
     chains = sorted((tuple(own) for each in search.today for own in options.hierarchies(each)), key=len)
     chain_of = {name: each for each in chains for name in each}
     dimensions = dict.fromkeys(chain_of.get(name, (name,)) for name in map(column_of, rows.keys))
@@ -105,11 +128,13 @@ def _in_finest_lines(
     search: _Search, rows: KeyedRows, sample: pl.DataFrame, sliced: Dimensions, others: Dimensions
 ) -> _Found | None:
     """A relation may hold only in a total over `others`, as over the dates on which a claim was paid."""
-    by, today = tuple(chain(*sliced)), {key for each in search.today for key in keys_of(each)}
+    by, keys = tuple(chain(*sliced)), {key for each in search.compared for key in keys_of(each)}
     number = np.where(rows.counted(by, [*search.today, *search.earlier]), rows.numbered(rows.keys_on(by)), -1)
+    detail = rows.detail(by, search.compared)
     for summed_over in dict.fromkeys([(), *others, tuple(chain(*others))]):
-        line = rows.numbered(today.difference(rows.keys_on([*by, *summed_over])))
-        if (wide := sliced_amounts(sample, line, number)) and (relations := list(slice_relations(wide, len(line)))):
+        line = rows.numbered(keys.difference(rows.keys_on([*by, *summed_over])))
+        wide = sliced_amounts(sample, line, number, detail)
+        if wide and (relations := list(slice_relations(wide, len(line)))):
             place = np.full(len(number) + 1, -1)
             place[wide.slices] = np.arange(len(wide.slices))
             return _Found(by, line, place[number], relations)
@@ -120,17 +145,20 @@ def _with_relation(
     search: _Search, rows: KeyedRows, options: TabulationOptions, found: _Found, relation: SliceRelation
 ) -> tuple[KeyedRows, TabulationOptions]:
     (by, line, place, _), (terms, weights, tolerance), table = found, relation, rows.table
-    is_term = np.isin(place, terms)
-    if not (is_today := is_term & rows.counted(by, search.today)).any():
+    is_term, columns = np.isin(place, terms), np.arange(-1 - len(search.others), -1) % weights.shape[1]
+    is_today, is_used = is_term & rows.counted(by, search.today), np.isin(columns, terms)
+    asked = next((other for other in compress(search.others, is_used) if search.others[other]), None)
+    if not (is_today.any() or asked):
         return rows, options
-    own, name = f"__sliced{len(options.sliced)}", f"{IMPLIED}{search.summed} by {listed(by)}"
+    own, name = f"__sliced{len(options.differences)}", f"{IMPLIED}{search.summed} by {listed(by)}"
     while name in options.differences:
         name += " again"
 
-    def shared(column: str, multiple: Floats | Flags, fixed: Floats | float = 0) -> str:
+    def shared(column: str, multiples: Floats | Flags, fixed: Floats | float = 0) -> str:
         nonlocal table
-        weights = np.c_[multiple, fixed * is_term].astype(np.float64)
-        table = with_shared_sum(table, own + column, search.summed, search.person, line, weights)
+        weights = np.c_[multiples, fixed * is_term].astype(np.float64)
+        summed = [search.summed, *search.others][: weights.shape[1] - 1]
+        table = with_shared_sum(table, own + column, summed, search.person, line, weights)
         return own + column
 
     def marked(column: str, classes: Flags) -> str:
@@ -139,20 +167,21 @@ def _with_relation(
         return own + column
 
     whole = shared("whole", place == terms[0])
-    expected = shared("expected", weights[line, place] * is_term, weights[line, -1])
-    parts = {name: tolerance._replace(weights={whole: 1, expected: -1})}
-    for at in np.unique(place[is_term & ~is_today]):
-        parts[f"{name}, term {at}"] = ColumnDifference({shared(f"term{at}", place == at): 1}, 0, 0)
-    lead = place == place[is_today].min()
-    sliced = RelatedSlices(search.summed, by, [*parts], whole, marked("terms", is_today), marked("lead", lead))
-    cells = dict.fromkeys(_lines_of(each, by) for each in search.today)
+    multiples = np.c_[weights[line, place] * is_term, weights[:, columns][line] * is_used]
+    parts = {name: tolerance._replace(weights={whole: 1, shared("expected", multiples, weights[line, -1]): -1})}
+    if asked and not is_today.any():  # only that column's cells are left to hide
+        own_parts = [*options.parts.get(asked, ()), name]
+        tables, options = search.others[asked], replace(options, parts={**options.parts, asked: own_parts})
+    else:
+        for at in np.unique(place[is_term & ~is_today]):
+            parts[f"{name}, term {at}"] = ColumnDifference({shared(f"term{at}", place == at): 1}, 0, 0)
+        lead = place == place[is_today].min()
+        sliced = RelatedSlices(search.summed, by, [*parts], whole, marked("terms", is_today), marked("lead", lead))
+        tables, options = search.today, replace(options, sliced=[*options.sliced, sliced])
+    cells = dict.fromkeys(_lines_of(each, by if is_today.any() else ()) for each in tables)
     implied = [TableRequest(sum=(part,), by=dimensions, where=where) for part in parts for dimensions, where in cells]
-    return rows._replace(table=table), replace(
-        options,
-        tables=[*options.tables, *implied],
-        differences={**options.differences, **parts},
-        sliced=[*options.sliced, sliced],
-    )
+    options = replace(options, tables=[*options.tables, *implied], differences={**options.differences, **parts})
+    return rows._replace(table=table), options
 
 
 def _lines_of(table: TableRequest, by: Sequence[str]) -> tuple[tuple[str, ...], tuple[str, ...]]:

@@ -80,7 +80,7 @@ class ExactStatistic(NamedTuple):
 
 
 class RelatedSlices(NamedTuple):
-    """Three or more slices of a `summed` column that follow from each other."""
+    """Slices of a `summed` column that follow from each other."""
 
     summed: str
     by: tuple[str, ...]

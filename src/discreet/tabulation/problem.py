@@ -127,7 +127,7 @@ def state_problem(
         for s, layer, f in zip(sums, layers, facts, strict=True)
     ]
     tables += [
-        CellSums(s, each.marginal, people.facts(s, rules.largest).people, each.shown)
+        CellSums(s, each.marginal, people.facts(s, rules.largest).people, each.shown, each.has_group_rates)
         for s, each in zip(old, earlier, strict=True)
     ]
     found, near, taken = unsafe_differences(tables, layers, people, rules)

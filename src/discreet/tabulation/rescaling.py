@@ -70,7 +70,8 @@ def rescaled(today: Extract, earlier: Published, rules: CellRules) -> Iterator[P
     for each in group_relations(new, [old], list(map(Grouping.of, groupings)), known, fewest_parts=1):
         expected = each.expected([new, old], groupings[each.grouping])
         holds, expected = each.holds(new, expected), np.where(expected == 0, old, expected)
-        yield from after_drift(expected, holds, each.drift) if each.drift else [brought_up(expected, holds)]
+        found = after_drift(expected, holds, each.drift) if each.drift else [brought_up(expected, holds)]
+        yield from (cells._replace(has_group_rates=True) for cells in found)
 
 
 def _tariffs(amounts: Floats, groupings: Sequence[Integers]) -> Iterator[tuple[Floats, Flags]]:

@@ -1,4 +1,4 @@
-"""Relations among three or more of each person's slices, such as their rows of paid cost, fees and incurred cost."""
+"""Relations among each person's slices, such as their rows of paid cost, fees and incurred cost."""
 
 from collections.abc import Iterator
 from itertools import combinations
@@ -13,7 +13,7 @@ from discreet.tabulation.group_fits import Grouping, GroupSample, fit_groups
 from discreet.tabulation.group_relations import GroupRelation, Rival, group_relations
 from discreet.tabulation.rates import fit_rate
 from discreet.tabulation.relations import linear_relations
-from discreet.tabulation.slicings import FEWEST_SLICES, SlicedAmounts
+from discreet.tabulation.slicings import SlicedAmounts
 
 _BY_CHANCE = 2
 """A slice that only so many people of a line have can be given a weight that suits them, whatever it holds."""
@@ -31,15 +31,15 @@ class SliceRelation(NamedTuple):
 
 def slice_relations(sliced: SlicedAmounts, lines: int) -> Iterator[SliceRelation]:
     """Those that hold exactly come first; then those that nearly hold, or whose weights are each line's own."""
-    (amounts, line, _), exact = sliced, list[tuple[Integers, Floats]]()
-    for weights, rounding, holds in linear_relations(amounts):
-        if len(terms := np.flatnonzero(weights[:-1])) >= FEWEST_SLICES and _needs_all(amounts, terms, holds, line):
+    (amounts, line, slices, detail), exact = sliced, list[tuple[Integers, Floats]]()
+    for weights, rounding, holds in linear_relations(amounts, fitted=len(slices)):
+        if _needs_all(sliced, terms := np.flatnonzero(weights[:-1]), holds):
             unit = weights[terms[0]]
             expected = np.tile(np.eye(len(weights))[terms[0]] - weights / unit, (lines, 1))
             yield SliceRelation(terms, expected, ColumnDifference({}, 0, rounding / abs(unit)))
             exact.append((terms, (amounts @ weights[:-1] + weights[-1]) / unit))
     columns, groupings = list(amounts.T), [Grouping.of(0 * line), Grouping.of(line)]
-    for place, whole in enumerate(columns[:-2]):
+    for place, whole in enumerate(columns[: len(slices) - 1]):
         rivals = [Rival(left, len(terms) - 1) for terms, left in exact if terms[0] == place]
         for each in group_relations(whole, columns[place + 1 :], groupings, rivals):
             terms = place + np.r_[0, np.add(each.parts, 1)].astype(np.int64)
@@ -51,7 +51,9 @@ def slice_relations(sliced: SlicedAmounts, lines: int) -> Iterator[SliceRelation
             if not is_needed.all() and any(np.array_equal(terms, known) for known, _ in exact):
                 continue
             are_later_months = all(fit_rate(whole, columns[at]).following.item() for at in terms[1:])
-            if len(terms) >= FEWEST_SLICES and not are_later_months and _needs_all(amounts, terms, holds, line):
+            # Where one slice is given in more detail, a reader can apply each line's own rate to it.
+            is_uneven = each.grouping and len(terms) == 2 and terms[1] < len(slices) and len(set(detail[terms])) > 1
+            if is_uneven or (not are_later_months and _needs_all(sliced, terms, holds)):
                 slack = each.slack / (2 - each.slack)
                 yield SliceRelation(
                     terms, expected, ColumnDifference({}, 0, each.rounding, slack=slack, drift=each.drift)
@@ -67,12 +69,14 @@ def _needed_terms(relation: GroupRelation, own: Floats, group: Integers) -> Flag
     return np.asarray(np.r_[True, (people * (people > _BY_CHANCE)).sum(axis=1) >= FEWEST_PEOPLE_TO_NAME])
 
 
-def _needs_all(amounts: Floats, terms: Integers, holds: Flags, line: Integers) -> bool:
+def _needs_all(sliced: SlicedAmounts, terms: Integers, holds: Flags) -> bool:
     """Whether a relation `holds` for many in whom one of its `terms` follows from no single other.
 
     Two slices are compared as a pair where most of each follows from the other, as equal months do.
     """
-    own = amounts[:, terms].T
+    if len(terms) < 3 or terms[1] >= len(sliced.slices):
+        return False
+    own, line = sliced.amounts[:, terms].T, sliced.line
     follows, lines, sizes = np.zeros(own.shape, np.bool_), Grouping.of(line), np.count_nonzero(own, axis=1)
     for pair in map(list, combinations(range(len(own)), 2)):
         new, old = own[pair]

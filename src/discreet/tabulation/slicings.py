@@ -21,8 +21,7 @@ from discreet.tabulation.relations import usable
 
 Key = str | Condition
 """What a table tells rows apart by."""
-FEWEST_SLICES, _MOST_SLICES = 3, 30
-"""The difference of two slices is protected as a pair of alike cells."""
+_MOST_SLICES = 30
 
 
 def keys_of(table: TableRequest) -> list[Key]:
@@ -35,10 +34,15 @@ def column_of(key: Key) -> str:
 
 class SlicedAmounts(NamedTuple):
     amounts: Floats
-    """A row for each person in each of their lines, in a random order. A column for each slice, the largest first."""
+    """A row for each person in each of their lines, in a random order.
+
+    A column for each slice, the largest first; and then for each other column that is added up.
+    """
     line: Integers
     slices: Integers
-    """The number of each column's."""
+    """The number of each."""
+    detail: Integers
+    """Equal for slices that the tables give by the same keys."""
 
 
 class KeyedRows(NamedTuple):
@@ -73,10 +77,16 @@ class KeyedRows(NamedTuple):
         }
         always = np.ones(len(self.classes), np.bool_)
         met = [np.all([always, *(passed.get(key, always) for key in keys_of(each))], axis=0) for each in tables]
-        return np.asarray(np.any(met, axis=0))
+        return np.asarray(np.any([~always, *met], axis=0))
 
-    def sample(self, person: str, summed: str, most_rows: int) -> pl.DataFrame:
-        rows = sample_people(self.table.select([person, CLASS, summed]), most_rows, person=person, seed=0)
+    def detail(self, columns: Collection[str], tables: Sequence[TableRequest]) -> Integers:
+        """For each class, a number that is equal where the `tables` that count it have the same other keys."""
+        others = [key for key in self.keys if column_of(key) not in columns]
+        told = [self.counted(columns, [each for each in tables if key in keys_of(each)]) for key in others]
+        return np.unique(np.c_[np.zeros(len(self.classes)), *told], axis=0, return_inverse=True)[1]
+
+    def sample(self, person: str, summed: Sequence[str], most_rows: int) -> pl.DataFrame:
+        rows = sample_people(self.table.select([person, CLASS, *summed]), most_rows, person=person, seed=0)
         return rows.select(pl.col(person).rank("dense"), CLASS, pl.col(summed).cast(pl.Float64)).sort(pl.all())
 
 
@@ -86,18 +96,24 @@ def varies(rows: pl.DataFrame, number: Integers) -> bool:
     return int((numbers["number"] > 1).sum()) >= FEWEST_PEOPLE_TO_NAME
 
 
-def sliced_amounts(rows: pl.DataFrame, line: Integers, number: Integers) -> SlicedAmounts | None:
-    """Of a `sample`. Each class has a `line`, and the `number` of its slice or else -1.
+def sliced_amounts(rows: pl.DataFrame, line: Integers, number: Integers, detail: Integers) -> SlicedAmounts | None:
+    """Of a `sample`. Each class has a `line`, its `detail`, and the `number` of its slice or else -1.
 
-    None unless many people stand in several slices, and those slices are neither too few nor too many.
+    None unless many people stand in several slices. Just two, given alike, are left to be compared as alike cells.
     """
-    person, of_row, amount = (each.to_numpy() for each in rows.filter(number[rows[CLASS]] >= 0))
+    person, of_row, amount, *others = (each.to_numpy() for each in rows)
     owners, owner = np.unique(person.astype(np.int64) * len(line) + line[of_row], return_inverse=True)
-    amounts = csr_array((usable(amount) + 1j, (owner, number[of_row])), (len(owners), len(number)))
+    kept = number[of_row] >= 0
+    places = owner[kept], number[of_row[kept]]
+    amounts = csr_array((usable(amount[kept]) + 1j, places), (len(owners), len(number)))
     several = amounts[np.diff(amounts.indptr) > 1].real
-    slices = np.unique(several.indices)
-    if several.shape[0] < FEWEST_PEOPLE_TO_NAME or not FEWEST_SLICES <= len(slices) <= _MOST_SLICES:
+    slices, of_slice = np.unique(several.indices), np.zeros(len(number), np.int64)
+    np.maximum.at(of_slice, number[number >= 0], detail[number >= 0])
+    is_pair = len(slices) == 2 and not others and len(set(of_slice[slices])) == 1
+    if several.shape[0] < FEWEST_PEOPLE_TO_NAME or is_pair or len(slices) > _MOST_SLICES:
         return None
     slices = slices[np.argsort(-abs(several).sum(axis=0)[slices], kind="stable")]
-    order = np.random.default_rng(0).permutation(len(owners))
-    return SlicedAmounts(amounts.real[order][:, slices].toarray(), owners[order] % len(line), slices)
+    order = np.random.default_rng(0).permutation(np.flatnonzero(np.diff(amounts.indptr)))
+    totals = (np.bincount(owner, usable(each))[order] for each in others)
+    wide = np.c_[amounts.real[order][:, slices].toarray(), *totals]
+    return SlicedAmounts(wide, owners[order] % len(line), slices, of_slice[slices])

@@ -96,8 +96,9 @@ class Tabulator:
             self._patterns[column] = Suppression(problems, each.tables, due[column], stored)
         announce("Auditing the tables")
         while True:
-            for column, hidden in related.alike(self._hidden).items():
-                self._patterns[column].hidden = hidden
+            while more := {c: new for c, new in related.alike(self._hidden).items() if (new != self._hidden[c]).any()}:
+                for column, cells in more.items():
+                    self._patterns[column].hide(cells)
             if not (exposed := self._exposed(rows := self._rows())):
                 break
             before = self._hidden

@@ -37,6 +37,23 @@ class Suppression:
         if before is None and len(problem.owner):
             first = self._new_pattern(self.hidden)
             self.hidden = min(first, self._new_pattern(first), key=np.count_nonzero)
+        if before is None:
+            self._keep_unknown(due & ~problem.unsafe)
+
+    def hide(self, cells: Flags) -> None:
+        """Hide these too, for the sake of another measure."""
+        new, self.hidden = cells & ~self.hidden, cells | self.hidden
+        self._keep_unknown(new)
+
+    def _keep_unknown(self, cells: Flags) -> None:
+        """The other measure's pattern protects these `cells`, but not against this one's earlier tables."""
+        if cells.any() and (problem := self._problems[0]).earlier.shape[0]:
+            self.hidden = self._covering(problem, problem.cells[cells], self.hidden)
+
+    def _covering(self, problem: SuppressionProblem, sums: csr_array, hidden: Flags) -> Flags:
+        """With the further cells that keep the `sums` from being worked out."""
+        order, count = _order(self._problems[0], self._tables, hidden), sums.shape[0]
+        return _eliminated(problem, hidden, order, sums, np.full(count, NOBODY), np.zeros(count, np.bool_))
 
     def widen(self, exposed: Exposed) -> None:
         """Hide more, or other cells. A cut is the known sum that holds a target back: it becomes a target itself."""
@@ -48,10 +65,8 @@ class Suppression:
         if self._restarts >= 0:
             self._sums = vstack([self._sums, sums], format="csr")
             self.hidden = self._new_pattern(before)
-        elif count := sums.shape[0]:
-            order = _order(self._problems[0], self._tables, before)
-            nobody = np.full(count, NOBODY), np.zeros(count, np.bool_)
-            self.hidden = _eliminated(exposed.problem, before, order, sums, *nobody)
+        elif sums.shape[0]:
+            self.hidden = self._covering(exposed.problem, sums, before)
         if (self.hidden == before).all():
             self.hidden = with_detours(exposed.problem, self._tables, before, shortfalls)
 
