@@ -173,9 +173,8 @@ def test_a_reserve_that_alone_changed_is_not_read_from_columns_in_another_order(
     columns = {"town": QUASI, "job": QUASI, "paid": SENSITIVE, "incurred": SENSITIVE}
     for rise, summed in ((0, ["incurred", "paid"]), (200, ["paid", "incurred"])):
         year = rows.with_columns(paid=rng.uniform(900, 1100, 4800).round(2))
-        changes = rise * (
-            pl.col("index").is_between(3200, 3219) | ((pl.col("index") % 1600 < 600) & (pl.col("index") < 3200))
-        )
+        others = ((pl.col("index") % 1600 < 600) & (pl.col("index") < 3200)) * pl.Series(rng.uniform(1, 5, 4800))
+        changes = (rise * (pl.col("index").is_between(3200, 3219) + others)).round(2)
         year = year.with_columns(incurred=pl.col("paid") + pl.col("reserve") + changes).select("id", *columns)
         figures = sender.send(
             year, columns, outsider("exact-totals", tables=[{"by": ["town", "job"], "sum": summed}])

@@ -15,7 +15,7 @@ from discreet.tables.differences import ColumnDifference, with_weighted_sum
 from discreet.tables.sample import sample_people, shuffled
 from discreet.tables.table import Table
 from discreet.tabulation.atoms import refuse_size
-from discreet.tabulation.group_fits import Grouping
+from discreet.tabulation.group_fits import GroupedRows
 from discreet.tabulation.group_relations import Rival, group_relations
 from discreet.tabulation.options import TabulationOptions
 from discreet.tabulation.rates import OUTSTANDING, SMALL_CHANGE
@@ -40,7 +40,7 @@ def group_differences(
     rows = shuffled(sample_people(table.select([CLASS, *columns, *recalled]), _SAMPLED_ROWS, person=None, seed=0))
     amounts = {each.name: usable(each.to_numpy()) for each in rows.drop(CLASS).cast(pl.Float64)}
     amounts = {name: each for name, each in amounts.items() if is_amount(each)}
-    groups, found = [Grouping.of(each[rows[CLASS].to_numpy()]) for each in groupings], list[ColumnDifference]()
+    groups, found = [GroupedRows.of(each[rows[CLASS].to_numpy()]) for each in groupings], list[ColumnDifference]()
     for place, whole in ((place, name) for place, name in enumerate(amounts) if name not in recalled):
         others = list(amounts)[place + 1 :]
         related = (each for each in known if {whole} <= each.weights.keys() <= {*rows.columns} and not each.per)

@@ -21,7 +21,7 @@ _SURPRISE, _MANY = 6, 0.2
 """In nats. A fit is drawn to the rows that suit it, so unless this share of the groups have one, it takes far more."""
 
 
-class Grouping(NamedTuple):
+class GroupedRows(NamedTuple):
     group: Integers
     """For each row."""
     order: Integers
@@ -41,7 +41,7 @@ class GroupSample(NamedTuple):
     """For all the groups, with those that are too small."""
 
     @classmethod
-    def of(cls, grouping: Grouping, has_amount: Flags) -> Self:
+    def of(cls, grouping: GroupedRows, has_amount: Flags) -> Self:
         """The rows must be in a random order."""
         rows = grouping.order[has_amount[grouping.order]]
         sizes = np.bincount(grouping.group[has_amount], minlength=grouping.group.max(initial=0) + 1)

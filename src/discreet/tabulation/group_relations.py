@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from discreet.model.arrays import Flags, Floats, Integers
-from discreet.tabulation.group_fits import GroupFit, Grouping, GroupSample, fit_groups
+from discreet.tabulation.group_fits import GroupedRows, GroupFit, GroupSample, fit_groups
 from discreet.tabulation.rates import MEDIAN_DEVIATION, SAME_RATE, fit_rate, is_within
 from discreet.tabulation.relations import rounding_of
 
@@ -54,7 +54,7 @@ class Rival(NamedTuple):
     """It accounts for the drift of a relation with up to so many parts, as fees do for that of gross from net."""
 
 
-class _Candidate(NamedTuple):
+class _FittedParts(NamedTuple):
     parts: list[int]
     grouping: int
     group: Integers
@@ -63,20 +63,24 @@ class _Candidate(NamedTuple):
 
 
 def group_relations(
-    new: Floats, others: Sequence[Floats], groupings: Sequence[Grouping], rivals: Sequence[Rival], fewest_parts: int = 0
+    new: Floats,
+    others: Sequence[Floats],
+    groupings: Sequence[GroupedRows],
+    rivals: Sequence[Rival],
+    fewest_parts: int = 0,
 ) -> Iterator[GroupRelation]:
     """The best that gives the `new` amounts exactly; and the best that gives them nearly, with each slack for it.
 
     The rows are in a random order, and the coarsest of the `groupings` comes first. A relation is passed over if one of
     its `rivals` comes about as close in all the same groups.
     """
-    fits, rounding = list[_Candidate](), 2 * rounding_of(new)[0]
+    fits, rounding = list[_FittedParts](), 2 * rounding_of(new)[0]
     for place, grouping in enumerate(groupings):
         group, sample = grouping.group, GroupSample.of(grouping, new != 0)
-        found = (_Candidate(parts, place, group, sample, fit) for parts, fit in _candidates(new, others, sample))
+        found = (_FittedParts(parts, place, group, sample, fit) for parts, fit in _candidates(new, others, sample))
         fits += (each for each in found if len(each.parts) >= fewest_parts)
 
-    def closest(candidates: Iterable[_Candidate]) -> Iterator[tuple[_Candidate, GroupRelation, Floats]]:
+    def closest(candidates: Iterable[_FittedParts]) -> Iterator[tuple[_FittedParts, GroupRelation, Floats]]:
         """The first, unless a later one gives a tenth more of the amounts' digits. With what it expects."""
         best, most = [], 0.0
         for each in candidates:
@@ -123,7 +127,7 @@ def _candidates(new: Floats, others: Sequence[Floats], sample: GroupSample) -> I
         yield parts, fit if len(parts) == len(others) else fit_groups(new, [others[each] for each in parts], sample)
 
 
-def _is_closer(new: Floats, rounding: float, candidate: _Candidate, rivals: Iterable[Rival]) -> bool:
+def _is_closer(new: Floats, rounding: float, candidate: _FittedParts, rivals: Iterable[Rival]) -> bool:
     """Whether it is sure in some groups, and improves on each of the `rivals` in one of those."""
     sample, fit = candidate.sample, candidate.fit
     sure = sample.where(fit.is_sure[sample.groups])

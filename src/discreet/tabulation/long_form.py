@@ -30,7 +30,7 @@ Dimensions = Sequence[tuple[str, ...]]
 _TRIED_ROWS, _FITTED_ROWS = 50_000, 1_000_000
 
 
-class _Search(NamedTuple):
+class _SliceSearch(NamedTuple):
     """For relations among the slices of the `summed` column, which today's tables and `earlier` ones cut."""
 
     summed: str
@@ -85,7 +85,7 @@ def with_related_slices(
 
 def _searches(
     dataset: Dataset, options: TabulationOptions, asked: Sequence[TableRequest], history: TableHistory
-) -> Iterator[_Search]:
+) -> Iterator[_SliceSearch]:
     """Earlier tables count as far as today's input has their columns."""
     table, person, weight = dataset.table, dataset.repeated_person, dataset.unit.weight
     tables = {
@@ -105,11 +105,11 @@ def _searches(
         related = {name}.union(*(each.terms for each in options.differences.values() if name in each.terms))
         others = {other: each for other, each in tables.items() if other not in related}
         is_asked = today or any(others.values())
-        if person and is_asked and (search := _Search(name, others, person, today, earlier)).keys:
+        if person and is_asked and (search := _SliceSearch(name, others, person, today, earlier)).keys:
             yield search
 
 
-def _find(search: _Search, rows: KeyedRows, options: TabulationOptions) -> list[_Found]:
+def _find(search: _SliceSearch, rows: KeyedRows, options: TabulationOptions) -> list[_Found]:
     """For each dimension that varies among a person's rows, or else for each two: the relations among its slices."""
     sample = rows.sample(search.person, [search.summed, *search.others], _FITTED_ROWS)
     chains = sorted((tuple(own) for each in search.today for own in options.hierarchies(each)), key=len)
@@ -125,7 +125,7 @@ def _find(search: _Search, rows: KeyedRows, options: TabulationOptions) -> list[
 
 
 def _in_finest_lines(
-    search: _Search, rows: KeyedRows, sample: pl.DataFrame, sliced: Dimensions, others: Dimensions
+    search: _SliceSearch, rows: KeyedRows, sample: pl.DataFrame, sliced: Dimensions, others: Dimensions
 ) -> _Found | None:
     """A relation may hold only in a total over `others`, as over the dates on which a claim was paid."""
     by, keys = tuple(chain(*sliced)), {key for each in search.compared for key in keys_of(each)}
@@ -142,7 +142,7 @@ def _in_finest_lines(
 
 
 def _with_relation(
-    search: _Search, rows: KeyedRows, options: TabulationOptions, found: _Found, relation: SliceRelation
+    search: _SliceSearch, rows: KeyedRows, options: TabulationOptions, found: _Found, relation: SliceRelation
 ) -> tuple[KeyedRows, TabulationOptions]:
     (by, line, place, _), (terms, weights, tolerance), table = found, relation, rows.table
     is_term, columns = np.isin(place, terms), np.arange(-1 - len(search.others), -1) % weights.shape[1]

@@ -20,7 +20,7 @@ _CLOSE = 1e-3
 """Allows for amounts that were rounded, and for a few rows that break the relation."""
 
 
-class _Cells(NamedTuple):
+class _KeyedCells(NamedTuple):
     column: str | None
     keys: NDArray[np.complex128]
     """Equal for cells of the same people. 0 for each that is empty, or not meant."""
@@ -40,7 +40,7 @@ class RelatedMeasures:
         atoms: TableAtoms,
     ) -> None:
         self._measures = measures
-        self._cells = {column: _Cells(column, _keys(each.extents)) for column, each in measures.items()}
+        self._cells = {column: _KeyedCells(column, _keys(each.extents)) for column, each in measures.items()}
         values = np.stack([measures[column].atom_values for column in asked], axis=1)
         values /= np.linalg.norm(values, axis=0).clip(min=np.finfo(float).tiny)
         bound = []
@@ -67,14 +67,16 @@ class RelatedMeasures:
             found[whole.column] = found[whole.column] | np.isin(whole.keys, keys[keys != 0])
         return found if all((found[each] == hidden[each]).all() for each in found) else self.alike(found)
 
-    def _both_ways(self, whole: _Cells, parts: list[_Cells], written: list[_Cells]) -> Iterator[tuple[_Cells, _Cells]]:
+    def _both_ways(
+        self, whole: _KeyedCells, parts: list[_KeyedCells], written: list[_KeyedCells]
+    ) -> Iterator[tuple[_KeyedCells, _KeyedCells]]:
         """Pairs in which the second hides what the first does."""
         own, *theirs = (set(each.keys[self._measures[each.column].problem.unsafe]) for each in (whole, *parts))
         yield from ((part, whole) for part in parts)
         if own.difference({0}, *theirs):  # as where its parts cancel
             yield from ((whole, part) for part in written)
 
-    def _slices(self, sliced: RelatedSlices, options: TabulationOptions, atoms: TableAtoms) -> Iterator[_Cells]:
+    def _slices(self, sliced: RelatedSlices, options: TabulationOptions, atoms: TableAtoms) -> Iterator[_KeyedCells]:
         """By their lines, the cells that hold: the largest term alone; that and more; other terms; no term."""
         measure, beyond = self._measures[sliced.summed], (0, atoms.count - len(atoms.classes))
         names = sliced.summed, sliced.terms, sliced.lead
@@ -92,7 +94,7 @@ class RelatedMeasures:
             # A line that lacks the largest term must hide the others.
             has_lead[cells] |= has_lead[cells].any() & has_term[cells] & ~np.isin(own, own[has_lead[cells]])
         kinds = has_lead & ~has_more, has_lead & has_more, has_term & ~has_lead, ~has_term
-        return (_Cells(sliced.summed, keys * each) for each in kinds)
+        return (_KeyedCells(sliced.summed, keys * each) for each in kinds)
 
 
 def _keys(cells: csr_array) -> NDArray[np.complex128]:

@@ -8,7 +8,7 @@ from discreet.history.contents import combined
 from discreet.history.pairing import paired_in_turn
 from discreet.model.arrays import Flags, Floats, Integers
 from discreet.tabulation.earlier import IMPLIED, Extract, Published
-from discreet.tabulation.group_fits import Grouping
+from discreet.tabulation.group_fits import GroupedRows
 from discreet.tabulation.group_relations import Rival, group_relations
 from discreet.tabulation.options import CellRules
 from discreet.tabulation.rates import fit_rate, has_many_changes, hides_one, stands_out
@@ -67,7 +67,7 @@ def rescaled(today: Extract, earlier: Published, rules: CellRules) -> Iterator[P
     for fit in fit_rate(new, old).drifts(new, old):
         yield from after_drift(fit.expected(old), fit.is_near(new, old))
         known.append(Rival(new - fit.expected(old), 1))
-    for each in group_relations(new, [old], list(map(Grouping.of, groupings)), known, fewest_parts=1):
+    for each in group_relations(new, [old], list(map(GroupedRows.of, groupings)), known, fewest_parts=1):
         expected = each.expected([new, old], groupings[each.grouping])
         holds, expected = each.holds(new, expected), np.where(expected == 0, old, expected)
         found = after_drift(expected, holds, each.drift) if each.drift else [brought_up(expected, holds)]
@@ -81,7 +81,7 @@ def _tariffs(amounts: Floats, groupings: Sequence[Integers]) -> Iterator[tuple[F
     """
     if is_amount(amounts):
         usual = Rival(amounts - np.median(amounts), 0)
-        for each in group_relations(amounts, [], list(map(Grouping.of, groupings)), [usual]):
+        for each in group_relations(amounts, [], list(map(GroupedRows.of, groupings)), [usual]):
             tariff = each.weights[groupings[each.grouping], -1]
             yield np.where(tariff, tariff, abs(amounts).mean()), each.holds(amounts, tariff)
 

@@ -9,7 +9,7 @@ import numpy as np
 from discreet.model.arrays import Flags, Floats, Integers
 from discreet.model.recodings import FEWEST_PEOPLE_TO_NAME
 from discreet.tables.differences import ColumnDifference
-from discreet.tabulation.group_fits import Grouping, GroupSample, fit_groups
+from discreet.tabulation.group_fits import GroupedRows, GroupSample, fit_groups
 from discreet.tabulation.group_relations import GroupRelation, Rival, group_relations
 from discreet.tabulation.rates import fit_rate
 from discreet.tabulation.relations import linear_relations
@@ -38,7 +38,7 @@ def slice_relations(sliced: SlicedAmounts, lines: int) -> Iterator[SliceRelation
             expected = np.tile(np.eye(len(weights))[terms[0]] - weights / unit, (lines, 1))
             yield SliceRelation(terms, expected, ColumnDifference({}, 0, rounding / abs(unit)))
             exact.append((terms, (amounts @ weights[:-1] + weights[-1]) / unit))
-    columns, groupings = list(amounts.T), [Grouping.of(0 * line), Grouping.of(line)]
+    columns, groupings = list(amounts.T), [GroupedRows.of(0 * line), GroupedRows.of(line)]
     for place, whole in enumerate(columns[: len(slices) - 1]):
         rivals = [Rival(left, len(terms) - 1) for terms, left in exact if terms[0] == place]
         for each in group_relations(whole, columns[place + 1 :], groupings, rivals):
@@ -77,7 +77,7 @@ def _needs_all(sliced: SlicedAmounts, terms: Integers, holds: Flags) -> bool:
     if len(terms) < 3 or terms[1] >= len(sliced.slices):
         return False
     own, line = sliced.amounts[:, terms].T, sliced.line
-    follows, lines, sizes = np.zeros(own.shape, np.bool_), Grouping.of(line), np.count_nonzero(own, axis=1)
+    follows, lines, sizes = np.zeros(own.shape, np.bool_), GroupedRows.of(line), np.count_nonzero(own, axis=1)
     for pair in map(list, combinations(range(len(own)), 2)):
         new, old = own[pair]
         by_line = fit_groups(new, [old], GroupSample.of(lines, new * old != 0)).exact().is_sure[line]

@@ -96,9 +96,7 @@ class Tabulator:
             self._patterns[column] = Suppression(problems, each.tables, due[column], stored)
         announce("Auditing the tables")
         while True:
-            while more := {c: new for c, new in related.alike(self._hidden).items() if (new != self._hidden[c]).any()}:
-                for column, cells in more.items():
-                    self._patterns[column].hide(cells)
+            self._hide_alike(related)
             if not (exposed := self._exposed(rows := self._rows())):
                 break
             before = self._hidden
@@ -137,6 +135,13 @@ class Tabulator:
     @property
     def _hidden(self) -> dict[str | None, Flags]:
         return {column: pattern.hidden for column, pattern in self._patterns.items()}
+
+    def _hide_alike(self, related: RelatedMeasures) -> None:
+        alike = related.alike(self._hidden)
+        for column, cells in alike.items():
+            self._patterns[column].hide(cells)
+        if any((alike[column] != each).any() for column, each in self._hidden.items()):
+            self._hide_alike(related)
 
     def _rows(self) -> list[pl.DataFrame]:
         rows = []

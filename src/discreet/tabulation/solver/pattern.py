@@ -37,18 +37,14 @@ class Suppression:
         if before is None and len(problem.owner):
             first = self._new_pattern(self.hidden)
             self.hidden = min(first, self._new_pattern(first), key=np.count_nonzero)
-        if before is None:
-            self._keep_unknown(due & ~problem.unsafe)
+        self._uncovered = due & ~problem.unsafe & (before is None)
 
     def hide(self, cells: Flags) -> None:
-        """Hide these too, for the sake of another measure."""
-        new, self.hidden = cells & ~self.hidden, cells | self.hidden
-        self._keep_unknown(new)
-
-    def _keep_unknown(self, cells: Flags) -> None:
-        """The other measure's pattern protects these `cells`, but not against this one's earlier tables."""
-        if cells.any() and (problem := self._problems[0]).earlier.shape[0]:
-            self.hidden = self._covering(problem, problem.cells[cells], self.hidden)
+        """Hide these too, for another measure. Its pattern covers them, but not against this one's earlier tables."""
+        problem, new = self._problems[0], self._uncovered | (cells & ~self.hidden)
+        self.hidden, self._uncovered = self.hidden | cells, np.zeros_like(new)
+        if new.any() and problem.earlier.shape[0]:
+            self.hidden = self._covering(problem, problem.cells[new], self.hidden)
 
     def _covering(self, problem: SuppressionProblem, sums: csr_array, hidden: Flags) -> Flags:
         """With the further cells that keep the `sums` from being worked out."""
