@@ -110,18 +110,21 @@ def _searches(
 
 
 def _find(search: _SliceSearch, rows: KeyedRows, options: TabulationOptions) -> list[_Found]:
-    """For each dimension that varies among a person's rows, or else for each two: the relations among its slices."""
+    """The relations among the slices of each dimension that varies among a person's rows.
+
+    Unless one has three terms, each two dimensions are tried together as well.
+    """
     sample = rows.sample(search.person, [search.summed, *search.others], _FITTED_ROWS)
     chains = sorted((tuple(own) for each in search.today for own in options.hierarchies(each)), key=len)
     chain_of = {name: each for each in chains for name in each}
     dimensions = dict.fromkeys(chain_of.get(name, (name,)) for name in map(column_of, rows.keys))
     varied = [each for each in dimensions if varies(sample, rows.numbered(rows.keys_on(each)))]
+    found: list[_Found] = []
     for count in (1, 2):
-        tried = combinations(varied, count)
-        found = (_in_finest_lines(search, rows, sample, by, [d for d in varied if d not in by]) for by in tried)
-        if some := list(filter(None, found)):
-            return some
-    return []
+        if all(len(relation.terms) == 2 for each in found for relation in each.relations):
+            tried = ((by, [each for each in varied if each not in by]) for by in combinations(varied, count))
+            found += filter(None, (_in_finest_lines(search, rows, sample, *each) for each in tried))
+    return found
 
 
 def _in_finest_lines(
