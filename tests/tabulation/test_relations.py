@@ -5,7 +5,7 @@ import polars as pl
 import pytest
 
 import discreet
-from discreet.tabulation.relations import linear_relations
+from discreet.tabulation.fitting.linear import linear_relations
 
 ROWS = 3000
 

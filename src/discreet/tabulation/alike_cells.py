@@ -7,8 +7,8 @@ from scipy.sparse import csr_array, triu
 
 from discreet.model.arrays import Flags, Floats, Integers, turns
 from discreet.model.errors import InputError
-from discreet.tabulation.rates import Rates, fit_rates
-from discreet.tabulation.relations import rounding_of
+from discreet.tabulation.fitting.linear import rounding_of
+from discreet.tabulation.fitting.rates import Rates, fit_rates
 
 _MOST_COMPARED = 1_000_000_000
 """Amounts, over all pairs of cells."""

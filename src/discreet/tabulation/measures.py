@@ -26,8 +26,8 @@ from discreet.tables.differences import with_differences
 from discreet.tables.rosters import with_person_hash
 from discreet.tabulation.atoms import TableAtoms
 from discreet.tabulation.earlier import Extract, Published, measure_name
-from discreet.tabulation.group_differences import beyond_drift
 from discreet.tabulation.history import TableHistory
+from discreet.tabulation.implied.group_differences import beyond_drift
 from discreet.tabulation.layout import CrossTable, Layer
 from discreet.tabulation.odd_people import PersonAmounts
 from discreet.tabulation.options import Summand, TabulationOptions, summands_of

@@ -8,11 +8,11 @@ from discreet.history.contents import combined
 from discreet.history.pairing import paired_in_turn
 from discreet.model.arrays import Flags, Floats, Integers
 from discreet.tabulation.earlier import IMPLIED, Extract, Published
-from discreet.tabulation.group_fits import GroupedRows
-from discreet.tabulation.group_relations import Rival, group_relations
+from discreet.tabulation.fitting.group_fits import GroupedRows
+from discreet.tabulation.fitting.group_relations import Rival, group_relations
+from discreet.tabulation.fitting.linear import is_amount, linear_relations
+from discreet.tabulation.fitting.rates import fit_rate, has_many_changes, hides_one, stands_out
 from discreet.tabulation.options import CellRules
-from discreet.tabulation.rates import fit_rate, has_many_changes, hides_one, stands_out
-from discreet.tabulation.relations import is_amount, linear_relations
 from discreet.tabulation.rules import Targets
 
 

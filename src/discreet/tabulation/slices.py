@@ -13,9 +13,9 @@ from scipy.sparse import csr_array, diags_array, eye_array, vstack
 from discreet.model.arrays import Flags, Floats, Integers
 from discreet.tabulation.alike_cells import AlikeCells, alike_cells, cell_levels, refuse_work
 from discreet.tabulation.differences import CellSums, Subtractions
+from discreet.tabulation.fitting.rates import has_many_changes, hides_one, stands_out
 from discreet.tabulation.layout import Layer
 from discreet.tabulation.options import CellRules
-from discreet.tabulation.rates import has_many_changes, hides_one, stands_out
 from discreet.tabulation.rules import Contributors, Targets, as_unions, distinct_rows
 
 _AMOUNTS_AT_ONCE = 500_000

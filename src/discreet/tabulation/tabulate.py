@@ -22,8 +22,9 @@ from discreet.tabulation.audit.reading import read_cells
 from discreet.tabulation.earlier import Published
 from discreet.tabulation.figures import CellValues, cell_values, table_rows
 from discreet.tabulation.history import IF_UNSENT, TableHistory
-from discreet.tabulation.implied import with_implied_tables
-from discreet.tabulation.long_form import with_related_slices
+from discreet.tabulation.implied.columns import with_implied_tables
+from discreet.tabulation.implied.long_form import with_related_slices
+from discreet.tabulation.implied.related import RelatedMeasures
 from discreet.tabulation.measures import Measure, reduce_rows
 from discreet.tabulation.merging import with_merged_bands
 from discreet.tabulation.options import (
@@ -36,7 +37,6 @@ from discreet.tabulation.options import (
     title_of,
 )
 from discreet.tabulation.problem import REASONS
-from discreet.tabulation.related import RelatedMeasures
 from discreet.tabulation.result import LEGEND, ExactTable, ExactTables
 from discreet.tabulation.shortfall import Exposed
 from discreet.tabulation.solver.pattern import Suppression

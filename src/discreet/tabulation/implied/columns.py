@@ -23,10 +23,10 @@ from discreet.tables.rosters import with_person_hash
 from discreet.tables.sample import sample_people, shuffled
 from discreet.tables.table import Table
 from discreet.tabulation.earlier import IMPLIED
-from discreet.tabulation.group_differences import group_differences
+from discreet.tabulation.fitting.linear import is_amount, linear_relations, usable
 from discreet.tabulation.history import IF_UNSENT, TableHistory
+from discreet.tabulation.implied.group_differences import group_differences
 from discreet.tabulation.options import TabulationOptions, summands_of
-from discreet.tabulation.relations import is_amount, linear_relations, usable
 
 _SAMPLED_ROWS, _FEW_RATES = 200_000, 10
 

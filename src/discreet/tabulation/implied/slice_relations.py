@@ -9,11 +9,11 @@ import numpy as np
 from discreet.model.arrays import Flags, Floats, Integers
 from discreet.model.recodings import FEWEST_PEOPLE_TO_NAME
 from discreet.tables.differences import ColumnDifference
-from discreet.tabulation.group_fits import GroupedRows, GroupSample, fit_groups
-from discreet.tabulation.group_relations import GroupRelation, Rival, group_relations
-from discreet.tabulation.rates import fit_rate
-from discreet.tabulation.relations import linear_relations
-from discreet.tabulation.slicings import SlicedAmounts
+from discreet.tabulation.fitting.group_fits import GroupedRows, GroupSample, fit_groups
+from discreet.tabulation.fitting.group_relations import GroupRelation, Rival, group_relations
+from discreet.tabulation.fitting.linear import linear_relations
+from discreet.tabulation.fitting.rates import fit_rate
+from discreet.tabulation.implied.slicings import SlicedAmounts
 
 _BY_CHANCE = 2
 """A slice that only so many people of a line have can be given a weight that suits them, whatever it holds."""

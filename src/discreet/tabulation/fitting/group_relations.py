@@ -9,9 +9,9 @@ from typing import NamedTuple
 import numpy as np
 
 from discreet.model.arrays import Flags, Floats, Integers
-from discreet.tabulation.group_fits import GroupedRows, GroupFit, GroupSample, fit_groups
-from discreet.tabulation.rates import MEDIAN_DEVIATION, SAME_RATE, fit_rate, is_within
-from discreet.tabulation.relations import rounding_of
+from discreet.tabulation.fitting.group_fits import GroupedRows, GroupFit, GroupSample, fit_groups
+from discreet.tabulation.fitting.linear import rounding_of
+from discreet.tabulation.fitting.rates import MEDIAN_DEVIATION, SAME_RATE, fit_rate, is_within
 
 _CLOSER = 2
 """One fit improves on another in a group if its spread there is this many times smaller."""

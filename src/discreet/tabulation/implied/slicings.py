@@ -17,7 +17,7 @@ from discreet.tables.contributions import with_tests
 from discreet.tables.sample import sample_people
 from discreet.tables.table import Table
 from discreet.tabulation.atoms import refuse_size
-from discreet.tabulation.relations import usable
+from discreet.tabulation.fitting.linear import usable
 
 Key = str | Condition
 """What a table tells rows apart by."""

@@ -12,7 +12,7 @@ import polars as pl
 
 from discreet.model.arrays import Flags, Floats, Integers
 from discreet.tables.differences import PRECISION
-from discreet.tabulation.relations import rounding_of
+from discreet.tabulation.fitting.linear import rounding_of
 
 SAME_RATE, _TINY = 2e-4, np.finfo(float).tiny
 _FEWEST_FOR_A_RATE, _FEWEST_FOR_DRIFT = 4, 8

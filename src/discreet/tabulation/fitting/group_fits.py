@@ -8,8 +8,8 @@ from scipy.special import rel_entr
 
 from discreet.model.arrays import Flags, Floats, Integers, stable_order
 from discreet.model.recodings import FEWEST_PEOPLE_TO_NAME
-from discreet.tabulation.rates import MEDIAN_DEVIATION, SAME_RATE
-from discreet.tabulation.relations import rounding_of
+from discreet.tabulation.fitting.linear import rounding_of
+from discreet.tabulation.fitting.rates import MEDIAN_DEVIATION, SAME_RATE
 
 _DEPTHS, _ROWS_AT_ONCE = (48, 2000), 20_000
 """The fewest and most rows that a large group is fitted on, and about how many for all the groups."""

@@ -15,11 +15,11 @@ from discreet.tables.differences import ColumnDifference, with_weighted_sum
 from discreet.tables.sample import sample_people, shuffled
 from discreet.tables.table import Table
 from discreet.tabulation.atoms import refuse_size
-from discreet.tabulation.group_fits import GroupedRows
-from discreet.tabulation.group_relations import Rival, group_relations
+from discreet.tabulation.fitting.group_fits import GroupedRows
+from discreet.tabulation.fitting.group_relations import Rival, group_relations
+from discreet.tabulation.fitting.linear import is_amount, usable
+from discreet.tabulation.fitting.rates import OUTSTANDING, SMALL_CHANGE
 from discreet.tabulation.options import TabulationOptions
-from discreet.tabulation.rates import OUTSTANDING, SMALL_CHANGE
-from discreet.tabulation.relations import is_amount, usable
 
 _SAMPLED_ROWS = 1_000_000
 
