@@ -1,7 +1,7 @@
 """What is left when cells of one table are subtracted from the cell of another that they nearly make up."""
 
 from collections.abc import Sequence
-from itertools import permutations
+from itertools import pairwise, permutations
 from typing import NamedTuple
 
 import numpy as np
@@ -65,11 +65,8 @@ def unsafe_differences(
 ) -> tuple[list[Targets], list[Flags], list[Subtractions]]:
     """The differences to protect; for each layer, the cells to hide lest the pattern show where they lie; and all."""
     starts = np.cumsum([0, *(len(each.people) for each in tables)])
-    numbered, taken = (
-        [eye_array(len(t.people), starts[-1], k=s, format="csr") for t, s in zip(tables, starts, strict=False)],
-        [],
-    )
-    found, near = [], [np.zeros(layer.table.size, np.bool_) for layer in layers]
+    numbered = [eye_array(end - start, starts[-1], k=start, format="csr") for start, end in pairwise(starts)]
+    found, taken, near = [], [], [np.zeros(layer.table.size, np.bool_) for layer in layers]
     for one, other in permutations(range(len(tables)), 2):
         if min(one, other) >= len(layers) and tables[one].released.all() and tables[other].released.all():
             continue

@@ -88,8 +88,8 @@ class SuppressionProblem:
 
     def least(self, cells: csr_array) -> Floats:
         """What a reader can tell that each of these holds at least, from its being hidden."""
-        ours, exempt = (row_hashes(each) @ np.array([1, 1j]) for each in (cells, self.may_be_empty))
-        return np.where(np.isin(ours, exempt), 0.0, float(self.contributors.is_count))
+        is_exempt = np.isin(row_hashes(cells), row_hashes(self.may_be_empty))
+        return np.where(is_exempt, 0.0, float(self.contributors.is_count))
 
     @property
     def unsafe(self) -> Flags:

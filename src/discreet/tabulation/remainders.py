@@ -37,7 +37,7 @@ def telling_remainders(
             continue
         is_unsafe = np.any([_is_unsafe(each, k) for each in ways], axis=0)
         # One side of a difference is enough.
-        is_unsafe &= (kind < 0) | ~np.isin(_hashes(-splits.parts), _hashes(vstack(differences, format="csr")))
+        is_unsafe &= (kind < 0) | ~np.isin(row_hashes(-splits.parts), row_hashes(vstack(differences, format="csr")))
         hidden[cell[is_unsafe]] = True
         differences.append(splits.parts[is_unsafe & (kind >= 0)])
         lines, before = list(_lines(layer.table, cell, kind, splits.group)), 0
@@ -102,7 +102,3 @@ def _log_splits(lines: _Lines, odd: OddPeople, is_hidden: Flags) -> Floats:
     ways = gammaln(odd.of_group + 1) - gammaln(rest + 1) - lines.sums(gammaln(odd.of_part + 1) * is_shown)
     sums = lines.sums(odd.log_sums() * is_shown) * (1 - (rest == 0) / count.clip(1))  # the last follows from the others
     return np.where(count > 1 + (rest == 0), ways - sums, np.inf)
-
-
-def _hashes(sums: csr_array) -> Floats:
-    return np.asarray(row_hashes(sums) @ np.array([1, 1j]))

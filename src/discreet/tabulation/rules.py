@@ -8,6 +8,7 @@ from hashlib import sha256
 from typing import NamedTuple, Self
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.sparse import csr_array, eye_array, vstack
 
 from discreet.model.arrays import Flags, Floats, Integers, turns
@@ -56,17 +57,18 @@ class Targets(NamedTuple):
     def distinct(cls, parts: list["Targets"]) -> "Targets":
         """All of them, with each that stands several times kept once."""
         whole = cls.joined(parts)
-        keys = np.c_[row_hashes(whole.sums), whole.up, whole.down, whole.either]
+        keys = np.c_[(hashes := row_hashes(whole.sums)).real, hashes.imag, whole.up, whole.down, whole.either]
         return whole.where(np.sort(np.unique(keys, axis=0, return_index=True)[1]))
 
 
-def row_hashes(sums: csr_array) -> Floats:
+def row_hashes(sums: csr_array) -> NDArray[np.complex128]:
     """Equal for equal rows. The draws are whole and small, so that the order of adding changes nothing."""
-    return np.asarray(sums @ np.random.default_rng(0).integers(1, 2**34, (sums.shape[1], 2)).astype(np.float64))
+    draws = np.random.default_rng(0).integers(1, 2**34, (sums.shape[1], 2)).astype(np.float64)
+    return np.asarray(sums @ draws @ np.array([1, 1j]))
 
 
 def distinct_rows(sums: csr_array) -> Integers:
-    return np.sort(np.unique(row_hashes(sums) @ np.array([1, 1j]), return_index=True)[1])
+    return np.sort(np.unique(row_hashes(sums), return_index=True)[1])
 
 
 @dataclass(frozen=True, repr=False, eq=False)

@@ -92,4 +92,4 @@ def cell_splits(
 
 def _distinct(sums: csr_array) -> tuple[Integers, Integers]:
     """The first of each different row, and each row's place among those."""
-    return np.unique(row_hashes(sums) @ np.array([1, 1j]), return_index=True, return_inverse=True)[1:]
+    return np.unique(row_hashes(sums), return_index=True, return_inverse=True)[1:]

@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.sparse import csr_array
 
 from discreet.model.arrays import Flags
 from discreet.model.conditions import Condition
@@ -40,7 +39,7 @@ class RelatedMeasures:
         atoms: TableAtoms,
     ) -> None:
         self._measures = measures
-        self._cells = {column: _KeyedCells(column, _keys(each.extents)) for column, each in measures.items()}
+        self._cells = {column: _KeyedCells(column, row_hashes(each.extents)) for column, each in measures.items()}
         values = np.stack([measures[column].atom_values for column in asked], axis=1)
         values /= np.linalg.norm(values, axis=0).clip(min=np.finfo(float).tiny)
         bound = []
@@ -89,13 +88,9 @@ class RelatedMeasures:
             lines = CrossTable([each for each, kept in zip(table.dimensions, is_line, strict=True) if kept])
             where = (each for each in map(Condition.parse, request.where) if each.column not in sliced.by)
             shape = np.where(is_line, table.shape, 1).astype(np.int64)
-            own = np.broadcast_to(_keys(lines.sums(atoms.meeting(where))).reshape(shape), table.shape).ravel()
+            own = np.broadcast_to(row_hashes(lines.sums(atoms.meeting(where))).reshape(shape), table.shape).ravel()
             keys[cells] = own
             # A line that lacks the largest term must hide the others.
             has_lead[cells] |= has_lead[cells].any() & has_term[cells] & ~np.isin(own, own[has_lead[cells]])
         kinds = has_lead & ~has_more, has_lead & has_more, has_term & ~has_lead, ~has_term
         return (_KeyedCells(sliced.summed, keys * each) for each in kinds)
-
-
-def _keys(cells: csr_array) -> NDArray[np.complex128]:
-    return np.asarray(row_hashes(cells) @ np.array([1, 1j]))

@@ -82,7 +82,7 @@ def _cheapest(problem: SuppressionProblem, hidden: Flags, shortfall: Shortfall, 
     costs = np.r_[costs, np.where(problem.earlier_shown, np.inf, 0)]
     spare = np.concatenate([each @ people.size - problem.least(each) for each in (problem.cells, problem.earlier)])
     falls = np.r_[np.minimum(people.size, shortfall.limits[0])[atoms], spare.clip(min=0)] / abs(shortfall.change)
-    _, first, alike = np.unique(row_hashes(sums) @ [1, 1j], return_index=True, return_inverse=True)
+    _, first, alike = np.unique(row_hashes(sums), return_index=True, return_inverse=True)
     cost, fall = np.bincount(alike, costs), np.full(len(first), np.inf)
     np.minimum.at(fall, alike, falls)
     own, sums = alike[:count], sums[first]
