@@ -11,11 +11,12 @@ import numpy as np
 from discreet.history.contents import Contents, combined
 from discreet.history.dispersion import all_but_one, counts_in_each, dispersion, is_drawn_afresh
 from discreet.history.label_matching import under_matched_labels, under_shared_labels, with_transfers_pooled
-from discreet.history.lasting import lasting_between
+from discreet.history.lasting import lasting_between, lasts_on_one_row, recurring_between
 from discreet.history.pairing import Pairs, comparable, follows_people, paired, paired_by_person
 from discreet.history.renaming import with_later_names
-from discreet.history.shared_periods import SharedRows, shared_periods
+from discreet.history.shared_periods import SharedRows, in_other_periods, shared_periods
 from discreet.history.values import is_uncommon
+from discreet.model.arrays import Flags
 
 _TOO_ALIKE = 0.5
 """A count's squared change, over the rows that came or went, averages 1; or 0.5 if half of them only seem to."""
@@ -56,6 +57,22 @@ class FilePair:
         if self.known_to_last is not None:
             return list(self.known_to_last)
         return lasting_between(self.earlier, self.later, self.rows, self.periods)
+
+    @cached_property
+    def lasts_by_row(self) -> bool:
+        """Whether anything lasts that shows how many rows its holder has, or which."""
+        if self.known_to_last is not None:
+            return bool(self.lasting)
+        files = in_other_periods(self.earlier, self.later, self.periods)
+        return not all(lasts_on_one_row(*files, name) for name in self.lasting)
+
+    def is_passing(self, file: Contents) -> Flags:
+        """For each row of either file, whether its values are drawn anew, although their columns last."""
+        if self.lasts_by_row:
+            return np.zeros(len(file), np.bool_)
+        files = in_other_periods(self.earlier, self.later, self.periods)
+        recurs = [np.isin(file.values([name]), recurring_between(*files, name)) for name in self.lasting]
+        return np.asarray(~np.any(recurs, axis=0))
 
     @cached_property
     def periods(self) -> list[SharedRows]:

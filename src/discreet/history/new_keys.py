@@ -28,7 +28,7 @@ def exposed_by_new_keys(pairs: Sequence[FilePair], later: Contents) -> Hashes:
     """All who hold a telling value that left with anybody, if they are few."""
     found = [later.person[:0]]
     for pair in _followed(pairs):
-        went, came = _strangers(pair.earlier, [later], pair.lasting), _strangers(later, [pair.earlier], pair.lasting)
+        went, came = _strangers(pair.earlier, [later], pair), _strangers(later, [pair.earlier], pair)
         matches = came.join(went.group_by("value").agg(crowd_left=pl.col("crowd").min()), on="value")
         if len(people := matches.filter(_is_telling())["person"].to_numpy()) <= _FEW_NEWCOMERS * len(came):
             found.append(people)
@@ -45,8 +45,8 @@ def exposed_by_unseen_moves(pairs: Sequence[FilePair], whole: Contents, k: int) 
     for place, pair in enumerate(followed):
         if not pair.shares_identifiers:  # all were reissued, which `arrivals` allows for
             continue
-        went = _strangers(pair.earlier, [*files[place + 1 :], whole], pair.lasting)
-        came = _strangers(whole, files, pair.lasting)
+        went = _strangers(pair.earlier, [*files[place + 1 :], whole], pair)
+        came = _strangers(whole, files, pair)
         went, holders = (each.filter(pl.col("share") * k * k < _BY_CHANCE) for each in (went, came))
         for key in _without_movers(pair) if len(went) and len(holders) else ():
             matches, left = _alike_but_for(key, pair, went, holders), came
@@ -61,10 +61,14 @@ def _followed(pairs: Sequence[FilePair]) -> list[FilePair]:
     return [pair for pair in pairs if pair.follows_people and pair.lasting]
 
 
-def _strangers(file: Contents, others: Sequence[Contents], lasting: Sequence[str]) -> pl.DataFrame:
-    """The rows of the people whom all the `others` lack, with their value's share and their number in their class."""
-    rows = pl.DataFrame({"person": file.person, "class": file.classes, "value": file.values(lasting)})
-    rows = rows.with_row_index("row").with_columns(share=pl.len().over("value") / pl.len())
+def _strangers(file: Contents, others: Sequence[Contents], pair: FilePair) -> pl.DataFrame:
+    """The rows of the people whom all the `others` lack, with their value's share and their number in their class.
+
+    A passing value has an infinite share, since it points to nobody however rare it is.
+    """
+    rows = pl.DataFrame({"person": file.person, "class": file.classes, "value": file.values(pair.lasting)})
+    share = pl.when(pl.Series(pair.is_passing(file))).then(np.inf).otherwise(pl.len().over("value") / pl.len())
+    rows = rows.with_row_index("row").with_columns(share=share)
     is_known = np.isin(file.person, np.concatenate([each.person for each in others]))
     return rows.filter(~is_known).with_columns(crowd=pl.len().over("class"))
 

@@ -32,13 +32,13 @@ _BY_CHANCE = 1e-3
 """A path that shares a value with less chance than this stands out from the changes around it."""
 
 
-def exposed_by_paths(pairs: Sequence[FilePair], later: Contents, k: int, *, counts_cancel: bool = False) -> Hashes:
+def exposed_by_paths(pairs: Sequence[FilePair], later: Contents, k: int, *, all_traceable: bool = False) -> Hashes:
     """People to hold back from `later`; none if every path is safe. Holding them back may call for more.
 
     Those on a rare path wait. Leavers cannot be put back, so others with the same past go with them.
-    Where the `counts_cancel` from file to file, even a common value in large classes can be traced.
+    Unless they are `all_traceable`, paths through large classes need no company where every value is common.
     """
-    lasting = {pair.earlier: pair.lasting for pair in pairs if pair.follows_people and pair.lasting}
+    lasting = {pair.earlier: pair.lasting for pair in pairs if pair.follows_people and pair.lasts_by_row}
     shown = [(each, names) for file, names in lasting.items() for each in (file, later)]
     if panel := Periods.of(later):
         shown.append((later, panel.lasting))
@@ -48,7 +48,7 @@ def exposed_by_paths(pairs: Sequence[FilePair], later: Contents, k: int, *, coun
     if panel and not panel.follows_people:  # most paths through events are unique: `row_counts` judges combinations
         shown = [(file, [name]) for file, names in shown for name in names]
     share = min(rarest_share(file, names) for file, names in shown)
-    found = _exposures(people, _is_traceable(people, share, k) | counts_cancel, min(FEWEST_ON_A_PATH, k))
+    found = _exposures(people, _is_traceable(people, share, k) | all_traceable, min(FEWEST_ON_A_PATH, k))
     return next(filter(len, found), later.person[:0])
 
 
@@ -85,10 +85,13 @@ def _is_unanimous(people: Memberships, file: Contents) -> Flags:
     person, first = np.unique(file.person, return_index=True)
     atom, count = people.atom[np.searchsorted(people.person, person)], pl.len()
     chance = pl.max_horizontal(count.over("value") / count, count.over("value", "class") / count.over("class"))
+    is_in_all = np.all([people.rows @ (people.file == place) > 0 for place in range(len(people.files))], axis=0)
     for labels in (file.values([name])[first] for name in people.lasting if name in file.labels):
         for values in (labels, telling_values(labels)):
             rows = pl.DataFrame({"atom": atom, "class": file.classes[first], "value": values})
-            held = rows.with_columns(chance=chance).filter(is_uncommon(values)).group_by("atom", "value")
+            # 0 is the lack of a recurring code, which is no secret of somebody who has no claim in some file.
+            is_secret = is_uncommon(values) & ((values > 0) | is_in_all[atom])
+            held = rows.with_columns(chance=chance).filter(is_secret).group_by("atom", "value")
             path, _, holders, share = (each.to_numpy() for each in held.agg(count, pl.col("chance").max()))
             sizes = people.sizes[path].astype(np.int64)
             is_shared = (holders >= np.maximum(2, NEARLY_ALL * sizes)) & (bdtrc(holders - 1, sizes, share) < _BY_CHANCE)

@@ -1,9 +1,10 @@
 """A code that comes back on a few of its holder's claims in every period, among many that are drawn anew.
 
-Two of a person's rows then seldom agree, so the column does not seem to last. Yet the code follows them when they move.
+Two of their rows may seldom agree, yet the code follows them when they move. Their number of claims is no part of that.
 """
 
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -11,16 +12,16 @@ import polars as pl
 
 from discreet.history.alignment import FilePair
 from discreet.history.contents import Contents, Hashes, combined
+from discreet.history.lasting import recurring_between
 from discreet.history.memberships import mixed
 from discreet.history.pairing import paired_by_person
-from discreet.history.paths import FEWEST_ON_A_PATH, exposed_by_paths
+from discreet.history.paths import FEWEST_ON_A_PATH, HOLDERS_AMONG_K, exposed_by_paths
 from discreet.history.periods import varied_keys
 from discreet.history.shared_periods import in_other_periods
 from discreet.history.sides import DECOYS
-from discreet.history.values import frequencies
-from discreet.model.arrays import Flags, Integers
+from discreet.history.values import frequencies, rarest_share
+from discreet.model.arrays import Flags
 
-_FEWEST_HOLDERS, _STANDARD_ERRORS = 5, 4
 _ENOUGH = 4
 """Where a class expects so many joiners, or leavers, each is the only one less than one time in fifty."""
 
@@ -29,7 +30,9 @@ class Recurring(NamedTuple):
     column: str
     values: Hashes
     earlier: list[Contents]
-    """The files whose people can be followed, and in which the column as a whole does not last."""
+    """The files whose people can be followed, and in which the column does not last by row."""
+    lasting: list[str]
+    """Where the code is on so many of its holder's claims that the column lasts, all the columns that do."""
     lapsing: float = 1
     """The share of the holders who leave, or lack the code, in another period. They blur its counts."""
 
@@ -38,6 +41,10 @@ class Recurring(NamedTuple):
 
     def holders(self, file: Contents) -> Hashes:
         return np.unique(file.person[self.is_on(file)])
+
+    def may_be_quiet(self, file: Contents, seen: Hashes) -> Flags:
+        """For each class, whether the column lasts and too few of its holders are `seen` to come or go."""
+        return (np.bincount(file.classes, np.isin(file.person, seen)) < FEWEST_ON_A_PATH) & bool(self.lasting)
 
     def by_person(self, file: Contents) -> Contents:
         """One row for each person in each class of the steady keys, with one of the values that they hold, or 0."""
@@ -48,7 +55,8 @@ class Recurring(NamedTuple):
         np.maximum.at(value, person, held * np.isin(held, self.values))
         rows = np.unique(file.of_people(keys), return_index=True)[1]
         labels = {key: file.labels[key][file.cell[rows]] for key in keys} | {name: value[person[rows]]}
-        return Contents(file.person[rows], np.arange(len(rows)), labels, keys, [name], file.basis, file.source)
+        covers = {name: cover._replace(leaf=cover.leaf[file.cell[rows]])} if (cover := file.covers.get(name)) else {}
+        return Contents(file.person[rows], np.arange(len(rows)), labels, keys, [name], file.basis, file.source, covers)
 
 
 def exposed_by_recurring_values(pairs: Sequence[FilePair], later: Contents, k: int) -> Hashes:
@@ -60,7 +68,9 @@ def exposed_by_recurring_values(pairs: Sequence[FilePair], later: Contents, k: i
         ours = found.by_person(later)
         theirs = [FilePair(found.by_person(file), ours, [found.column]) for file in found.earlier]
         counts_cancel = bool(found.lapsing * np.median(ours.class_people) < k)
-        if len(people := exposed_by_paths(theirs, ours, k, counts_cancel=counts_cancel)):
+        # A label may be too rare to be seen to recur.
+        is_rare = k * rarest_share(later, found.lasting) < HOLDERS_AMONG_K
+        if len(people := exposed_by_paths(theirs, ours, k, all_traceable=counts_cancel or is_rare)):
             return people
     return later.person[:0]
 
@@ -68,24 +78,33 @@ def exposed_by_recurring_values(pairs: Sequence[FilePair], later: Contents, k: i
 def exposed_by_steady_counts(pairs: Sequence[FilePair], whole: Contents) -> Hashes:
     """Cover for whoever comes or goes. Those who merely had no claim give none, since they cannot hold the code.
 
-    The reader can tell them from joiners and leavers, and we cannot. So a class may have a lone one of either.
+    The reader can tell them from joiners and leavers, and we cannot. So a class may have a lone one of either, unless
+    it expects several, and enough holders are seen to come or go.
     """
     held = whole.person[:0]
     for found in recurring_values(pairs, whole):
         ours, period = found.by_person(whole), whole.values(varied_keys(whole))
-        for file in found.earlier:
-            held = np.union1d(held, _cover_for_leavers(found.by_person(file), ours, found.lapsing))
-        holders = np.setdiff1d(found.holders(whole), held)
+        holders = found.holders(whole)
+        for file, following in pairwise([*found.earlier, whole]):
+            # Only those who went at once count, so that each later file covers the same classes.
+            leavers = np.setdiff1d(found.holders(file), np.r_[found.holders(following), holders])
+            theirs = found.by_person(file)
+            expected = found.lapsing * theirs.class_people.clip(max=np.median(theirs.class_people))
+            is_open = (expected < _ENOUGH) | found.may_be_quiet(theirs, leavers)
+            held = np.union1d(held, _cover_for_leavers(theirs, ours, is_open))
+        holders = np.setdiff1d(holders, held)
         labels, rows = np.unique(period[found.is_on(whole)], return_counts=True)
-        for part in [*found.earlier, *(whole.where(period == each) for each in labels[2 * rows > len(holders)])]:
-            expected = _missing_share(holders, found.holders(part)) * ours.class_people[ours.classes]
-            joiners = ours.person[(expected < _ENOUGH) & ~np.isin(ours.person, part.person)]
-            held = np.union1d(held, _holders_and_decoys(joiners, holders, ours.people))
+        parts = [*found.earlier, *(whole.where(period == each) for each in labels[2 * rows > len(holders)])]
+        for place, part in enumerate(parts):
+            older = [file.person for file in found.earlier[:place]]
+            is_quiet = found.may_be_quiet(ours, np.setdiff1d(holders, np.concatenate([part.person, *older])))
+            expected = _missing_share(holders, found.holders(part)) * ours.class_people
+            held = np.union1d(held, _joiners_to_wait(ours, part, holders, expected < _ENOUGH, is_quiet))
     return held
 
 
-def _cover_for_leavers(earlier: Contents, later: Contents, lapsing: float) -> Hashes:
-    """Lone movers, and two or three more of each class by a secret hash, which draws the same ones in later files."""
+def _cover_for_leavers(earlier: Contents, later: Contents, is_open: Flags) -> Hashes:
+    """Lone movers, and two or three more of each open class by a secret hash, which draws them again in later files."""
     before, after = (
         file.where(rows) for file, rows in zip((earlier, later), paired_by_person(earlier, later), strict=True)
     )
@@ -93,14 +112,19 @@ def _cover_for_leavers(earlier: Contents, later: Contents, lapsing: float) -> Ha
     people = pl.DataFrame({"class": before.classes, "alone": is_alone, "lot": mixed(before.person)})
     turn = pl.col("lot").rank("dense").over("class", "alone") + pl.col("alone").any().over("class")
     is_drawn = people.select(pl.col("alone") | (turn <= FEWEST_ON_A_PATH)).to_series().to_numpy()
-    sizes = earlier.class_people.clip(max=np.median(earlier.class_people))
-    return np.compress(is_drawn & (lapsing * sizes[before.classes] < _ENOUGH), before.person)
+    return np.compress(is_drawn & is_open[before.classes], before.person)
 
 
-def _holders_and_decoys(joiners: Hashes, holders: Hashes, people: int) -> Hashes:
-    """Those who hold the code, and others by a secret hash: two for each, or every second one if that is fewer."""
-    is_decoy = mixed(joiners) / 2**64 < min(0.5, DECOYS * len(holders) / max(1, people - len(holders)))
-    return np.compress(is_decoy | np.isin(joiners, holders), joiners)
+def _joiners_to_wait(later: Contents, part: Contents, holders: Hashes, expects_few: Flags, is_quiet: Flags) -> Hashes:
+    """Of those whom `part` lacks, the holders, and others by a secret hash.
+
+    That is two for each holder or every second one, where a class expects few; and two in all, where it may be quiet.
+    """
+    is_new = ~np.isin(later.person, part.person)
+    most = np.where(expects_few, 0.5, DECOYS / np.bincount(later.classes, is_new).clip(2 * DECOYS))
+    rate = most.clip(max=DECOYS * len(holders) / max(1, later.people - len(holders)))
+    is_chosen = np.isin(later.person, holders) | (mixed(later.person) / 2**64 < rate[later.classes])
+    return np.compress(is_new & is_chosen & (expects_few | is_quiet)[later.classes], later.person)
 
 
 def recurring_values(pairs: Sequence[FilePair], later: Contents) -> Iterator[Recurring]:
@@ -111,33 +135,18 @@ def recurring_values(pairs: Sequence[FilePair], later: Contents) -> Iterator[Rec
     periods = varied_keys(later)
     half = later.values(periods) < np.median(np.unique(later.values(periods)))
     for name in later.sensitive:
-        open_pairs = [pair for pair in followed if name in pair.earlier.labels and name not in pair.lasting]
+        open_pairs = [
+            pair
+            for pair in followed
+            if name in pair.earlier.labels and not (name in pair.lasting and pair.lasts_by_row)
+        ]
         parts = [(later.where(half), later.where(~half))]
         parts += [in_other_periods(pair.earlier, later, pair.periods) for pair in open_pairs]
-        if len(values := np.concatenate([_recurring(*each, name) for each in parts])):
-            found = Recurring(name, values, [pair.earlier for pair in open_pairs])
+        if len(values := np.concatenate([recurring_between(*each, name) for each in parts])):
+            lasting = {each for pair in open_pairs if name in pair.lasting for each in pair.lasting}
+            found = Recurring(name, values, [pair.earlier for pair in open_pairs], sorted(lasting))
             yield found._replace(lapsing=min(_missing_share(*map(found.holders, each)) for each in parts))
 
 
 def _missing_share(people: Hashes, among: Hashes) -> float:
     return float(1 - np.isin(people, among).sum() / max(1, len(people)))
-
-
-def _recurring(earlier: Contents, later: Contents, name: str) -> Hashes:
-    """The values whose holders close half the gap between chance and having them again. The rarest count as one."""
-    stays = np.flatnonzero(np.isin(earlier.person, later.person))
-    items, first = np.unique(earlier.of_people([name])[stays], return_index=True)
-    values, which = np.unique(earlier.values([name])[stays[first]], return_inverse=True)
-    shares = _counts_of(values, later.values([name])) / max(1, len(later))
-    chances = 1 - (1 - shares[which]) ** _counts_of(earlier.person[stays[first]], later.person)
-    kind = np.where(np.bincount(which) < _FEWEST_HOLDERS, 0, np.arange(1, len(values) + 1))
-    holders, again, expected = (
-        np.bincount(kind[which], each)[kind] for each in (None, np.isin(items, later.of_people([name])), chances)
-    )
-    least = np.maximum((holders - expected) / 2, _STANDARD_ERRORS * np.sqrt(expected))
-    return np.compress((again >= _FEWEST_HOLDERS) & (again - expected > least) & (2 * shares <= 1), values)
-
-
-def _counts_of(wanted: Hashes, among: Hashes) -> Integers:
-    among = np.sort(among)
-    return np.searchsorted(among, wanted, side="right") - np.searchsorted(among, wanted)

@@ -11,7 +11,7 @@ from discreet.model.arrays import Flags, Floats, Integers
 
 _LEAST_RATE, _TIMES_CHANCE = 0.05, 3
 """A value is repeated if another of its holder's rows has it this often, and so many times as often as any row."""
-_PRIOR_PAIRS = 20
+PRIOR_PAIRS = 20
 """A value's rate is taken to be its column's, as firmly as if so many pairs of rows had shown it."""
 
 
@@ -50,7 +50,7 @@ def _repeated(person: Integers, values: Hashes, is_secret: Flags) -> RepeatedVal
     held = held.with_columns(rows=rows[held["person"]])
     again, pairs = own * (own - 1), own * (pl.col("rows") - 1)
     usual = again.sum() / pairs.sum()
-    rate = (again.sum().over("value") + _PRIOR_PAIRS * usual) / (pairs.sum().over("value") + _PRIOR_PAIRS)
+    rate = (again.sum().over("value") + PRIOR_PAIRS * usual) / (pairs.sum().over("value") + PRIOR_PAIRS)
     chance = own.sum().over("value") / len(values)
     least = pl.min_horizontal(_TIMES_CHANCE * chance, (1 + chance) / 2).clip(_LEAST_RATE)
     held = held.with_columns(rate=rate.fill_nan(1), part=own / pl.col("rows")).filter(pl.col("rate") >= least)
