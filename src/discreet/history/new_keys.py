@@ -3,14 +3,14 @@
 The reader knows who moved, whatever their number is now. We see a leaver and a newcomer, each in a crowd.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 import polars as pl
 
 from discreet.history.alignment import FilePair
 from discreet.history.contents import BLANK, POOL, Contents, Hashes, combined
-from discreet.history.pairing import Pairs
+from discreet.history.pairing import Pairs, shared_keys
 from discreet.history.values import frequencies, steady_keys
 from discreet.model.arrays import Flags
 
@@ -18,6 +18,8 @@ _BY_CHANCE = 2
 """A value that left one class and came to another points to a mover, unless so many such pairs are expected anyway."""
 _FEW_NEWCOMERS = 0.1
 """Past this share, the rest would be too few in their classes, and a mere suspicion would keep all newcomers out."""
+_FEW_LOOKALIKES = 0.2
+"""Of the newcomers. With a tenth replaced each year, that is 2% of the people."""
 _CORRECTIONS = 0.01
 """So few changes of a label for each newcomer may be mended errors, and do not show that movers keep their key."""
 _USUAL_STEP = 0.02
@@ -36,25 +38,35 @@ def exposed_by_new_keys(pairs: Sequence[FilePair], later: Contents) -> Hashes:
 
 
 def exposed_by_unseen_moves(pairs: Sequence[FilePair], whole: Contents, k: int) -> Hashes:
-    """However many they are, those who are also like such a leaver but for a column in which nobody is seen to move.
+    """Those who are also like such a leaver but for one column, if that costs little or nobody is seen to move there.
 
-    Either nobody moves there, or a move brings a new key. Only the `whole` file tells, since lone movers are held back.
+    Then either nobody does, or a move brings a new key. Only the `whole` file tells, since lone movers are held back.
     """
     followed, found = _followed(pairs), [whole.person[:0]]
-    files, crowds = [pair.earlier for pair in followed], pl.col("crowd", "crowd_left").clip(k)
-    for place, pair in enumerate(followed):
+    files = [pair.earlier for pair in followed]
+    is_cheap: dict[str, bool] = {}  # the latest file decides: suspects of older ones add up, and must not come back
+    for place, pair in reversed(list(enumerate(followed))):
         if not pair.shares_identifiers:  # all were reissued, which `arrivals` allows for
             continue
-        went = _strangers(pair.earlier, [*files[place + 1 :], whole], pair)
-        came = _strangers(whole, files, pair)
+        went, came = _strangers(pair.earlier, [*files[place + 1 :], whole], pair), _strangers(whole, files, pair)
         went, holders = (each.filter(pl.col("share") * k * k < _BY_CHANCE) for each in (went, came))
-        for key in _without_movers(pair) if len(went) and len(holders) else ():
-            matches, left = _alike_but_for(key, pair, went, holders), came
-            while len(people := matches.with_columns(crowds).filter(_is_telling())["person"].to_numpy()):
+        for key in shared_keys(pair.earlier, whole) if len(went) and len(holders) else ():
+            has_movers = _has_movers(pair, key)
+            if len(np.unique(whole.labels[key])) == 1 or (has_movers and key in whole.band_ends):  # ageing is no move
+                continue
+            people = _suspects(_alike_but_for(key, pair, went, holders), came, k)
+            if is_cheap.setdefault(key, len(people) <= _FEW_LOOKALIKES * came["person"].n_unique()) or not has_movers:
                 found.append(people)
-                left = left.filter(~np.isin(left["person"].to_numpy(), people))  # the others have a smaller crowd now
-                matches = matches.drop("crowd").join(left.select("row", crowd=pl.len().over("class")), on="row")
     return np.unique(np.concatenate(found))
+
+
+def _suspects(matches: pl.DataFrame, came: pl.DataFrame, k: int) -> Hashes:
+    """The people of the telling `matches`. Each leaves a smaller crowd for the others who `came`."""
+    found, crowds = came["person"].to_numpy()[:0], pl.col("crowd", "crowd_left").clip(k)
+    while len(people := matches.with_columns(crowds).filter(_is_telling())["person"].to_numpy()):
+        found, came = np.union1d(found, people), came.filter(~np.isin(came["person"].to_numpy(), people))
+        matches = matches.drop("crowd").join(came.select("row", crowd=pl.len().over("class")), on="row")
+    return found
 
 
 def _followed(pairs: Sequence[FilePair]) -> list[FilePair]:
@@ -77,15 +89,13 @@ def _is_telling() -> pl.Expr:
     return pl.col("share") * pl.col("crowd") * pl.col("crowd_left") < _BY_CHANCE
 
 
-def _without_movers(pair: FilePair) -> Iterator[str]:
-    """The keys of both files in which hardly anybody went from one label to another that both files have."""
+def _has_movers(pair: FilePair, key: str) -> bool:
+    """Whether more than a very few went from one label to another that both files have."""
     earlier, later = pair.earlier, pair.later
-    newcomers = len(later) - len(pair.rows.later)
-    for key in (key for key in later.keys if key in earlier.labels and len(np.unique(later.labels[key])) > 1):
-        before, after = _labels(pair, key, pair.rows)
-        labels = np.setdiff1d(np.intersect1d(earlier.labels[key], later.labels[key]), [BLANK, POOL])
-        if ((before != after) & np.isin(before, labels) & np.isin(after, labels)).sum() <= _CORRECTIONS * newcomers:
-            yield key
+    before, after = _labels(pair, key, pair.rows)
+    labels = np.setdiff1d(np.intersect1d(earlier.labels[key], later.labels[key]), [BLANK, POOL])
+    movers = ((before != after) & np.isin(before, labels) & np.isin(after, labels)).sum()
+    return bool(movers > _CORRECTIONS * (len(later) - len(pair.rows.later)))
 
 
 def _alike_but_for(key: str, pair: FilePair, went: pl.DataFrame, came: pl.DataFrame) -> pl.DataFrame:

@@ -66,7 +66,7 @@ class KAnonymous(Technique[AnonymitySettings]):
     compared = ("k",)
     thresholds = ("k", "public_k", "diversity", "max_certainty", "max_suppressed", "max_held_back")
     follows_people = True
-    version = 8
+    version = 9
     alternatives = (
         "Release fewer quasi-identifiers, or band them more widely.",
         'Ask whether realistic records or aggregates would serve, and change "needs".',
