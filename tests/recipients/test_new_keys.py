@@ -20,18 +20,18 @@ def clients(rng, size):
 
 
 def test_a_mover_with_a_new_key_is_not_followed_although_others_keep_theirs(sender, rng):
-    columns, size = TOWN | {"job": QUASI} | SECRET, 24_000
+    columns, size = TOWN | {"job": QUASI} | SECRET, 20_000
     first = clients(rng, size)
-    moved = first.head(480).with_columns(
-        pl.col("town").replace(TOWNS, np.roll(TOWNS, 1)), pl.col("id") + pl.int_range(pl.len()) // 240
+    moved = first.head(600).with_columns(
+        pl.col("town").replace(TOWNS, np.roll(TOWNS, 1)), pl.col("id") + pl.int_range(pl.len()) // 300
     )
-    second = pl.concat([moved, first[480:-2400], clients(rng, 2400)])
-    third = pl.concat([second[:480], second[480:].sample(fraction=0.9, seed=0), clients(rng, 2352)])
+    second = pl.concat([moved, first[600:-2000], clients(rng, 2000)])
+    third = pl.concat([second[:600], second[600:].sample(fraction=0.9, seed=0), clients(rng, 1940)])
     group = pl.concat_str("town", "job").alias("group")
     files = [sender.send(year, columns, outsider()).rows.with_columns(group) for year in (first, second, third)]
 
-    old, new = (each[240:480].with_columns(group).filter(pl.col("diagnosis") != "well") for each in (first, moved))
+    old, new = (each[300:600].with_columns(group).filter(pl.col("diagnosis") != "well") for each in (first, moved))
     paths = list(zip(old["group"], new["group"], strict=True))
     for later, least in zip(files[1:], (0.96, 0.9), strict=True):
-        assert_learns_little(attacks.by_path([files[0], later], paths, "group", "diagnosis"), new["diagnosis"], 0.05)
+        assert_learns_little(attacks.by_path([files[0], later], paths, "group", "diagnosis"), new["diagnosis"], 0.03)
         assert len(later) > least * size
