@@ -102,3 +102,50 @@ def test_parts_that_cancel_in_one_cell_do_not_give_the_whole_that_is_hidden_ther
     )
     table = discreet.tabulate(rows, "town", sum=["paid", "fees", "recovered", "net"], person="id").table
     assert table.filter(town="99")["value"].to_list().count("*") > 1
+
+
+def renewals(seed, drift, exposure):
+    """Four years' premiums, which drift, and then their exposures. Newcomers have 0 for the years before they came."""
+    draws = np.random.default_rng(seed)
+    is_held = draws.geometric(0.12, ROWS) > np.arange(4)[:, None]
+    premiums = draws.lognormal(6, 0.35, ROWS) / np.cumprod(1.05 * draws.lognormal(0, drift, is_held.shape), axis=0)
+    usual = draws.uniform(0.3, 1, ROWS) if exposure == "steady" else 1
+    exposures = np.where(draws.random(is_held.shape) < 0.9, usual, draws.integers(1, 365, is_held.shape) / 365)
+    return np.r_[premiums.round(2) * is_held, exposures.round(4) * is_held]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("seed", range(2))
+@pytest.mark.parametrize("drift", [0.005, 0.03])
+@pytest.mark.parametrize("exposure", ["mostly 1", "steady"])
+def test_drifting_premiums_are_in_no_relation_with_exposures_that_have_their_own(seed, drift, exposure):
+    found = np.array(weights(renewals(seed, drift, exposure)))
+    assert found[:, 4:8].any(axis=0).all()
+    assert not found[:, :4].any()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("share", [0.2, 0.4])
+def test_a_term_that_is_mostly_fixed_is_kept_where_the_other_rows_need_it(share):
+    draws = np.random.default_rng(0)
+    risk, exposure = amounts(draws), np.where(draws.random(ROWS) < share, draws.random(ROWS), 1)
+    premium = (risk + 300 * exposure + amounts(draws, 0.3)).round(2)
+    assert weights([premium, risk, exposure.round(4)])[0] == [1, -1, -300, 0]
+
+
+@pytest.mark.slow
+def test_a_rare_term_with_a_small_multiple_is_kept():
+    draws = np.random.default_rng(0)
+    risk, insured = amounts(draws), amounts(draws, 0.03, 12)
+    assert weights([(risk + 0.002 * insured + amounts(draws, 0.3)).round(2), risk, insured]) == [[1, -1, -0.002, 0]]
+
+
+@pytest.mark.slow
+def test_no_relation_is_a_sum_of_others_that_hold_in_all_its_rows():
+    draws = np.random.default_rng(0)
+    net = amounts(draws)
+    tax, commission = ((net * draws.choice(rates, ROWS)).round(2) for rates in ([0.2, 0.1], [0.15, 0.05]))
+    found = linear_relations(np.c_[net + tax, net - commission, net, tax, commission])
+    for place, each in enumerate(found):
+        wider = [old.weights for old in found[:place] if old.holds[each.holds].all()]
+        assert np.linalg.matrix_rank([*wider, each.weights], 1e-4) == len(wider) + 1

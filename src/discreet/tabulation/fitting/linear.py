@@ -4,6 +4,7 @@ Each column in turn is fitted to the others, and replaced by what the fit leaves
 from which the other relations follow (Gottlieb and Neylon, Matrix sparsification, 2010).
 """
 
+from collections.abc import Sequence
 from itertools import product
 from typing import NamedTuple
 
@@ -19,6 +20,8 @@ _FITTED_ROWS, _ROWS_A_COLUMN, _TESTED_ROWS, _FEWEST_ROWS = 500, 50, 10_000, 8
 _QUANTILE_STEPS, _CLOSING_STEPS = 15, 15
 _FINE, _FEWEST_AMOUNTS = 50, 20
 """Rounding is fine up to a column's median over the first. A column with fewer values than the second counts things."""
+_COARSER = 2
+"""A term is coarse if it allows for this many times the rounding of the fitted column."""
 _LARGEST = 1e18
 
 
@@ -49,7 +52,8 @@ def linear_relations(amounts: Floats, fitted: int | None = None) -> list[Relatio
                 own, holds = own[~_holds(own, weights, errors)], _holds(rows, weights, errors)
                 # Another fixed amount alone, such as a second excess, makes a new relation only if it is common.
                 terms = slice(None if holds[rows[:, column] != 0].mean() > _OFTEN else -1)
-                if not any(_are_alike(weights[terms], old.weights[terms]) for old in found + new):
+                is_known = any(_are_alike(weights[terms], old.weights[terms]) for old in found + new)
+                if not (is_known or _is_sum(rows, weights, holds, found + new)):
                     new.append(Relation(weights, abs(weights) @ errors, holds))
             basis[column], found = new[0].weights if new else basis[column], found + new
     return found
@@ -59,6 +63,15 @@ def _are_alike(one: Floats, other: Floats) -> bool:
     """Whether one row of weights is a multiple of the other."""
     first = np.flatnonzero(one)[0]
     return bool(other[first] and np.allclose(one / one[first], other / other[first], rtol=1e-3, atol=0))
+
+
+def _is_sum(rows: Floats, weights: Floats, holds: Flags, found: Sequence[Relation]) -> bool:
+    """Whether it is a sum of multiples of those `found` that hold wherever it does."""
+    size = abs(rows[holds]).mean(axis=0) + np.finfo(np.float32).eps
+    if not (wider := [each.weights * size for each in found if each.holds[holds].all()]):
+        return False
+    columns, own = _orthonormal(np.transpose(wider))[0], weights * size
+    return bool(np.allclose(columns @ (own @ columns), own, rtol=1e-3, atol=PRECISION * abs(own).max()))
 
 
 def usable(amounts: Floats) -> Floats:
@@ -122,12 +135,51 @@ def _best_fit(column: int, rows: Floats, basis: Floats, errors: Floats, often: f
             continue
         mix = _fewest_terms(some[fit], terms[fit], column, basis, errors)
         weights = np.where(abs(mix @ basis) > 1e-3 * abs(mix) @ abs(basis), mix @ basis, 0)  # less what cancels
+        if not weights[column]:
+            continue
         weights = _refitted(some[fit], weights, errors)
         weights = _refitted(rows[_holds(rows, weights, errors)], weights, errors)
-        share = (_holds(rows, weights, errors).sum() - np.count_nonzero(weights)) / len(rows)
-        if share > _by_chance(rows, weights, errors) + max(often, 2 / np.sqrt(len(rows))):
-            return _rounded(rows[_holds(rows, weights, errors)], weights, errors)
+        weights = _without_chance_terms(rows, weights, column, errors)
+        held, share = rows[_holds(rows, weights, errors)], max(often, 2 / np.sqrt(len(rows)))
+        least = (_by_chance(rows, weights, errors) + share) * len(rows) + np.count_nonzero(weights)
+        if len(held) > least and _holds_without_idle_terms(held, weights, column, errors).sum() > least:
+            return _rounded(held, weights, errors)
     return None
+
+
+def _without_chance_terms(rows: Floats, weights: Floats, column: int, errors: Floats) -> Floats:
+    """Less the terms that are far finer than the `column`, if they give no more rows a hit than a near miss.
+
+    Where exposure is last year's, a thousandth of the rise in premium adds only a few newcomers, by chance.
+    """
+    is_fine = (weights != 0) & (errors > 0) & (_FINE * abs(weights) * errors < abs(weights[column]) * errors[column])
+    if not is_fine.any() or _holds(rows, fewer := weights * ~is_fine, errors).sum() < _FEWEST_ROWS:
+        return weights
+    fewer = _refitted(rows[_holds(rows, fewer, errors)], fewer, errors)
+    holds, misfit = _holds(rows, fewer, errors), abs(_misfit(rows, weights, errors))
+    hits, misses = np.histogram(misfit[~holds], [0, 1, 3])[0]
+    return fewer if hits <= misses and hits < (misfit[holds] <= 1).sum() else weights
+
+
+def _holds_without_idle_terms(rows: Floats, weights: Floats, column: int, errors: Floats) -> Flags:
+    """Whether it still holds in each of the `rows`, without the terms that are fixed there or cancel each other.
+
+    Any multiple of `exposure - 1` can be added where exposure is 1, and a large one allows for so much rounding that
+    the `column` need only come near. A true relation has no need of that.
+    """
+    rounding = abs(weights) * errors
+    coarse, own = np.flatnonzero(rounding > _COARSER * rounding[column]), np.tile(weights, (len(rows), 1))
+    is_usual = rows[:, coarse] == np.median(rows[:, coarse], axis=0)
+    fixed = weights[coarse] * (is_usual & (is_usual.mean(axis=0) > _MOSTLY))
+    own[:, coarse] -= fixed
+    own[:, -1] += (fixed * rows[:, coarse]).sum(axis=1)
+    for each in linear_relations(rows[:, coarse]) if len(coarse) > 1 else ():
+        idle = np.bincount(np.r_[coarse, len(weights) - 1], each.weights)
+        terms = np.flatnonzero(idle[:-1])
+        fewer = own[:, None] - (own[:, terms] / idle[terms])[..., None] * idle
+        fewer = fewer[np.arange(len(rows)), (abs(fewer) @ errors).argmin(axis=1)]
+        own = np.where((each.holds & (abs(fewer) @ errors < abs(own) @ errors))[:, None], fewer, own)
+    return np.asarray(abs((rows * own).sum(axis=1)) <= ((PRECISION * abs(rows) + errors) * abs(own)).sum(axis=1))
 
 
 def _rounded(rows: Floats, weights: Floats, errors: Floats) -> Floats:
