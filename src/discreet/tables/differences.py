@@ -64,7 +64,8 @@ def with_shared_sum(
     """
     small = pl.DataFrame({_LINE: line, _FIXED: weights[:, -1]})
     table = with_weighted_sum(table, name, columns, np.c_[weights[:, :-1], np.zeros(len(line))])
-    has_amount, fixed = nw.col(columns[0]).cast(nw.Float64).fill_null(0) != 0, nw.col(_FIXED)
+    amounts, fixed = nw.col(*columns).cast(nw.Float64).fill_null(0), nw.col(_FIXED)
+    has_amount = nw.any_horizontal(amounts != 0, ignore_nulls=True)
     frame = table.engine.look_up(table.frame, small, CLASS).with_columns(fixed * has_amount.cast(nw.Float64))
     once = fixed / (fixed != 0).cast(nw.Int64).sum().over(person, _LINE).clip(1)
     frame = frame.with_columns(nw.col(name) + once)

@@ -24,6 +24,7 @@ from discreet.tables.contributions import (
 )
 from discreet.tables.differences import with_differences
 from discreet.tables.rosters import with_person_hash
+from discreet.tables.sample import held_if_small
 from discreet.tabulation.atoms import TableAtoms
 from discreet.tabulation.earlier import Extract, Published, measure_name
 from discreet.tabulation.history import TableHistory
@@ -93,6 +94,7 @@ def reduce_rows(dataset: Dataset, options: TabulationOptions, history: TableHist
     used = [*options.columns, *dataset.unit.columns, PERSON, _ROW]
     used += (name for each in options.differences.values() if each.drift for name in each.weights)
     table = table.select(name for name in table.columns if name in used).pinned()
+    table = held_if_small(table, dataset.table.row_count) if options.differences else table
     atoms = TableAtoms.of(dataset.with_table(table), options)
     tables = [CrossTable.of(atoms, options.hierarchies(request)) for request in options.tables]
     asked = [(index, part) for index, request in enumerate(options.tables) for part in summands_of(request)]

@@ -80,18 +80,20 @@ class ExactStatistic(NamedTuple):
 
 
 class RelatedSlices(NamedTuple):
-    """Slices of a `summed` column that follow from each other."""
+    """Slices of summed columns that follow from each other. One of them, the lead, is hidden for what they leave."""
 
     summed: str
+    """The column of the lead."""
     by: tuple[str, ...]
     """The columns that tell the slices apart."""
     parts: Sequence[str]
     """The `differences` that hold what the relation leaves, and each of its terms that only an earlier table gave."""
     whole: str
     """A column with the amounts of its largest term, as `with_shared_sum` gives them."""
-    terms: str
+    terms: Mapping[str, str]
+    """For each of today's summed columns, one that is 0 but in the rows of its terms."""
     lead: str
-    """Columns that are 0 but in the rows of today's terms, and of the largest of those."""
+    """Likewise for the lead."""
 
 
 @dataclass(frozen=True)
@@ -130,7 +132,7 @@ class TabulationOptions:
 
     @property
     def columns(self) -> list[str]:
-        added = (name for each in self.sliced for name in (each.whole, each.terms, each.lead))
+        added = (name for each in self.sliced for name in (each.whole, *each.terms.values(), each.lead))
         return list(dict.fromkeys([*(name for table in self.tables for name in table.columns), *added]))
 
     def hierarchies(self, table: TableRequest) -> list[list[str]]:

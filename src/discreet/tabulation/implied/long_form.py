@@ -1,16 +1,18 @@
-"""Sums that a reader gets from slices of one column that follow from each other.
+"""Sums that a reader gets from slices of summed columns that follow from each other.
 
-Incurred less paid less fees is the reserve, whether those are columns or rows. It is made a column of its own.
+Incurred less paid less fees is the reserve, whether those are columns or rows. A balance, less the last
+and the premiums, is the withdrawals. What such a relation leaves is made a column of its own.
 """
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from itertools import compress
+from itertools import islice
 
 import numpy as np
 
 from discreet.dataset.dataset import Dataset
-from discreet.model.arrays import Flags, Floats
+from discreet.model.arrays import Floats, Integers
 from discreet.model.conditions import Condition
 from discreet.model.wording import listed
 from discreet.spec.statistics import TableRequest
@@ -20,8 +22,8 @@ from discreet.tables.sample import sample_people
 from discreet.tabulation.earlier import IMPLIED
 from discreet.tabulation.history import TableHistory
 from discreet.tabulation.implied.slice_relations import SliceRelation
-from discreet.tabulation.implied.slice_search import FoundSlices, SliceSearch, find_slices, slice_searches
-from discreet.tabulation.implied.slicings import KeyedRows, column_of
+from discreet.tabulation.implied.slice_search import FoundSlices, SliceSearch, find_slices
+from discreet.tabulation.implied.slicings import KeyedRows, Term, column_of
 from discreet.tabulation.options import RelatedSlices, TabulationOptions
 
 _TRIED_ROWS = 50_000
@@ -31,59 +33,83 @@ def with_related_slices(
     dataset: Dataset, options: TabulationOptions, asked: Sequence[TableRequest], history: TableHistory
 ) -> tuple[Dataset, TabulationOptions]:
     """With a table, never written, of what each relation leaves in the lines of those `asked` for."""
-    for search in slice_searches(dataset, options, asked, history):
-        table = dataset.table.select(dict.fromkeys([search.person, *search.columns, *map(column_of, search.keys)]))
+    if not (search := SliceSearch.of(dataset, asked, history)):
+        return dataset, options
+    table = dataset.table.select(dict.fromkeys([search.person, *search.today, *map(column_of, search.keys)]))
+    if table.row_count > _TRIED_ROWS:
         tried = table.with_rows(sample_people(table, _TRIED_ROWS, person=search.person, seed=0))
-        if find_slices(search, KeyedRows.of(dataset.with_table(tried), search.keys), options):
-            rows = KeyedRows.of(dataset, search.keys)
-            for found in find_slices(search, rows, options):
-                for relation in found.relations:
-                    rows, options = _with_relation(search, rows, options, found, relation)
-            dataset = dataset.with_table(rows.table.with_same_rows(rows.table.frame.drop(CLASS)))
-    return dataset, options
+        if not find_slices(search, KeyedRows.of(dataset.with_table(tried), search.keys), options):
+            return dataset, options
+    rows = KeyedRows.of(dataset, search.keys)
+    for found in (every := find_slices(search, rows, options)):
+        today = {name: rows.counted(found.by, tables) for name, tables in search.today.items()}
+        asked_for = [(each.classes & today[each.column]).any() for each in found.terms]
+        for relation, lead in _with_leads(found.relations, np.flatnonzero(asked_for)):
+            rows, options = _with_relation(search, rows, options, found, relation, lead)
+    return dataset.with_table(rows.table.with_same_rows(rows.table.frame.drop(CLASS))) if every else dataset, options
+
+
+def _with_leads(relations: Sequence[SliceRelation], asked: Integers) -> Iterator[tuple[SliceRelation, int]]:
+    """Each with the term that is hidden for its sake: the largest that is `asked` for, and stands for no other.
+
+    Two quarters' withdrawals would cancel the balance between them if that were all that either hid.
+    """
+    taken: dict[int, set[int]] = {}
+    for relation in relations:
+        own = {*relation.terms}
+        leads = [each for each in relation.terms[np.argsort(-relation.sizes, kind="stable")] if each in asked]
+        free = (each for each in leads if (other := taken.setdefault(each, own)) <= own or own <= other)
+        yield from ((relation, each) for each in list(islice(free, 1)) or leads)
 
 
 def _with_relation(
-    search: SliceSearch, rows: KeyedRows, options: TabulationOptions, found: FoundSlices, relation: SliceRelation
+    search: SliceSearch,
+    rows: KeyedRows,
+    options: TabulationOptions,
+    found: FoundSlices,
+    relation: SliceRelation,
+    lead: int,
 ) -> tuple[KeyedRows, TabulationOptions]:
-    (by, line, place, _), (terms, weights, tolerance), table = found, relation, rows.table
-    is_term, others = np.isin(place, terms), place.max() + 1 + np.arange(len(search.others))
-    is_today, is_used = is_term & rows.counted(by, search.today), np.isin(others, terms)
-    asked = next((other for other in compress(search.others, is_used) if search.others[other]), None)
-    if not (is_today.any() or asked):
-        return rows, options
-    own, name = f"__sliced{len(options.differences)}", f"{IMPLIED}{search.summed} by {listed(by)}"
+    by, line, table, summed = found.by, found.line, rows.table, found.terms[lead].column
+    terms = {at: found.terms[at] for at in relation.terms}
+    own, name = f"__sliced{len(options.sliced)}", f"{IMPLIED}{summed} by {listed(by)}"
     while name in options.differences:
         name += " again"
 
-    def shared(column: str, multiples: Floats | Flags, fixed: Floats | float = 0) -> str:
+    def shared(column: str, multiples: Mapping[int, Floats | float], fixed: Floats | float = 0) -> str:
+        """Add a column for the sum of these terms, and give its name."""
         nonlocal table
-        weights = np.c_[multiples, fixed * is_term].astype(np.float64)
-        columns = search.columns[: weights.shape[1] - 1]
-        table = with_shared_sum(table, own + column, columns, search.person, line, weights)
+        weights = dict.fromkeys((each.column for each in terms.values()), np.zeros(len(line)))
+        for at, multiple in multiples.items():
+            weights[terms[at].column] = weights[terms[at].column] + multiple * terms[at].classes
+        fixed = fixed * np.any([each.classes for each in terms.values()], axis=0)
+        table = with_shared_sum(table, own + column, [*weights], search.person, line, np.c_[*weights.values(), fixed])
         return own + column
 
-    def marked(column: str, classes: Flags) -> str:
+    def marked(column: str, some: Sequence[Term]) -> str:
         nonlocal table
-        table = with_weighted_sum(table, own + column, [search.summed], np.c_[0.0 * classes, 1.0 * classes])
+        weights = np.c_[np.zeros(len(line)), np.any([each.classes for each in some], axis=0)]
+        table = with_weighted_sum(table, own + column, [some[0].column], weights)
         return own + column
 
-    whole = shared("whole", place == terms[0])
-    multiples = np.c_[weights[line, place] * is_term, weights[:, others][line] * is_used]
-    parts = {name: tolerance._replace(weights={whole: 1, shared("expected", multiples, weights[line, -1]): -1})}
-    if asked and not is_today.any():  # only that column's cells are left to hide
-        options = replace(options, parts={**options.parts, asked: [*options.parts.get(asked, ()), name]})
-        cells = dict.fromkeys((each.by, each.where) for each in search.others[asked])
-    else:
-        for at in np.unique(place[is_term & ~is_today]):
-            parts[f"{name}, term {at}"] = ColumnDifference({shared(f"term{at}", place == at): 1}, 0, 0)
-        lead = place == place[is_today].min()
-        sliced = RelatedSlices(search.summed, by, [*parts], whole, marked("terms", is_today), marked("lead", lead))
-        options = replace(options, sliced=[*options.sliced, sliced])
-        cells = dict.fromkeys(_lines_of(each, by) for each in search.today)
+    whole = shared("whole", {relation.terms[0]: 1})
+    expected = shared("expected", {at: relation.weights[line, at] for at in terms}, relation.weights[line, -1])
+    parts, today = {name: relation.tolerance._replace(weights={whole: 1, expected: -1})}, defaultdict(list)
+    for at, term in terms.items():
+        if (term.classes & rows.counted(by, search.today[term.column])).any():
+            today[term.column].append(term)
+        else:
+            parts[f"{name}, term {at}"] = ColumnDifference({shared(f"term{at}", {at: 1}): 1}, 0, 0)
+    marks = {column: marked(f"terms{place}", some) for place, (column, some) in enumerate(today.items())}
+    sliced = RelatedSlices(summed, by, [*parts], whole, marks, marked("lead", [terms[lead]]))
+    cells = dict.fromkeys(_lines_of(each, by) for each in search.today[summed])
     implied = [TableRequest(sum=(part,), by=dimensions, where=where) for part in parts for dimensions, where in cells]
-    options = replace(options, tables=[*options.tables, *implied], differences={**options.differences, **parts})
-    return rows._replace(table=table), options
+    return rows._replace(table=table), replace(
+        options,
+        tables=[*options.tables, *implied],
+        differences={**options.differences, **parts},
+        sliced=[*options.sliced, sliced],
+    )
 
 
 def _lines_of(table: TableRequest, by: Sequence[str]) -> tuple[tuple[str, ...], tuple[str, ...]]:

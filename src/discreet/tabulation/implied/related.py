@@ -52,9 +52,9 @@ class RelatedMeasures:
             parts = [self._cells[each] for each in measures.keys() & options.parts[column]]
             self._links += self._both_ways(self._cells[column], parts, [each for each in parts if each.column in asked])
         for each in options.sliced:
-            lead, totals, terms, rest = self._slices(each, options, atoms)
+            lead, totals, rest, *terms = self._slices(each, options, atoms)
             whole = lead._replace(keys=lead.keys + totals.keys)
-            self._links += self._both_ways(whole, [terms, *(self._cells[name] for name in each.parts)], [terms])
+            self._links += self._both_ways(whole, [*terms, *(self._cells[name] for name in each.parts)], terms)
             # Terms can be worked out from each other, so they are no cover for another slice in their line's total.
             self._links += [(lead, totals), (rest, totals)]
 
@@ -76,21 +76,36 @@ class RelatedMeasures:
             yield from ((whole, part) for part in written)
 
     def _slices(self, sliced: RelatedSlices, options: TabulationOptions, atoms: TableAtoms) -> Iterator[_KeyedCells]:
-        """By their lines, the cells that hold: the largest term alone; that and more; other terms; no term."""
-        measure, beyond = self._measures[sliced.summed], (0, atoms.count - len(atoms.classes))
-        names = sliced.summed, sliced.terms, sliced.lead
-        held, term, lead = (np.pad(root_sums_of_squares(atoms.table, atoms.classes, [n]), beyond) > 0 for n in names)
-        has_term, has_lead, has_more = (measure.cells @ each > 0 for each in (term, lead, held & ~lead))
-        keys = np.zeros(len(has_term), np.complex128)
-        for (index, _), cells in measure.places.items():
-            request, hierarchies = options.tables[index], options.hierarchies(options.tables[index])
-            table, is_line = CrossTable.of(atoms, hierarchies), [each[0] not in sliced.by for each in hierarchies]
-            lines = CrossTable([each for each, kept in zip(table.dimensions, is_line, strict=True) if kept])
-            where = (each for each in map(Condition.parse, request.where) if each.column not in sliced.by)
-            shape = np.where(is_line, table.shape, 1).astype(np.int64)
-            own = np.broadcast_to(row_hashes(lines.sums(atoms.meeting(where))).reshape(shape), table.shape).ravel()
-            keys[cells] = own
-            # A line that lacks the largest term must hide the others.
-            has_lead[cells] |= has_lead[cells].any() & has_term[cells] & ~np.isin(own, own[has_lead[cells]])
-        kinds = has_lead & ~has_more, has_lead & has_more, has_term & ~has_lead, ~has_term
-        return (_KeyedCells(sliced.summed, keys * each) for each in kinds)
+        """By their lines, the cells that hold: the lead alone; that and more; no term; each column's other terms."""
+
+        def holds(name: str) -> Flags:
+            beyond = 0, atoms.count - len(atoms.classes)
+            return np.pad(root_sums_of_squares(atoms.table, atoms.classes, [name]), beyond) > 0
+
+        for column in sorted(sliced.terms, key=sliced.summed.__ne__):
+            measure, held, term = self._measures[column], holds(column), holds(sliced.terms[column])
+            keys, cells = _line_keys(measure, sliced.by, options, atoms), measure.cells
+            if column != sliced.summed:
+                yield _KeyedCells(column, keys * (cells @ term > 0) * (cells @ (held & ~term) == 0))
+                continue
+            lead = holds(sliced.lead)
+            has_term, has_lead, has_more = (cells @ each > 0 for each in (term, lead, held & ~lead))
+            for own in measure.places.values():  # a line that lacks the lead must hide the others
+                has_lead[own] |= has_lead[own].any() & has_term[own] & ~np.isin(keys[own], keys[own][has_lead[own]])
+            kinds = has_lead & ~has_more, has_lead & has_more, ~has_term, has_term & ~has_lead
+            yield from (_KeyedCells(column, keys * each) for each in kinds)
+
+
+def _line_keys(
+    measure: Measure, by: Collection[str], options: TabulationOptions, atoms: TableAtoms
+) -> NDArray[np.complex128]:
+    """Equal for cells that differ only in the columns `by`."""
+    keys = np.zeros(measure.extents.shape[0], np.complex128)
+    for (index, _), cells in measure.places.items():
+        request, hierarchies = options.tables[index], options.hierarchies(options.tables[index])
+        table, is_line = CrossTable.of(atoms, hierarchies), [each[0] not in by for each in hierarchies]
+        lines = CrossTable([each for each, kept in zip(table.dimensions, is_line, strict=True) if kept])
+        where = (each for each in map(Condition.parse, request.where) if each.column not in by)
+        shape = np.where(is_line, table.shape, 1).astype(np.int64)
+        keys[cells] = np.broadcast_to(row_hashes(lines.sums(atoms.meeting(where))).reshape(shape), table.shape).ravel()
+    return keys

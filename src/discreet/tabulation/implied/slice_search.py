@@ -1,10 +1,9 @@
-"""Which of a request's dimensions and conditions cut a summed column into slices that follow from each other."""
+"""Which of a request's dimensions and conditions cut its summed columns into slices that follow from each other."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from itertools import chain, combinations
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
-import numpy as np
 import polars as pl
 
 from discreet.dataset.dataset import Dataset
@@ -14,7 +13,7 @@ from discreet.spec.statistics import TableRequest
 from discreet.tabulation.earlier import measure_name
 from discreet.tabulation.history import TableHistory
 from discreet.tabulation.implied.slice_relations import SliceRelation, slice_relations
-from discreet.tabulation.implied.slicings import Key, KeyedRows, column_of, keys_of, sliced_amounts, varies
+from discreet.tabulation.implied.slicings import Key, KeyedRows, Term, column_of, keys_of, sliced_amounts, varies
 from discreet.tabulation.options import TabulationOptions, summands_of
 
 Dimensions = Sequence[tuple[str, ...]]
@@ -23,23 +22,35 @@ _FITTED_ROWS = 1_000_000
 
 
 class SliceSearch(NamedTuple):
-    """For relations among the slices of the `summed` column, which today's tables and `earlier` ones cut."""
+    """For relations among the slices that today's tables and `earlier` ones cut. Both are by the column added up."""
 
-    summed: str
-    others: Mapping[str, Sequence[TableRequest]]
-    """Further columns that are added up, and may be terms: each with today's tables of it."""
     person: str
-    today: Sequence[TableRequest]
-    earlier: Sequence[TableRequest]
+    today: Mapping[str, Sequence[TableRequest]]
+    earlier: Mapping[str, Sequence[TableRequest]]
 
-    @property
-    def columns(self) -> list[str]:
-        return [self.summed, *self.others]
+    @classmethod
+    def of(cls, dataset: Dataset, asked: Sequence[TableRequest], history: TableHistory) -> Self | None:
+        """None unless people have several rows. Earlier tables count as far as today's input has their columns."""
+        table, person = dataset.table, dataset.repeated_person
+        today, earlier = dict[str, Sequence[TableRequest]](), dict[str, Sequence[TableRequest]]()
+        for name in (each for each in table.columns if person and each != person and table.is_numeric(each)):
+            own = [each for each in asked if any(part.column == name for part in summands_of(each))]
+            releases = filter(None, history.summed.get(measure_name(name, dataset.unit.weight), ()))
+            before = [
+                each.model_copy(update={"by": tuple(by for by in each.by if by in table.columns)})
+                for release in releases
+                for each in release.asked
+                if all(Condition.parse(where).column in table.columns for where in each.where)
+            ]
+            if own or before:
+                today[name], earlier[name] = own, before
+        search = cls(person or "", today, earlier)
+        return search if any(today.values()) and search.keys else None
 
     @property
     def keys(self) -> list[Key]:
         """An earlier table's dimension counts only if it is `compared`, or some table has a condition on it."""
-        keys = dict.fromkeys(key for each in (*self.today, *self.earlier) for key in keys_of(each))
+        keys = dict.fromkeys(key for name in self.today for each in self.tables(name) for key in keys_of(each))
         wanted = {
             *(name for each in self.compared for name in each.by),
             *(k.column for k in keys if isinstance(k, Condition)),
@@ -48,43 +59,23 @@ class SliceSearch(NamedTuple):
 
     @property
     def compared(self) -> list[TableRequest]:
-        """Today's, and the earlier ones that had other conditions. All the earlier ones if today has none."""
-        today = {(), *(each.where for each in self.today)} if self.today else set()
-        return [*self.today, *(each for each in self.earlier if each.where not in today)]
+        """Today's, and the earlier ones that had other conditions or added up another column."""
+        found = []
+        for name, today in self.today.items():
+            wheres = {(), *(each.where for each in today)} if today else set()
+            found += [*today, *(each for each in self.earlier[name] if each.where not in wheres)]
+        return found
+
+    def tables(self, column: str) -> list[TableRequest]:
+        return [*self.today[column], *self.earlier[column]]
 
 
 class FoundSlices(NamedTuple):
     by: tuple[str, ...]
     line: Integers
-    place: Integers
-    """For each class: its `line`, and the `place` of its slice among the relations' weights, or -1."""
+    """For each class."""
+    terms: Sequence[Term]
     relations: Sequence[SliceRelation]
-
-
-def slice_searches(
-    dataset: Dataset, options: TabulationOptions, asked: Sequence[TableRequest], history: TableHistory
-) -> Iterator[SliceSearch]:
-    """Earlier tables count as far as today's input has their columns."""
-    table, person, weight = dataset.table, dataset.repeated_person, dataset.unit.weight
-    tables = {
-        name: [each for each in asked if any(part.column == name for part in summands_of(each))]
-        for name in table.columns
-        if name != person and table.is_numeric(name)
-    }
-    tables = {name: each for name, each in tables.items() if each or measure_name(name, weight) in history.summed}
-    for name, today in tables.items():
-        releases = filter(None, history.summed.get(measure_name(name, weight), ()))
-        earlier = [
-            each.model_copy(update={"by": tuple(by for by in each.by if by in table.columns)})
-            for release in releases
-            for each in release.asked
-            if all(Condition.parse(where).column in table.columns for where in each.where)
-        ]
-        related = {name}.union(*(each.terms for each in options.differences.values() if name in each.terms))
-        others = {other: each for other, each in tables.items() if other not in related}
-        is_asked = today or any(others.values())
-        if person and is_asked and (search := SliceSearch(name, others, person, today, earlier)).keys:
-            yield search
 
 
 def find_slices(search: SliceSearch, rows: KeyedRows, options: TabulationOptions) -> list[FoundSlices]:
@@ -92,31 +83,30 @@ def find_slices(search: SliceSearch, rows: KeyedRows, options: TabulationOptions
 
     Unless one has three terms, each two dimensions are tried together as well.
     """
-    sample = rows.sample(search.person, search.columns, _FITTED_ROWS)
-    chains = sorted((tuple(own) for each in search.today for own in options.hierarchies(each)), key=len)
+    sample = rows.sample(search.person, list(search.today), _FITTED_ROWS)
+    today = chain(*search.today.values())
+    chains = sorted((tuple(own) for each in today for own in options.hierarchies(each)), key=len)
     chain_of = {name: each for each in chains for name in each}
     dimensions = dict.fromkeys(chain_of.get(name, (name,)) for name in map(column_of, rows.keys))
     varied = [each for each in dimensions if varies(sample, rows.numbered(rows.keys_on(each)))]
     found: list[FoundSlices] = []
     for count in (1, 2):
         if all(len(relation.terms) == 2 for each in found for relation in each.relations):
-            tried = ((by, [each for each in varied if each not in by]) for by in combinations(varied, count))
-            found += filter(None, (_in_finest_lines(search, rows, sample, *each) for each in tried))
+            for by in combinations(varied, count):
+                found += _in_finest_lines(search, rows, sample, by, [each for each in varied if each not in by])
     return found
 
 
 def _in_finest_lines(
     search: SliceSearch, rows: KeyedRows, sample: pl.DataFrame, sliced: Dimensions, others: Dimensions
-) -> FoundSlices | None:
+) -> list[FoundSlices]:
     """A relation may hold only in a total over `others`, as over the dates on which a claim was paid."""
     by, keys = tuple(chain(*sliced)), {key for each in search.compared for key in keys_of(each)}
-    number = np.where(rows.counted(by, [*search.today, *search.earlier]), rows.numbered(rows.keys_on(by)), -1)
-    detail = rows.detail(by, search.compared)
+    slicings = [rows.slicing(name, by, search.tables(name)) for name in search.today]
     for summed_over in dict.fromkeys([(), *others, tuple(chain(*others))]):
         line = rows.numbered(keys.difference(rows.keys_on([*by, *summed_over])))
-        wide = sliced_amounts(sample, line, number, detail)
-        if wide and (relations := list(slice_relations(wide, len(line)))):
-            place = np.full(len(number) + 1, -1)
-            place[wide.slices] = np.arange(len(wide.slices))
-            return FoundSlices(by, line, place[number], relations)
-    return None
+        wide = sliced_amounts(sample, line, slicings)
+        tried = (FoundSlices(by, line, each.terms, list(slice_relations(each, len(line)))) for each in wide)
+        if found := [each for each in tried if each.relations]:
+            return found
+    return []

@@ -1,6 +1,7 @@
 """The slices into which tables cut each person's amounts by a column: as a dimension, or by conditions on it."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
+from itertools import chain
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -21,7 +22,8 @@ from discreet.tabulation.fitting.linear import usable
 
 Key = str | Condition
 """What a table tells rows apart by."""
-_MOST_SLICES = 30
+_MOST_SLICES, _MOST_TERMS = 30, 48
+"""Of one column, and of all that are fitted together. The time grows with the cube."""
 
 
 def keys_of(table: TableRequest) -> list[Key]:
@@ -32,17 +34,30 @@ def column_of(key: Key) -> str:
     return key if isinstance(key, str) else key.column
 
 
+class Slicing(NamedTuple):
+    """How the tables of one `column` cut it. Each array has an entry for each class."""
+
+    column: str
+    number: Integers
+    """Of its slice, or -1 if no table counts it."""
+    detail: Integers
+    """Equal where the tables that count it have the same other keys."""
+
+
+class Term(NamedTuple):
+    """One slice of one summed column."""
+
+    column: str
+    classes: Flags
+    detail: int
+
+
 class SlicedAmounts(NamedTuple):
     amounts: Floats
-    """A row for each person in each of their lines, in a random order.
-
-    A column for each slice, the largest first; and then for each other column that is added up.
-    """
+    """A row for each person in each of their lines, in a random order. A column for each of the `terms`."""
     line: Integers
-    slices: Integers
-    """The number of each."""
-    detail: Integers
-    """Equal for slices that the tables give by the same keys."""
+    terms: Sequence[Term]
+    """The largest first."""
 
 
 class KeyedRows(NamedTuple):
@@ -79,11 +94,13 @@ class KeyedRows(NamedTuple):
         met = [np.all([always, *(passed.get(key, always) for key in keys_of(each))], axis=0) for each in tables]
         return np.asarray(np.any([~always, *met], axis=0))
 
-    def detail(self, columns: Collection[str], tables: Sequence[TableRequest]) -> Integers:
-        """For each class, a number that is equal where the `tables` that count it have the same other keys."""
-        others = [key for key in self.keys if column_of(key) not in columns]
-        told = [self.counted(columns, [each for each in tables if key in keys_of(each)]) for key in others]
-        return np.unique(np.c_[np.zeros(len(self.classes)), *told], axis=0, return_inverse=True)[1]
+    def slicing(self, column: str, by: Collection[str], tables: Sequence[TableRequest]) -> Slicing:
+        """Of a summed `column`, by all that its `tables` tell apart in the columns `by`."""
+        keys = {key for each in tables for key in keys_of(each)}
+        number = np.where(self.counted(by, tables), self.numbered(keys.intersection(self.keys_on(by))), -1)
+        others = [key for key in self.keys if column_of(key) not in by]
+        told = [self.counted(by, [each for each in tables if key in keys_of(each)]) for key in others]
+        return Slicing(column, number, np.unique(np.c_[0 * number, *told], axis=0, return_inverse=True)[1])
 
     def sample(self, person: str, summed: Sequence[str], most_rows: int) -> pl.DataFrame:
         rows = sample_people(self.table.select([person, CLASS, *summed]), most_rows, person=person, seed=0)
@@ -96,24 +113,27 @@ def varies(rows: pl.DataFrame, number: Integers) -> bool:
     return int((numbers["number"] > 1).sum()) >= FEWEST_PEOPLE_TO_NAME
 
 
-def sliced_amounts(rows: pl.DataFrame, line: Integers, number: Integers, detail: Integers) -> SlicedAmounts | None:
-    """Of a `sample`. Each class has a `line`, its `detail`, and the `number` of its slice or else -1.
+def sliced_amounts(rows: pl.DataFrame, line: Integers, slicings: Sequence[Slicing]) -> Iterator[SlicedAmounts]:
+    """Of a `sample`, in which each class has a `line`: all the columns together or, if too many, each that is cut.
 
-    None unless many people stand in several slices. Just two, given alike, are left to be compared as alike cells.
+    A column is cut if many people stand in several of its slices. Just two, given alike, are left to `alike_cells`.
     """
-    person, of_row, amount, *others = (each.to_numpy() for each in rows)
-    owners, owner = np.unique(person.astype(np.int64) * len(line) + line[of_row], return_inverse=True)
-    kept = number[of_row] >= 0
-    places = owner[kept], number[of_row[kept]]
-    amounts = csr_array((usable(amount[kept]) + 1j, places), (len(owners), len(number)))
-    several = amounts[np.diff(amounts.indptr) > 1].real
-    slices, of_slice = np.unique(several.indices), np.zeros(len(number), np.int64)
-    np.maximum.at(of_slice, number[number >= 0], detail[number >= 0])
-    is_pair = len(slices) == 2 and not others and len(set(of_slice[slices])) == 1
-    if several.shape[0] < FEWEST_PEOPLE_TO_NAME or is_pair or len(slices) > _MOST_SLICES:
-        return None
-    slices = slices[np.argsort(-abs(several).sum(axis=0)[slices], kind="stable")]
-    order = np.random.default_rng(0).permutation(np.flatnonzero(np.diff(amounts.indptr)))
-    totals = (np.bincount(owner, usable(each))[order] for each in others)
-    wide = np.c_[amounts.real[order][:, slices].toarray(), *totals]
-    return SlicedAmounts(wide, owners[order] % len(line), slices, of_slice[slices])
+    person, of_row = rows.to_series().to_numpy().astype(np.int64), rows[CLASS].to_numpy()
+    owners, owner = np.unique(person * len(line) + line[of_row], return_inverse=True)
+    cut, uncut = list[list[tuple[Term, Floats]]](), list[tuple[Term, Floats]]()
+    for column, number, detail in slicings:
+        kept = number[of_row] >= 0
+        places = owner[kept], number[of_row[kept]]
+        amounts = csr_array((usable(rows[column].to_numpy()[kept]) + 1j, places), (len(owners), len(number)))
+        several = amounts[np.diff(amounts.indptr) > 1]
+        is_cut = several.shape[0] >= FEWEST_PEOPLE_TO_NAME
+        slices = np.unique((several if is_cut else amounts).indices)
+        if len(slices) <= (_MOST_SLICES if is_cut else 1):
+            terms = (Term(column, number == each, detail[number == each].max()) for each in slices)
+            own = [each for each in zip(terms, amounts.real[:, slices].toarray().T, strict=True) if each[1].any()]
+            cut, uncut = ([*cut, own], uncut) if is_cut else (cut, uncut + own)
+    for each in [[*chain(*cut)]] if 0 < sum(map(len, cut)) <= _MOST_TERMS else cut:
+        if len(each + uncut) > 2 or len({(term.column, term.detail) for term, _ in each}) > 1:
+            own_terms, columns = zip(*sorted(each + uncut, key=lambda term: -abs(term[1]).sum()), strict=True)
+            order = np.random.default_rng(0).permutation(np.flatnonzero(np.any(columns, axis=0)))
+            yield SlicedAmounts(np.stack(columns, axis=1)[order], owners[order] % len(line), own_terms)
