@@ -3,7 +3,7 @@
 Incurred cost, less paid cost and fees, is the reserve. In a cell with one open claim, that is one person's amount.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import chain
 from operator import mul
@@ -13,6 +13,7 @@ import polars as pl
 
 from discreet.dataset.dataset import Dataset
 from discreet.history.people import PERSON
+from discreet.model.arrays import Flags
 from discreet.model.conditions import Condition
 from discreet.model.errors import InputError
 from discreet.spec.statistics import TableRequest
@@ -25,7 +26,7 @@ from discreet.tables.table import Table
 from discreet.tabulation.earlier import IMPLIED
 from discreet.tabulation.fitting.linear import is_amount, linear_relations, usable
 from discreet.tabulation.history import IF_UNSENT, TableHistory
-from discreet.tabulation.implied.group_differences import group_differences
+from discreet.tabulation.implied.group_differences import group_differences, left_by
 from discreet.tabulation.options import TabulationOptions, summands_of
 
 _SAMPLED_ROWS, _FEW_RATES = 200_000, 10
@@ -57,6 +58,7 @@ def with_implied_tables(
     changed = [name for name in recalled if name not in lasted]
     todays = [name for name in columns if name not in recalled]
     table, by_group = group_differences(dataset.with_table(table), options, todays, changed, found)
+    found = [each for each in found if not any(_is_cut_short(each, full, recalled, samples) for full in found)]
     for each in found + by_group:
         name = " ".join(f"{'+' if each.weights.get(term, 0) > 0 else '-'} {term}" for term in filter(None, each.terms))
         while name in table.columns or not _are_same(differences.get(name, each), each):
@@ -189,6 +191,30 @@ def _has_lasted(old: pl.Series, new: pl.Series) -> bool:
 def _is_implied(total: ColumnDifference, other: ColumnDifference) -> bool:
     """Whether a relation among totals only repeats another, whose usual amount they hold once for each row."""
     return _are_same(total._replace(usual=other.usual), other)
+
+
+def _is_cut_short(
+    short: ColumnDifference, full: ColumnDifference, recalled: Collection[str], samples: Sequence[pl.DataFrame]
+) -> bool:
+    """Whether a relation with earlier amounts is the `full` one less some of those, and holds only where that does.
+
+    Incurred less two of three years' payments leaves the reserve and the third year's, and each is protected by itself.
+    A relation among today's columns alone is always kept, since its remainder is followed from release to release.
+    """
+    ours, theirs = short.weights.keys(), full.weights.keys()
+    if not (ours < theirs and ours & recalled and theirs - ours <= {*recalled}):
+        return False
+    first = next(iter(ours))
+    unit = full.weights[first] / short.weights[first]
+    scaled = [*(unit * each for each in short.weights.values()), unit * short.usual]
+    if not np.allclose(scaled, [*map(full.weights.__getitem__, ours), full.usual], rtol=1e-3, atol=0):
+        return False
+
+    def holds(each: ColumnDifference, rows: pl.DataFrame) -> Flags:
+        return abs(left_by(each, first, rows) * each.weights[first]) <= each.rounding
+
+    has_terms = (rows.filter(pl.any_horizontal(pl.col(ours) != 0)) for rows in samples)
+    return all(holds(full, rows)[holds(short, rows)].all() for rows in has_terms)
 
 
 def _are_same(one: ColumnDifference, other: ColumnDifference) -> bool:

@@ -44,7 +44,7 @@ def group_differences(
     for place, whole in ((place, name) for place, name in enumerate(amounts) if name not in recalled):
         others = list(amounts)[place + 1 :]
         related = (each for each in known if {whole} <= each.weights.keys() <= {*rows.columns} and not each.per)
-        rivals = [Rival(_left(each, whole, rows), len(each.weights) - 2) for each in related]
+        rivals = [Rival(left_by(each, whole, rows), len(each.weights) - 2) for each in related]
         for each in group_relations(amounts[whole], [amounts[name] for name in others], groups, rivals):
             parts = [others[part] for part in each.parts]
             if not parts or {*parts} - {*recalled} or (len(parts) > 1 and not each.drift):
@@ -81,7 +81,7 @@ def _classes(dataset: Dataset, options: TabulationOptions) -> tuple[Table, Class
     return with_class(table, classes), classes, sorted(groupings, key=lambda each: each.max(initial=0))
 
 
-def _left(difference: ColumnDifference, whole: str, rows: pl.DataFrame) -> Floats:
+def left_by(difference: ColumnDifference, whole: str, rows: pl.DataFrame) -> Floats:
     """What it leaves in each row, in units of the `whole` column."""
     terms = usable(rows[list(difference.weights)].cast(pl.Float64).to_numpy())
     return np.asarray((terms @ list(difference.weights.values()) - difference.usual) / difference.weights[whole])
