@@ -271,4 +271,4 @@ def test_a_common_chronic_code_leaves_most_of_a_third_file():
         passing = book[random.integers(size, size=2 * size)].with_columns(dx=random.choice(list("abcdefgh"), 2 * size))
         claims = pl.concat([passing, book.filter(pl.col("id") % 12 == 0).with_columns(dx=pl.lit("diabetes"))])
         files.append((protected(claims, keys, *files), keys))
-    assert 0.85 * len(claims) < len(files[-1][0]) < len(claims)
+    assert 0.75 * len(claims) < len(files[-1][0]) < len(claims)

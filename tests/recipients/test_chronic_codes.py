@@ -31,8 +31,8 @@ def a_year_on(rng, clients, turnover, ill=0.3):
     return pl.concat([stayers, clients_in(rng, rng.choice(towns, leaves.sum()), ill)])
 
 
-def claims_of(rng, clients):
-    passing = clients[np.repeat(np.arange(len(clients)), rng.poisson(1.2, len(clients)))]
+def claims_of(rng, clients, others=1.2):
+    passing = clients[np.repeat(np.arange(len(clients)), rng.poisson(others, len(clients)))]
     passing = passing.with_columns(diagnosis=rng.choice(PASSING, len(passing)))
     return pl.concat([passing, clients.filter(pl.col("chronic") != "").with_columns(diagnosis="chronic")])
 
@@ -57,8 +57,10 @@ def bets(before, after, paths):
         yield [code for code in CHRONIC if (not old or fell[old, code]) and (not new or rose[new, code])]
 
 
-@pytest.mark.parametrize("busy", [0, 120], ids=["all towns are quiet", "most are busy"])
-def test_a_chronic_code_is_not_traced_to_a_lone_joiner_leaver_or_mover(sender, rng, busy):
+@pytest.mark.parametrize(
+    ("busy", "passing"), [(0, 1.2), (120, 1.2), (120, 2.5)], ids=["all towns are quiet", "most are busy", "many claims"]
+)
+def test_a_chronic_code_is_not_traced_to_a_lone_joiner_leaver_or_mover(sender, rng, busy, passing):
     """A quiet town has one change, in the second year. A busy one replaces a seventh of its people every year."""
     names = tables.names(160 + busy)
     joined, left, moved_from, moved_to = (names[start : start + 40] for start in range(0, 160, 40))
@@ -67,7 +69,7 @@ def test_a_chronic_code_is_not_traced_to_a_lone_joiner_leaver_or_mover(sender, r
     changed = [joiners, movers.with_columns(town=pl.Series(moved_to))]
     files = []
     for lone in ([leavers, movers], changed, changed):
-        claims = claims_of(rng, pl.concat([quiet, others, *lone])).select("id", *TOWN, *SECRET)
+        claims = claims_of(rng, pl.concat([quiet, others, *lone]), passing).select("id", *TOWN, *SECRET)
         package = sender.send(claims, TOWN | SECRET, outsider())
         files += [package.rows] if package else []
         others = a_year_on(rng, others, 0.15) if busy else others

@@ -33,6 +33,8 @@ class Recurring(NamedTuple):
     """The files whose people can be followed, and in which the column does not last by row."""
     lasting: list[str]
     """Where the code is on so many of its holder's claims that the column lasts, all the columns that do."""
+    is_among_others: bool
+    """False if everybody has one value on all their rows, so that no class's changes can be mistaken."""
     lapsing: float = 1
     """The share of the holders who leave, or lack the code, in another period. They blur its counts."""
 
@@ -43,8 +45,8 @@ class Recurring(NamedTuple):
         return np.unique(file.person[self.is_on(file)])
 
     def may_be_quiet(self, file: Contents, seen: Hashes) -> Flags:
-        """For each class, whether the column lasts and too few of its holders are `seen` to come or go."""
-        return (np.bincount(file.classes, np.isin(file.person, seen)) < FEWEST_ON_A_PATH) & bool(self.lasting)
+        """For each class, whether too few of its holders are `seen` to come or go."""
+        return (np.bincount(file.classes, np.isin(file.person, seen)) < FEWEST_ON_A_PATH) & self.is_among_others
 
     def by_person(self, file: Contents) -> Contents:
         """One row for each person in each class of the steady keys, with one of the values that they hold, or 0."""
@@ -144,7 +146,8 @@ def recurring_values(pairs: Sequence[FilePair], later: Contents) -> Iterator[Rec
         parts += [in_other_periods(pair.earlier, later, pair.periods) for pair in open_pairs]
         if len(values := np.concatenate([recurring_between(*each, name) for each in parts])):
             lasting = {each for pair in open_pairs if name in pair.lasting for each in pair.lasting}
-            found = Recurring(name, values, [pair.earlier for pair in open_pairs], sorted(lasting))
+            is_among_others = len(np.unique(later.of_people([name]))) > later.people
+            found = Recurring(name, values, [pair.earlier for pair in open_pairs], sorted(lasting), is_among_others)
             yield found._replace(lapsing=min(_missing_share(*map(found.holders, each)) for each in parts))
 
 
