@@ -55,6 +55,7 @@ def test_the_case_study_over_two_years(command, public_data, tmp_path):
     assert [command("verify", one / name, "--json").json["status"] for name in OUTCOMES] == ["approved"] * 3
 
 
+@pytest.mark.slow
 def test_the_demo_is_the_case_study_on_simulated_data_with_its_own_register(command, tmp_path, home):
     outcome = command("demo", "-o", tmp_path)
     assert outcome.status == 0
