@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from discreet.history.contents import Contents, combined
+from discreet.history.contents import Contents, Hashes, combined
 from discreet.history.dispersion import all_but_one, counts_in_each, dispersion, is_drawn_afresh
 from discreet.history.label_matching import under_matched_labels, under_shared_labels, with_transfers_pooled
 from discreet.history.lasting import lasting_between, lasts_on_one_row, recurring_between
@@ -70,9 +70,13 @@ class FilePair:
         """For each row of either file, whether its values are drawn anew, although their columns last."""
         if self.lasts_by_row:
             return np.zeros(len(file), np.bool_)
-        files = in_other_periods(self.earlier, self.later, self.periods)
-        recurs = [np.isin(file.values([name]), recurring_between(*files, name)) for name in self.lasting]
+        recurs = [np.isin(file.values([name]), values) for name, values in self._recurring.items()]
         return np.asarray(~np.any(recurs, axis=0))
+
+    @cached_property
+    def _recurring(self) -> dict[str, Hashes]:
+        files = in_other_periods(self.earlier, self.later, self.periods)
+        return {name: recurring_between(*files, name) for name in self.lasting}
 
     @cached_property
     def periods(self) -> list[SharedRows]:

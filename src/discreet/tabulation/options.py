@@ -88,8 +88,6 @@ class RelatedSlices(NamedTuple):
     """The columns that tell the slices apart."""
     parts: Sequence[str]
     """The `differences` that hold what the relation leaves, and each of its terms that only an earlier table gave."""
-    whole: str
-    """A column with the amounts of its largest term, as `with_shared_sum` gives them."""
     terms: Mapping[str, str]
     """For each of today's summed columns, one that is 0 but in the rows of its terms."""
     lead: str
@@ -132,7 +130,7 @@ class TabulationOptions:
 
     @property
     def columns(self) -> list[str]:
-        added = (name for each in self.sliced for name in (each.whole, *each.terms.values(), each.lead))
+        added = (name for each in self.sliced for name in (*each.terms.values(), each.lead))
         return list(dict.fromkeys([*(name for table in self.tables for name in table.columns), *added]))
 
     def hierarchies(self, table: TableRequest) -> list[list[str]]:

@@ -12,7 +12,7 @@ from itertools import islice
 import numpy as np
 
 from discreet.dataset.dataset import Dataset
-from discreet.model.arrays import Floats, Integers
+from discreet.model.arrays import Floats
 from discreet.model.conditions import Condition
 from discreet.model.wording import listed
 from discreet.spec.statistics import TableRequest
@@ -43,13 +43,13 @@ def with_related_slices(
     rows = KeyedRows.of(dataset, search.keys)
     for found in (every := find_slices(search, rows, options)):
         today = {name: rows.counted(found.by, tables) for name, tables in search.today.items()}
-        asked_for = [(each.classes & today[each.column]).any() for each in found.terms]
-        for relation, lead in _with_leads(found.relations, np.flatnonzero(asked_for)):
-            rows, options = _with_relation(search, rows, options, found, relation, lead)
+        asked_for = {at for at, each in enumerate(found.terms) if (each.classes & today[each.column]).any()}
+        for relation, lead in _with_leads(found.relations, asked_for):
+            rows, options = _with_relation(search, rows, options, found, asked_for, relation, lead)
     return dataset.with_table(rows.table.with_same_rows(rows.table.frame.drop(CLASS))) if every else dataset, options
 
 
-def _with_leads(relations: Sequence[SliceRelation], asked: Integers) -> Iterator[tuple[SliceRelation, int]]:
+def _with_leads(relations: Sequence[SliceRelation], asked: set[int]) -> Iterator[tuple[SliceRelation, int]]:
     """Each with the term that is hidden for its sake: the largest that is `asked` for, and stands for no other.
 
     Two quarters' withdrawals would cancel the balance between them if that were all that either hid.
@@ -67,6 +67,7 @@ def _with_relation(
     rows: KeyedRows,
     options: TabulationOptions,
     found: FoundSlices,
+    asked: set[int],
     relation: SliceRelation,
     lead: int,
 ) -> tuple[KeyedRows, TabulationOptions]:
@@ -96,12 +97,12 @@ def _with_relation(
     expected = shared("expected", {at: relation.weights[line, at] for at in terms}, relation.weights[line, -1])
     parts, today = {name: relation.tolerance._replace(weights={whole: 1, expected: -1})}, defaultdict(list)
     for at, term in terms.items():
-        if (term.classes & rows.counted(by, search.today[term.column])).any():
+        if at in asked:
             today[term.column].append(term)
         else:
             parts[f"{name}, term {at}"] = ColumnDifference({shared(f"term{at}", {at: 1}): 1}, 0, 0)
     marks = {column: marked(f"terms{place}", some) for place, (column, some) in enumerate(today.items())}
-    sliced = RelatedSlices(summed, by, [*parts], whole, marks, marked("lead", [terms[lead]]))
+    sliced = RelatedSlices(summed, by, [*parts], marks, marked("lead", [terms[lead]]))
     cells = dict.fromkeys(_lines_of(each, by) for each in search.today[summed])
     implied = [TableRequest(sum=(part,), by=dimensions, where=where) for part in parts for dimensions, where in cells]
     return rows._replace(table=table), replace(

@@ -1,6 +1,7 @@
 """Things added up that follow from each other, as a total does from its parts, or a flat fee from a count."""
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -51,12 +52,16 @@ class RelatedMeasures:
         for column in options.parts.keys() & asked:
             parts = [self._cells[each] for each in measures.keys() & options.parts[column]]
             self._links += self._both_ways(self._cells[column], parts, [each for each in parts if each.column in asked])
+
+        @cache
+        def has_amount(name: str) -> Flags:
+            """For each atom."""
+            beyond = 0, atoms.count - len(atoms.classes)
+            return np.pad(root_sums_of_squares(atoms.table, atoms.classes, [name]), beyond) > 0
+
         for each in options.sliced:
-            lead, totals, rest, *terms = self._slices(each, options, atoms)
-            whole = lead._replace(keys=lead.keys + totals.keys)
-            self._links += self._both_ways(whole, [*terms, *(self._cells[name] for name in each.parts)], terms)
-            # Terms can be worked out from each other, so they are no cover for another slice in their line's total.
-            self._links += [(lead, totals), (rest, totals)]
+            keys = {column: _line_keys(measures[column], each.by, options, atoms) for column in each.terms}
+            self._link_slices(each, keys, has_amount)
 
     def alike(self, hidden: Mapping[str | None, Flags]) -> dict[str | None, Flags]:
         """The pattern of each, with the cells that its parts hide."""
@@ -75,25 +80,28 @@ class RelatedMeasures:
         if own.difference({0}, *theirs):  # as where its parts cancel
             yield from ((whole, part) for part in written)
 
-    def _slices(self, sliced: RelatedSlices, options: TabulationOptions, atoms: TableAtoms) -> Iterator[_KeyedCells]:
-        """By their lines, the cells that hold: the lead alone; that and more; no term; each column's other terms."""
+    def _link_slices(
+        self, sliced: RelatedSlices, lines: Mapping[str, NDArray[np.complex128]], has_amount: Callable[[str], Flags]
+    ) -> None:
+        """Within each of the `lines`, the lead and its totals hide what the other terms and the remainder do."""
+        summed, measure = sliced.summed, self._measures[sliced.summed]
+        keys, cells, is_lead = lines[summed], measure.cells, has_amount(sliced.lead)
+        atoms = has_amount(sliced.terms[summed]), is_lead, has_amount(summed) & ~is_lead
+        has_term, has_lead, has_more = (cells @ each > 0 for each in atoms)
+        for own in measure.places.values():  # a line that lacks the lead must hide the others
+            has_lead[own] |= has_lead[own].any() & has_term[own] & ~np.isin(keys[own], keys[own][has_lead[own]])
 
-        def holds(name: str) -> Flags:
-            beyond = 0, atoms.count - len(atoms.classes)
-            return np.pad(root_sums_of_squares(atoms.table, atoms.classes, [name]), beyond) > 0
+        terms = [_KeyedCells(summed, keys * (has_term & ~has_lead))]
+        for column in (each for each in sliced.terms if each != summed):
+            theirs, is_term = self._measures[column].cells, has_amount(sliced.terms[column])
+            has_only_terms = (theirs @ is_term > 0) & (theirs @ (has_amount(column) & ~is_term) == 0)
+            terms.append(_KeyedCells(column, lines[column] * has_only_terms))
+        parts = [*terms, *(self._cells[name] for name in sliced.parts)]
+        self._links += self._both_ways(_KeyedCells(summed, keys * has_lead), parts, terms)
 
-        for column in sorted(sliced.terms, key=sliced.summed.__ne__):
-            measure, held, term = self._measures[column], holds(column), holds(sliced.terms[column])
-            keys, cells = _line_keys(measure, sliced.by, options, atoms), measure.cells
-            if column != sliced.summed:
-                yield _KeyedCells(column, keys * (cells @ term > 0) * (cells @ (held & ~term) == 0))
-                continue
-            lead = holds(sliced.lead)
-            has_term, has_lead, has_more = (cells @ each > 0 for each in (term, lead, held & ~lead))
-            for own in measure.places.values():  # a line that lacks the lead must hide the others
-                has_lead[own] |= has_lead[own].any() & has_term[own] & ~np.isin(keys[own], keys[own][has_lead[own]])
-            kinds = has_lead & ~has_more, has_lead & has_more, ~has_term, has_term & ~has_lead
-            yield from (_KeyedCells(column, keys * each) for each in kinds)
+        # Terms can be worked out from each other, so they are no cover for another slice in their line's total.
+        totals = _KeyedCells(summed, keys * (has_lead & has_more))
+        self._links += [(_KeyedCells(summed, keys * each), totals) for each in (has_lead & ~has_more, ~has_term)]
 
 
 def _line_keys(

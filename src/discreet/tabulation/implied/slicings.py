@@ -131,8 +131,12 @@ def sliced_amounts(rows: pl.DataFrame, line: Integers, slicings: Sequence[Slicin
         if len(slices) <= (_MOST_SLICES if is_cut else 1):
             terms = (Term(column, number == each, detail[number == each].max()) for each in slices)
             own = [each for each in zip(terms, amounts.real[:, slices].toarray().T, strict=True) if each[1].any()]
-            cut, uncut = ([*cut, own], uncut) if is_cut else (cut, uncut + own)
-    for each in [[*chain(*cut)]] if 0 < sum(map(len, cut)) <= _MOST_TERMS else cut:
+            if is_cut:
+                cut.append(own)
+            else:
+                uncut += own
+    together = [*chain(*cut)]
+    for each in [together] if 0 < len(together) <= _MOST_TERMS else cut:
         if len(each + uncut) > 2 or len({(term.column, term.detail) for term, _ in each}) > 1:
             own_terms, columns = zip(*sorted(each + uncut, key=lambda term: -abs(term[1]).sum()), strict=True)
             order = np.random.default_rng(0).permutation(np.flatnonzero(np.any(columns, axis=0)))
